@@ -1,0 +1,1 @@
+"""Classify images by texture and see why."""

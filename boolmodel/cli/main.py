@@ -1,0 +1,43 @@
+"""The `boolmodel` command: choose a subcommand, and turn a user's mistake into exit code 2."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from boolmodel.errors import BoolmodelError, Note
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="boolmodel",
+        description="Classify images by texture and see why. "
+        "A research tool, not a medical device. Start with `boolmodel demo`.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in ():
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return the exit code."""
+    args = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", Note)
+            warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)
+            args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would flush once more on leaving.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (BoolmodelError, OSError) as error:
+        print(f"boolmodel: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("boolmodel: interrupted", file=sys.stderr)
+        return 130
+    return 0

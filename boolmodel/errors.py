@@ -1,0 +1,40 @@
+"""How the package tells a user that something is wrong, or worth knowing."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from numbers import Integral, Real
+
+
+class BoolmodelError(ValueError):
+    """A user's mistake. The message names the place and the remedy; the command line exits 2."""
+
+
+class Note(UserWarning):
+    """Something the user should know about a result that is nevertheless right."""
+
+
+def note(message: str) -> None:
+    """Issue a `Note`. The command line prints it once, to standard error."""
+    warnings.warn(message, Note, stacklevel=2)
+
+
+def raise_all(problems: Sequence[str]) -> None:
+    """Report every problem in one error, so that all can be mended in one go."""
+    if len(problems) == 1:
+        raise BoolmodelError(problems[0])
+    if problems:
+        raise BoolmodelError("\n  ".join([f"{len(problems)} problems:", *problems]))
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a setting that is not one of `choices`."""
+    if not any(value == choice for choice in choices):
+        raise BoolmodelError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
+
+
+def check_number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
+    """Refuse a setting that is not a number from `low` to `high`, both included."""
+    kind = Integral if whole else Real
+    if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
+        number = "a whole number" if whole else "a number"
+        raise BoolmodelError(f"{name} must be {number} from {low:,} to {high:,}, not {value!r}")

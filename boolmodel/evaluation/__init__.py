@@ -1,0 +1,1 @@
+"""Folds, scores, feature selection and the papers' experiments."""

@@ -1,0 +1,1 @@
+"""The Boolean model: simulate it, compute its closed forms, estimate it."""

@@ -1,0 +1,1 @@
+"""From whole pictures to regions: cells, patches and sliding windows."""

@@ -1,0 +1,1 @@
+"""Grey-level handling and the texture descriptors."""

@@ -1,0 +1,45 @@
+"""The table that learners see: one row per sample, one named attribute per column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from boolmodel.arrays import Array, Floats
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A column: numeric, or nominal with its `values` in declared order."""
+
+    name: str
+    values: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values` is (rows, attributes). A nominal value is its index; a missing one is NaN."""
+
+    values: Floats
+    attributes: tuple[Attribute, ...]
+
+    @classmethod
+    def numeric(cls, values: Floats, names: Iterable[str]) -> Table:
+        """A table whose attributes are all numeric."""
+        return cls(values, tuple(Attribute(str(name)) for name in names))
+
+    @property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def rows(self, rows: Array) -> Table:
+        """The rows with these indices, or where this mask is true."""
+        return Table(self.values[rows], self.attributes)
+
+    def columns(self, columns: Iterable[int]) -> Table:
+        """The columns with these indices."""
+        indices = list(columns)
+        return Table(self.values[:, indices], tuple(self.attributes[i] for i in indices))
