@@ -1,0 +1,57 @@
+"""Cut the regions of a label image out of a picture."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools
+from boolmodel.errors import BoolmodelError
+
+
+def bounding_boxes(labels: Array) -> dict[int, tuple[int, int, int, int]]:
+    """For each non-zero label, in rising order: top, left, bottom and right (ends excluded).
+
+    >>> bounding_boxes(np.array([[0, 7, 7], [2, 0, 7]]))
+    {2: (1, 0, 2, 1), 7: (0, 1, 2, 3)}
+    """
+    # Only the first and the last pixel of a horizontal run can widen a box.
+    ends = labels != 0
+    ends[:, 1:-1] &= (labels[:, 1:-1] != labels[:, :-2]) | (labels[:, 1:-1] != labels[:, 2:])
+    points = np.argwhere(ends)
+    if not len(points):
+        return {}
+    found = labels[ends].astype(np.int64)
+    order = np.argsort(found, kind="stable")
+    values, starts = np.unique(found[order], return_index=True)
+    first = np.minimum.reduceat(points[order], starts)
+    last = np.maximum.reduceat(points[order], starts)
+    return dict(zip(values.tolist(), map(tuple, np.c_[first, last + 1].tolist()), strict=True))
+
+
+def cut_regions(
+    image: Array, labels: Array, margin: int, values: Iterable[int] | None = None
+) -> list[tuple[int, Array, Bools]]:
+    """The label, the piece of the image and the mask of every region, or of those in `values`.
+
+    A piece is the region's bounding box with `margin` pixels more on each side, as far as the
+    image goes. It is a view, not a copy. A binary mask is one region with the label 1.
+
+    >>> image = np.arange(8).reshape(2, 4)
+    >>> [(value, piece, mask)] = cut_regions(image, image == 3, margin=1)
+    >>> value, piece.tolist(), mask.tolist()
+    (1, [[2, 3], [6, 7]], [[False, True], [False, False]])
+    """
+    if labels.shape != image.shape[:2]:
+        raise BoolmodelError(
+            f"the mask has the shape {labels.shape} but its image {image.shape[:2]}; "
+            "give a mask of the image's size"
+        )
+    boxes = bounding_boxes(labels)
+    regions = []
+    for value in boxes if values is None else values:
+        if value not in boxes:
+            raise BoolmodelError(f"the mask has no region {value}; name a label that it holds")
+        top, left, bottom, right = boxes[value]
+        box = np.s_[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
+        regions.append((value, image[box], labels[box] == value))
+    return regions
