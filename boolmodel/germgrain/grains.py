@@ -1,0 +1,67 @@
+"""The grains of a Boolean model, and their mean sizes.
+
+Every grain here is a capsule: all points within `radius` of a segment of some `length`.
+Length 0 makes it a disc, a small radius makes it a fibre. It is convex, and it lies in a
+uniformly random direction. Lengths are in pixels.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from boolmodel.arrays import Floats
+from boolmodel.errors import BoolmodelError, check_number
+
+Size: TypeAlias = float | tuple[float, float]
+"""A fixed length, or the range (low, high) of a uniformly random one."""
+
+MAX_SIZE = 100_000
+STEPS = 64  # A random size takes this many equally likely values.
+
+
+@dataclass(frozen=True, eq=False)
+class Grains:
+    """A catalogue of equally likely capsules, which can stand for any distribution of sizes.
+
+    >>> grains = Grains(radius=np.array([1.0, 3.0]), length=np.zeros(2))
+    >>> round(grains.mean_area / np.pi, 9), round(grains.mean_perimeter / np.pi, 9)
+    (5.0, 4.0)
+    """
+
+    radius: Floats
+    length: Floats
+
+    @property
+    def mean_area(self) -> float:
+        """A = E[pi r^2 + 2 r l]: two half discs and a rectangle."""
+        return float(np.mean(np.pi * self.radius**2 + 2 * self.radius * self.length))
+
+    @property
+    def mean_perimeter(self) -> float:
+        """U = E[2 pi r + 2 l]."""
+        return float(np.mean(2 * np.pi * self.radius + 2 * self.length))
+
+    @property
+    def reach(self) -> float:
+        """How far from its germ, which is its centre, any grain can extend."""
+        return float(np.max(self.radius + self.length / 2))
+
+
+def capsules(radius: Size, length: Size = 0.0) -> Grains:
+    """Grains whose radius and length are each fixed or uniformly random, independently."""
+    radii, lengths = np.meshgrid(_values("radius", radius), _values("length", length))
+    return Grains(radii.ravel(), lengths.ravel())
+
+
+def _values(name: str, size: Size) -> Floats:
+    """The one value of a fixed size, or the midpoints of equal steps through a range."""
+    ends = np.ravel(np.array(size, dtype=object)).tolist()
+    for end in ends:
+        check_number(name, end, 0, MAX_SIZE)
+    if len(ends) == 1:
+        return np.array(ends, dtype=float)
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise BoolmodelError(f"{name} must be one number or a range (low, high), not {size!r}")
+    low, high = map(float, ends)
+    return low + (high - low) * (np.arange(STEPS, dtype=np.float64) + 0.5) / STEPS

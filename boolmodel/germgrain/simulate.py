@@ -1,0 +1,178 @@
+"""Simulate Boolean models: throw germs at random, put a grain on each, and take the union.
+
+The germs are a Poisson process with `intensity` points per square pixel. Pixel (row, column)
+is the point with those whole coordinates, and is true if a grain covers that point. Germs
+also fall around the image, as far out as a grain can reach in, so the rim of the image is
+covered as often as its middle. `rng` is a NumPy `Generator`, or a seed for one.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.germgrain.grains import MAX_SIZE, Grains, Size, capsules
+
+Seed: TypeAlias = np.random.Generator | int | None
+Shape: TypeAlias = tuple[int, int]
+
+MAX_PIXELS = 100_000_000
+MAX_RUNS = 200_000_000  # A run is the part of one grain in one row: the unit of work.
+RUNS_AT_ONCE = 50_000
+
+
+def simulate_discs(shape: Shape, intensity: float, radius: Size, rng: Seed) -> Bools:
+    """A Boolean model of discs. `radius` is fixed, or the range (low, high) of a uniform one.
+
+    >>> image = simulate_discs((512, 512), intensity=0.01, radius=4, rng=0)
+    >>> round(float(image.mean()), 1)  # 1 - exp(-0.01 * pi * 4**2) = 0.395
+    0.4
+    """
+    return simulate_grains(shape, intensity, capsules(radius), rng)
+
+
+def simulate_segments(
+    shape: Shape, intensity: float, length: Size, rng: Seed, *, radius: Size = 1.0
+) -> Bools:
+    """A Boolean model of segments in random directions, drawn with a round pen of `radius`."""
+    return simulate_grains(shape, intensity, capsules(radius, length), rng)
+
+
+def simulate_grains(shape: Shape, intensity: float, grains: Grains, rng: Seed) -> Bools:
+    """A Boolean model whose grains are drawn from a catalogue."""
+    rng = generator(rng)
+    return _paint(shape, _germs(shape, intensity, grains.reach, 1, rng), grains, rng)
+
+
+def simulate_clusters(
+    shape: Shape, intensity: float, radius: Size, rng: Seed, *, members: float, spread: float
+) -> Bools:
+    """A Boolean model whose grain is a cluster of discs, and so is not convex.
+
+    `intensity` counts clusters. Each has a Poisson number of discs, `members` on average, whose
+    centres are uniform within `spread` of the germ (a Matérn cluster process).
+    """
+    check_number("members", members, 0, 1000)
+    check_number("spread", spread, 0, MAX_SIZE)
+    rng, discs = generator(rng), capsules(radius)
+    germs = _germs(shape, intensity, spread + discs.reach, max(members, 1), rng)
+    return _paint(shape, (_scatter(batch, members, spread, rng) for batch in germs), discs, rng)
+
+
+def grey_texture(
+    layers: Sequence[tuple[Bools, float]], rng: Seed, *, background: float = 0, noise: float = 0
+) -> Array:
+    """An 8-bit image from several binary ones: each layer (image, grey) adds its grey value.
+
+    `noise` is the standard deviation of Gaussian noise. The sum is clipped to 0..255.
+
+    >>> left, top = np.array([[1, 0], [1, 0]], bool), np.array([[1, 1], [0, 0]], bool)
+    >>> grey_texture([(left, 100), (top, -20)], rng=0, background=50).tolist()
+    [[130, 30], [150, 50]]
+    """
+    check_number("background", background, 0, 255)
+    check_number("noise", noise, 0, 255)
+    if len({np.shape(image) for image, _ in layers}) != 1:
+        raise BoolmodelError("a grey texture needs one or more layers, all of the same shape")
+    total = generator(rng).normal(background, noise, np.shape(layers[0][0]))
+    for image, grey in layers:
+        check_number("a layer's grey value", grey, -255, 255)
+        total[np.asarray(image, dtype=bool)] += grey
+    return np.asarray(total.round().clip(0, 255), dtype=np.uint8)
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """The generator itself, or a new one from a seed."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise BoolmodelError(f"the seed must be a whole number from 0 up, not {rng!r}") from None
+
+
+def _germs(
+    shape: Shape, intensity: float, reach: float, members: float, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Poisson points (n, 2) in the image and within `reach` of it, a small batch at a time."""
+    if np.shape(shape) != (2,):
+        raise BoolmodelError(f"shape must be (height, width), not {shape!r}")
+    for name, side in zip(("height", "width"), shape, strict=True):
+        check_number(name, side, 1, MAX_PIXELS, whole=True)
+    check_number("the number of pixels", int(shape[0]) * int(shape[1]), 1, MAX_PIXELS)
+    check_number("intensity (germs per square pixel)", intensity, 0, 100)
+
+    window = np.array(shape) - 1 + 2 * reach
+    expected = intensity * window.prod()
+    runs_per_germ = members * min(2 * reach + 1, shape[0])
+    if expected * runs_per_germ > MAX_RUNS:
+        raise BoolmodelError(
+            f"about {expected * members:,.0f} grains of this size are too many to draw; lower the "
+            "intensity (it counts germs per square pixel), the grain size or the image size"
+        )
+    count, batch = rng.poisson(expected), int(RUNS_AT_ONCE / runs_per_germ) + 1
+    sizes = (min(batch, count - done) for done in range(0, count, batch))
+    return (rng.random((size, 2)) * window - reach for size in sizes)
+
+
+def _scatter(germs: Floats, members: float, spread: float, rng: np.random.Generator) -> Floats:
+    """Replace each germ by a Poisson number of points, uniform in a disc around it."""
+    centres = np.repeat(germs, rng.poisson(members, len(germs)), axis=0)
+    distance = spread * np.sqrt(rng.random(len(centres)))  # Area grows as distance squared.
+    angle = 2 * np.pi * rng.random(len(centres))
+    offsets: Floats = np.column_stack([distance * np.sin(angle), distance * np.cos(angle)])
+    return centres + offsets
+
+
+def _paint(
+    shape: Shape, germs: Iterable[Floats], grains: Grains, rng: np.random.Generator
+) -> Bools:
+    """Put a random grain on each germ, and return the union.
+
+    Each run adds 1 at its first pixel and takes 1 off after its last, so that the running sum
+    along a row counts the grains over each pixel. A long run costs no more than a short one.
+    """
+    height, width = shape
+    steps = np.zeros(height * (width + 1), dtype=np.int32)
+    for centres in germs:
+        pick = rng.integers(len(grains.radius), size=len(centres))
+        angle = np.pi * (1 - rng.random(len(centres)))
+        row, start, stop = capsule_runs(
+            shape, centres, grains.radius[pick], grains.length[pick], angle
+        )
+        np.add.at(steps, row * (width + 1) + start, np.int32(1))
+        np.add.at(steps, row * (width + 1) + stop, np.int32(-1))
+    return np.cumsum(steps, out=steps).reshape(height, width + 1)[:, :width] > 0
+
+
+def capsule_runs(
+    shape: Shape, centres: Floats, radius: Floats, length: Floats, angle: Floats
+) -> tuple[Ints, Ints, Ints]:
+    """The pixels of capsules as runs (row, start, stop). Being convex, each has one run a row.
+
+    `centres` holds (row, column); `angle`, in (0, pi], turns from along a row to down a column.
+
+    >>> one, centre = np.ones(1), np.array([[1.0, 2.0]])
+    >>> np.transpose(capsule_runs((3, 5), centre, 1.2 * one, 0 * one, one)).tolist()
+    [[0, 2, 3], [1, 1, 4], [2, 2, 3]]
+    """
+    height, width = shape
+    sin, cos = np.sin(angle), np.cos(angle)
+    half_height = radius + length / 2 * sin
+    top = np.ceil(centres[:, 0] - half_height).clip(0, height).astype(int)
+    rows = np.floor(centres[:, 0] + half_height + 1).clip(0, height).astype(int) - top
+    grain = np.repeat(np.arange(len(centres)), rows)
+    row = np.arange(len(grain)) + (top - (np.cumsum(rows) - rows))[grain]
+
+    y, x = row - centres[grain, 0], centres[grain, 1]
+    r, half_length, sin, cos = radius[grain], length[grain] / 2, sin[grain], cos[grain]
+
+    def edge(side: int) -> Floats:
+        # A capsule is swept out by a disc whose centre moves by t along the segment. The disc
+        # that reaches furthest to this side touches the straight edge here, or is an end disc.
+        t = np.clip((y + side * r * cos) / sin, -half_length, half_length)
+        half_chord = np.sqrt(np.maximum(r**2 - (y - t * sin) ** 2, 0))
+        return np.asarray(x + t * cos + side * half_chord)
+
+    start, stop = np.ceil(edge(-1)), np.floor(edge(+1)) + 1
+    return row, start.clip(0, width).astype(int), stop.clip(0, width).astype(int)
