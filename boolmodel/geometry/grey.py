@@ -11,7 +11,7 @@ def to_grey(image: Array, mask: Bools | None = None) -> Array:
 
     Fixed luma weights would squeeze a green fluorescence photograph into 59 % of the grey range and
     a blue one into 11 %. Here either keeps its values, as does grey stored as colour. The shares
-    are those inside `mask`. A grey image is returned as it is.
+    are those inside `mask`. A stack (n, h, w, 3) serves too; an (h, w) image is returned as it is.
 
     >>> to_grey(np.array([[[0, 255, 0], [0, 7, 0]]], np.uint8)).tolist()
     [[255.0, 7.0]]
@@ -19,13 +19,17 @@ def to_grey(image: Array, mask: Bools | None = None) -> Array:
     if image.ndim == 2:
         return image
     inside = True if mask is None else mask
-    light = np.array([np.abs(image[..., k]).sum(dtype=float, where=inside) for k in range(3)])
-    shares = light / light.sum() if light.any() else np.full(3, 1 / 3)
-    grey = np.empty(image.shape[:2])
+    channels = np.moveaxis(image, -1, 0)
+    light = np.array(
+        [np.abs(c).sum(axis=(-2, -1), dtype=float, keepdims=True, where=inside) for c in channels]
+    )
+    total = light.sum(axis=0)
+    shares = np.divide(light, total, out=np.full_like(light, 1 / 3), where=total > 0)
+    grey = np.empty(image.shape[:-1])
     for rows in strips(grey):
-        red, green, blue = np.moveaxis(image[rows], -1, 0).astype(float)
+        red, green, blue = channels[..., rows, :].astype(float)
         # Written round green, so that equal channels give their value with no rounding error.
-        grey[rows] = green + shares[0] * (red - green) + shares[2] * (blue - green)
+        grey[..., rows, :] = green + shares[0] * (red - green) + shares[2] * (blue - green)
     return grey
 
 

@@ -1,0 +1,146 @@
+"""From a user's images and masks, of any sizes, to cache-sized stacks of one size.
+
+A NumPy call costs about as much as a thousand pixels, so small images are measured many at a time.
+Padding lies outside every mask, and no feature depends on which images share a stack.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools
+from boolmodel.errors import BoolmodelError, raise_all
+from boolmodel.geometry.grey import to_grey
+from boolmodel.geometry.windows import CACHE_PIXELS
+
+Images: TypeAlias = Iterable[Any]
+"""An (n, h, w) or (n, h, w, 3) array, or a list of (h, w) and (h, w, 3) arrays of any sizes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The part of an image that is measured."""
+
+    pixels: Array  # (h, w) or (h, w, 3)
+    mask: Bools | bool  # (h, w); True for the whole image
+    known: Bools | bool  # where the pixels are finite; True for everywhere
+    box: tuple[slice, slice]  # where `pixels` lie in the image
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Regions of one pixel type, each framed and padded with zeros to one size."""
+
+    pixels: Array  # (n, h, w) or (n, h, w, 3)
+    mask: Bools  # (n, h, w)
+    known: Bools  # (n, h, w): real pixels, inside the mask or not
+
+    @cached_property
+    def grey(self) -> Array:
+        return self.pixels if self.pixels.ndim == 3 else to_grey(self.pixels, self.mask)
+
+
+def as_region(image: Any, mask: Any, margin: int) -> Region:
+    """Check an image and cut it down to its mask's bounding box and `margin` pixels more.
+
+    Any value but 0 in the mask is inside. Pixels that are NaN, infinite or hidden by a NumPy masked
+    array are left out as if masked.
+    """
+    pixels = np.asarray(image)
+    if pixels.dtype.kind not in "buif" or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)):
+        raise BoolmodelError(
+            f"an image is an (h, w) or (h, w, 3) array of numbers, not {pixels.shape} of "
+            f"{pixels.dtype}; read a file with read_image, and choose a channel if there are more"
+        )
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    shape = pixels.shape[:2]
+    known: Bools | bool = True
+    if pixels.dtype.kind == "f" or isinstance(image, np.ma.MaskedArray):
+        usable = np.isfinite(pixels) & ~np.ma.getmask(image)
+        if not usable.all():
+            known = usable if usable.ndim == 2 else usable.all(axis=2)
+            pixels = np.where(usable, pixels, pixels.dtype.type(0))
+    if mask is None and known is True and pixels.size:
+        return Region(pixels, True, True, (slice(0, shape[0]), slice(0, shape[1])))
+
+    inside = np.ones(shape, bool) if mask is None else np.asarray(mask) != 0
+    if inside.shape != shape:
+        raise BoolmodelError(f"the mask has shape {inside.shape}, but the image {shape}")
+    if known is not True:
+        inside &= known
+    rows, columns = inside.any(axis=1).nonzero()[0], inside.any(axis=0).nonzero()[0]
+    if not len(rows):
+        raise BoolmodelError("nothing to measure: the mask is empty, or holds no finite pixel")
+    box = (
+        slice(max(rows[0] - margin, 0), rows[-1] + margin + 1),
+        slice(max(columns[0] - margin, 0), columns[-1] + margin + 1),
+    )
+    return Region(pixels[box], inside[box], known if isinstance(known, bool) else known[box], box)
+
+
+def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region]:
+    """Check all images, and name every bad one in a single error."""
+    if isinstance(images, np.ndarray) and images.dtype != object:
+        is_one_colour_image = images.ndim == 3 and images.shape[2] in (3, 4)
+        if images.ndim < 3 or is_one_colour_image:
+            raise BoolmodelError(
+                f"an array of shape {images.shape} looks like one image, not a stack of them; "
+                "pass a list, such as [image]"
+            )
+    images = list(images)
+    masks = [None] * len(images) if masks is None else list(masks)
+    if len(masks) != len(images):
+        raise BoolmodelError(f"there are {len(images)} images but {len(masks)} masks")
+    regions, problems = [], []
+    for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
+        try:
+            regions.append(as_region(image, mask, margin))
+        except BoolmodelError as error:
+            problems.append(f"image {index}: {error}")
+    raise_all(problems)
+    return regions
+
+
+def plan_batches(regions: list[Region], least_cost: int) -> Iterator[list[int]]:
+    """Share out the indices of the regions: like sizes together, about `CACHE_PIXELS` in a batch.
+
+    A region counts as at least `least_cost` pixels, for the histograms that it will need.
+    """
+    keys = [(r.pixels.dtype.str, r.pixels.ndim, *r.pixels.shape[:2]) for r in regions]
+    in_order = sorted(range(len(regions)), key=keys.__getitem__)
+    for _, indices in groupby(in_order, key=lambda index: keys[index][:2]):
+        members: list[int] = []
+        widest = 0
+        for index in indices:
+            height, width = keys[index][2:]
+            cost = max((height + 2) * (max(widest, width) + 2), least_cost)
+            if members and (len(members) + 1) * cost > CACHE_PIXELS:
+                yield members
+                members, widest = [], 0
+            members.append(index)
+            widest = max(widest, width)
+        yield members
+
+
+def stack(regions: list[Region]) -> Batch:
+    """Put regions of one pixel type into a batch, each with its top left corner at (1, 1)."""
+    first = regions[0].pixels
+    height, width = (max(region.pixels.shape[axis] for region in regions) + 2 for axis in (0, 1))
+    pixels = np.zeros((len(regions), height, width, *first.shape[2:]), first.dtype)
+    mask, known = np.zeros((2, len(regions), height, width), bool)
+    for index, region in enumerate(regions):
+        place = index, slice(1, region.pixels.shape[0] + 1), slice(1, region.pixels.shape[1] + 1)
+        pixels[place], mask[place], known[place] = region.pixels, region.mask, region.known
+    return Batch(pixels, mask, known)
+
+
+def unstack(measured: Array, region: Region, shape: tuple[int, ...]) -> Array:
+    """Put what was measured on a batch of one region back in its place in an image of `shape`."""
+    whole = np.zeros(shape[:2], measured.dtype)
+    whole[region.box] = measured[0, 1:-1, 1:-1]
+    return whole

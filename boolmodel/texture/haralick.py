@@ -1,0 +1,247 @@
+"""Haralick's fourteen features of a co-occurrence matrix (Haralick, Shanmugam and Dinstein 1973).
+
+Levels count from 1 and entropies are in bits, as in the IBSI standard. The symbols are those of
+`boolmodel.texture.cooccurrence`. Each function gives one value per matrix.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from boolmodel.arrays import Array, Floats
+from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.texture.batches import Batch
+from boolmodel.texture.cooccurrence import OFFSETS, Cooccurrence, count_pairs
+from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.levels import check_grey_settings, quantize
+from boolmodel.texture.moments import ratio
+
+MAX_LEVELS = 4096
+MAX_DISTANCE = 10_000
+MAX_DISTANCES = 100
+
+
+def _expectation(histograms: Floats, of: Callable[[Floats], Floats]) -> Floats:
+    """sum_k of(k) p(k), for each row p."""
+    means: Floats = np.einsum(
+        "nk,k->n", histograms, of(np.arange(histograms.shape[1], dtype=float))
+    )
+    return means
+
+
+def _mean(histograms: Floats) -> Floats:
+    return _expectation(histograms, lambda k: k)
+
+
+def _variance(histograms: Floats) -> Floats:
+    return np.maximum(_expectation(histograms, np.square) - _mean(histograms) ** 2, 0)
+
+
+def _entropy(histograms: Floats) -> Floats:
+    """-sum_k p(k) log2 p(k). An empty bin adds nothing, so any finite logarithm serves there."""
+    entropies: Floats = 0 - np.einsum(
+        "nk,nk->n", histograms, np.log2(histograms + (histograms == 0))
+    )
+    return entropies
+
+
+def angular_second_moment(m: Cooccurrence) -> Floats:
+    """f1 = sum p(i, j)^2. From 1 / L^2 to 1, which a flat region has."""
+    return m.add_up(m.share * m.p)
+
+
+def contrast(m: Cooccurrence) -> Floats:
+    """f2 = sum k^2 p_x-y(k), in levels squared."""
+    return _expectation(m.differences, np.square)
+
+
+def correlation(m: Cooccurrence) -> Floats:
+    """f3 = cov(i, j) / f4, from -1 to 1; 1 if flat. It follows from f2 = 2 f4 - 2 cov(i, j)."""
+    return np.maximum(1 - ratio(contrast(m), 2 * variance(m)), -1)
+
+
+def variance(m: Cooccurrence) -> Floats:
+    """f4 = sum (i - mean)^2 p_x(i), in levels squared."""
+    return _variance(m.marginal)
+
+
+def inverse_difference_moment(m: Cooccurrence) -> Floats:
+    """f5 = sum p_x-y(k) / (1 + k^2). Up to 1, which a flat region has."""
+    return _expectation(m.differences, lambda k: 1 / (1 + k**2))
+
+
+def sum_average(m: Cooccurrence) -> Floats:
+    """f6 = sum k p_x+y(k), from 2 to 2 L. mahotas counts levels from 0, and gives 2 less."""
+    return _mean(m.sums)
+
+
+def sum_variance(m: Cooccurrence) -> Floats:
+    """f7 = sum (k - f6)^2 p_x+y(k), in levels squared."""
+    return _variance(m.sums)
+
+
+def sum_entropy(m: Cooccurrence) -> Floats:
+    """f8, the entropy of p_x+y."""
+    return _entropy(m.sums)
+
+
+def entropy(m: Cooccurrence) -> Floats:
+    """f9 = -sum p(i, j) log2 p(i, j), from 0 to 2 log2 L."""
+    return 0 - m.add_up(m.share * np.log2(m.p))
+
+
+def difference_variance(m: Cooccurrence) -> Floats:
+    """f10, the variance of |i - j|. By default mahotas gives that of the numbers p_x-y(k)."""
+    return _variance(m.differences)
+
+
+def difference_entropy(m: Cooccurrence) -> Floats:
+    """f11, the entropy of p_x-y."""
+    return _entropy(m.differences)
+
+
+def _mutual_information(m: Cooccurrence) -> Floats:
+    """Haralick's HXY1 and HXY2 both equal 2 HX, HX the entropy of p_x. This is 2 HX - f9."""
+    information = 2 * _entropy(m.marginal) - entropy(m)
+    # The square root in f13 would blow a rounding error of 1e-16 up to 1e-8.
+    return np.where(information > 1e-12, information, 0)
+
+
+def information_correlation_1(m: Cooccurrence) -> Floats:
+    """f12 = (f9 - HXY1) / HX, from -1 to 0; 0 if flat."""
+    return 0 - ratio(_mutual_information(m), _entropy(m.marginal))
+
+
+def information_correlation_2(m: Cooccurrence) -> Floats:
+    """f13 = sqrt(1 - exp(-2 (HXY2 - f9))), from 0 to 1; 0 if flat."""
+    return np.sqrt(1 - np.exp(-2 * _mutual_information(m)))
+
+
+def maximal_correlation(m: Cooccurrence) -> Floats:
+    """f14, the second singular value of p(i, j) / sqrt(p_x(i) p_x(j)), from 0 to 1; 1 if flat.
+
+    Empty levels are dropped. The f14 of mahotas is another quantity.
+    """
+    occupied = m.marginal > 0
+    sizes, place = occupied.sum(axis=1), occupied.cumsum(axis=1) - 1
+    i, j = place[m.matrix, m.i], place[m.matrix, m.j]
+    scaled = m.p / np.sqrt(m.marginal[m.matrix, m.i] * m.marginal[m.matrix, m.j])
+    second = np.ones(m.n)
+    for size in np.unique(sizes[sizes > 1]):
+        alike = sizes == size
+        cells = alike[m.matrix]
+        triangles = np.zeros((alike.sum(), size, size))
+        triangles[(alike.cumsum() - 1)[m.matrix[cells]], i[cells], j[cells]] = scaled[cells]
+        # A symmetric matrix's singular values are the magnitudes of its eigenvalues.
+        second[alike] = np.sort(np.abs(np.linalg.eigvalsh(triangles, UPLO="U")))[:, -2]
+    return np.minimum(second, 1)
+
+
+FORMULAS: dict[Callable[[Cooccurrence], Floats], str] = {
+    angular_second_moment: "uniformity of the pairs of grey levels",
+    contrast: "mean squared grey difference between pixels",
+    correlation: "correlation between the grey levels of pixels",
+    variance: "variance of the grey level in pairs of pixels",
+    inverse_difference_moment: "likeness in grey of pixels",
+    sum_average: "mean summed grey level of two pixels",
+    sum_variance: "variance of the summed grey level of two pixels",
+    sum_entropy: "disorder of the summed grey level of two pixels",
+    entropy: "disorder of the pairs of grey levels",
+    difference_variance: "variance of the grey difference between pixels",
+    difference_entropy: "disorder of the grey difference between pixels",
+    information_correlation_1: "dependence (0 none, -1 full) between pixels",
+    information_correlation_2: "dependence (0 none, 1 full) between pixels",
+    maximal_correlation: "highest correlation, under any recoding of grey, between pixels",
+}
+
+AGGREGATES = {
+    "mean-range": {"mean": "mean of four directions", "range": "range over four directions"},
+    "merged": {"merged": "all directions pooled"},
+    "directions": {f"{angle}deg": f"at {angle} degrees" for angle in OFFSETS},
+}
+
+
+class Haralick(Descriptor):
+    """Co-occurrence features, named `<formula>_d<distance>_<mean, range, merged or angle>`.
+
+    A pair counts only if both of its pixels are in the mask. A direction with no pair is left out
+    of mean and range; a matrix with no pair gives 0 for every feature.
+
+    Args:
+        levels: L, from 1 to 4,096.
+        normalize: "none", "stretch" or "equalize"; see `boolmodel.texture.levels`.
+        aggregate: "mean-range" over the four directions (the papers' COO-1), "merged" into one
+            matrix (COO-2), or all four "directions".
+        max_correlation: whether to give f14, which is slow and which the papers leave out.
+        distances: in pixels; a diagonal at distance d is d rows and d columns.
+        smooth: the sigma, in pixels, of a Gaussian applied first; 0 for none.
+        value_range: black and white, for "none" on pixels that are not 8-bit.
+
+    >>> image = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
+    >>> descriptor = Haralick(levels=4, aggregate="directions")
+    >>> descriptor.get_feature_names_out()[1], float(descriptor.transform([image])[0, 1].round(6))
+    ('contrast_d1_0deg', 0.583333)
+    """
+
+    def __init__(
+        self,
+        levels: int = 32,
+        normalize: str = "stretch",
+        aggregate: str = "mean-range",
+        max_correlation: bool = True,
+        distances: Sequence[int] = (1,),
+        smooth: float = 0.0,
+        value_range: Sequence[float] | None = None,
+    ) -> None:
+        self.levels = levels
+        self.normalize = normalize
+        self.aggregate = aggregate
+        self.max_correlation = max_correlation
+        self.distances = distances
+        self.smooth = smooth
+        self.value_range = value_range
+
+    def describe_features(self) -> list[Feature]:
+        check_number("levels", self.levels, 1, MAX_LEVELS, whole=True)
+        check_choice("aggregate", self.aggregate, AGGREGATES)
+        check_choice("max_correlation", self.max_correlation, (True, False))
+        check_grey_settings(self.normalize, self.value_range, self.smooth)
+        if not isinstance(self.distances, Sequence):
+            raise BoolmodelError(f"distances must be a list such as [1, 2], not {self.distances!r}")
+        check_number("the number of distances", len(self.distances), 1, MAX_DISTANCES)
+        for distance in self.distances:
+            check_number("each distance", distance, 1, MAX_DISTANCE, whole=True)
+        if len(set(self.distances)) < len(self.distances):
+            raise BoolmodelError(f"distances must differ, unlike {list(self.distances)}")
+        return [
+            Feature(
+                f"{f.__name__}_d{distance}_{part}", f"{FORMULAS[f]} {distance} px apart ({how})"
+            )
+            for distance in self.distances
+            for part, how in AGGREGATES[self.aggregate].items()
+            for f in self._formulas()
+        ]
+
+    def least_cost(self) -> int:
+        return 4 * self.levels
+
+    def measure(self, batch: Batch) -> Floats:
+        quantized = quantize(batch, self.levels, self.normalize, self.value_range, self.smooth)
+        return np.hstack([self._at_distance(quantized, distance) for distance in self.distances])
+
+    def _at_distance(self, quantized: Array, distance: int) -> Floats:
+        offsets = [(down * distance, right * distance) for down, right in OFFSETS.values()]
+        pools = [offsets] if self.aggregate == "merged" else [[offset] for offset in offsets]
+        parts, has_pairs = [], []
+        for pool in pools:
+            m = count_pairs(quantized, self.levels, pool)
+            has_pairs.append(m.pairs[:, None] > 0)
+            parts.append(np.column_stack([f(m) for f in self._formulas()]) * has_pairs[-1])
+        if self.aggregate != "mean-range":
+            return np.hstack(parts)
+        values, counted = np.array(parts), np.array(has_pairs)
+        mean = ratio(values.sum(axis=0), counted.sum(axis=0))
+        return np.hstack([mean, np.ptp(np.where(counted, values, mean), axis=0)])
+
+    def _formulas(self) -> list[Callable[[Cooccurrence], Floats]]:
+        return [f for f in FORMULAS if self.max_correlation or f is not maximal_correlation]

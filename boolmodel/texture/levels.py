@@ -1,0 +1,115 @@
+"""From pixel values of any type to L grey levels, numbered 1..L, with 0 outside the mask.
+
+With g a pixel's value, and everything else taken over the masked region:
+
+    none       1 + floor(L g / 256), or the same over a stated range of values
+    stretch    1 + floor(L (g - min) / (max - min)); max has level L, a flat region level 1
+    equalize   ceil(L * the share of the pixels at or below g); a flat region has level L
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.geometry.smoothing import gaussian
+from boolmodel.geometry.windows import strips
+from boolmodel.texture.batches import Batch
+
+NORMALIZATIONS = ("none", "stretch", "equalize")
+MAX_SMOOTH = 100
+
+# 85 / 255 is not quite a third in floating point. This share of the range, added to a float, gives
+# it the level that the same picture has in whole numbers.
+_NUDGE = 1e-7
+
+
+def check_grey_settings(normalize: str, value_range: Sequence[float] | None, smooth: float) -> None:
+    """Refuse settings that `quantize` cannot follow."""
+    check_choice("normalize", normalize, NORMALIZATIONS)
+    check_number("smooth", smooth, 0, MAX_SMOOTH)
+    if value_range is None:
+        return
+    if normalize != "none":
+        raise BoolmodelError(f"a value range goes with normalize 'none', not {normalize!r}")
+    if not isinstance(value_range, tuple | list) or len(value_range) != 2:
+        raise BoolmodelError(f"value_range must be (lowest, highest), not {value_range!r}")
+    for end in value_range:
+        check_number("each end of value_range", end, -1e300, 1e300)
+    if value_range[0] >= value_range[1]:
+        raise BoolmodelError(f"value_range must be (lowest, highest), not {value_range!r}")
+
+
+def extremes(grey: Array, mask: Bools) -> tuple[Floats, Floats]:
+    """Each image's lowest and highest value inside its mask, as (n, 1, 1)."""
+    n = len(grey)
+    some_inside = grey.reshape(n, -1)[np.arange(n), mask.reshape(n, -1).argmax(axis=1)]
+    filled = np.where(mask, grey, some_inside[:, None, None])
+    low, high = filled.min(axis=(1, 2), keepdims=True), filled.max(axis=(1, 2), keepdims=True)
+    return low.astype(float), high.astype(float)
+
+
+def quantize(
+    batch: Batch, levels: int, normalize: str, value_range: Sequence[float] | None, smooth: float
+) -> Array:
+    """The level of every pixel, as (n, h, w). Values beyond `value_range` take the end levels."""
+    grey = _smoothed(batch.grey, batch.mask, smooth) if smooth else batch.grey
+    if normalize == "equalize":
+        return _equalized(grey, batch.mask, levels)
+    if normalize == "stretch":
+        low, high = extremes(grey, batch.mask)
+        span = np.where(high > low, high - low, np.inf)
+    else:
+        low, span = _stated_range(batch.pixels, value_range)
+    if grey.dtype.kind == "f":
+        low = low - _NUDGE * np.nan_to_num(span, posinf=0)
+    quantized = np.empty(grey.shape, np.uint16)
+    for rows in strips(grey):
+        scaled = grey[:, rows] - low
+        scaled *= levels
+        scaled /= span
+        quantized[:, rows] = scaled.clip(0, levels - 1, out=scaled)
+    quantized += 1
+    quantized *= batch.mask
+    return quantized
+
+
+def _stated_range(pixels: Array, value_range: Sequence[float] | None) -> tuple[Floats, Floats]:
+    """The lowest value and the width of the range. Whole numbers from 0 to 255 span 256."""
+    if value_range is None and pixels.dtype != np.uint8:
+        raise BoolmodelError(
+            f"normalize 'none' cannot tell what is white in {pixels.dtype} pixels; state their "
+            "range (value_range=(0, 4095), or --value-range 0 4095) or use 'stretch'"
+        )
+    low, high = value_range or (0, 255)
+    return np.array(low, float), np.array(high - low + (pixels.dtype.kind != "f"), float)
+
+
+def _equalized(grey: Array, mask: Bools, levels: int) -> Array:
+    """A pixel passes level k once more than k / L of the pixels are at or below it."""
+    quantized = np.zeros(grey.shape, np.uint16)
+    for image, inside, result in zip(grey, mask, quantized, strict=True):
+        values = np.sort(image[inside])
+        cuts = values[np.arange(levels) * len(values) // levels]
+        for rows in strips(image):
+            result[rows] = np.searchsorted(cuts, image[rows], side="right") * inside[rows]
+    return quantized
+
+
+def _smoothed(grey: Array, mask: Bools, sigma: float) -> Floats:
+    """A Gaussian mean over the pixels inside the mask."""
+    low, high = extremes(grey, mask)
+    # Rounding errors would roughen a plateau, and stretching or equalising would make texture of
+    # them. Results are therefore kept to steps of about a billionth of the range.
+    step = np.where(high > low, high - low, 1) / 2**30
+    smooth = np.zeros(grey.shape)
+    reach = int(4 * sigma + 1)
+    for rows in strips(grey):
+        near = slice(max(rows.start - reach, 0), rows.stop + reach)
+        own = slice(rows.start - near.start, rows.stop - near.start)
+        total = gaussian(np.where(mask[:, near], grey[:, near] - low, 0), sigma)[:, own]
+        weight = gaussian(mask[:, near], sigma)[:, own]
+        np.divide(total, weight, out=total, where=mask[:, rows])
+        smooth[:, rows] = low + step * np.rint(total / step)
+    return smooth

@@ -1,0 +1,175 @@
+"""Perner's random-set descriptor: slice the grey range, and measure the objects of each slice.
+
+    S    the number of slices; slice t = 0 .. S - 1 holds the pixels of grey level t + 1
+    A    an object's area, in pixels
+    u    its contour length along Freeman's chain, holes included, in pixel widths
+
+Each slice is read as a Boolean model, and its objects as the grains. A slice with no object gives 0
+for every feature.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.errors import check_choice, check_number
+from boolmodel.geometry.objects import measure_objects
+from boolmodel.texture.batches import Batch, as_region, stack, unstack
+from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.levels import check_grey_settings, quantize
+from boolmodel.texture.moments import Distribution, ratio
+
+MAX_SLICES = 256
+SIZE_BINS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Slices:
+    """The objects of all slices of a batch. Each statistic comes as (n, S)."""
+
+    area: Distribution
+    contour: Distribution
+
+    @cached_property
+    def density(self) -> Floats:
+        """The marking probability: the slice's share of the mask, 0..1."""
+        shares: Floats = self.area.total / self.area.total.sum(axis=1, keepdims=True)
+        return shares
+
+    @cached_property
+    def irregularity(self) -> Floats:
+        """The mean of u^2 / (4 pi A): 0 for single pixels, about 1.1 for large discs, then more."""
+        portions = zip(self.contour.values, self.area.values, strict=True)
+        return ratio(self.area.add_up(u**2 / (4 * np.pi * a) for u, a in portions), self.area.count)
+
+    def size_share(self, k: int) -> Floats:
+        """The share of the objects with 2^k <= A < 2^(k+1); the last bin has no upper end."""
+        top = np.inf if k == SIZE_BINS - 1 else 2 ** (k + 1)
+        in_bin = self.area.add_up((a >= 2**k) & (a < top) for a in self.area.values)
+        return ratio(in_bin, self.area.count)
+
+
+def _size_statistic(k: int) -> tuple[str, Callable[[Slices], Floats]]:
+    upto = " or more" if k == SIZE_BINS - 1 else f" to {2 ** (k + 1) - 1}" if k else ""
+    return f"share of objects of {2**k}{upto} px", lambda slices: slices.size_share(k)
+
+
+STATISTICS: dict[str, tuple[str, Callable[[Slices], Floats]]] = {
+    "area": ("number of pixels", attrgetter("area.total")),
+    "density": ("share of the region", attrgetter("density")),
+    "count": ("number of objects", attrgetter("area.count")),
+    "area_mean": ("mean area of the objects", attrgetter("area.mean")),
+    "area_std": ("spread of the objects' areas", attrgetter("area.std")),
+    "contour_mean": ("mean contour length of the objects", attrgetter("contour.mean")),
+    "contour_std": ("spread of the objects' contour lengths", attrgetter("contour.std")),
+    "area_skewness": ("skewness of the objects' areas", attrgetter("area.skewness")),
+    "area_kurtosis": ("kurtosis of the objects' areas", attrgetter("area.kurtosis")),
+    "area_variation": ("relative spread of the objects' areas", attrgetter("area.variation")),
+    "contour_skewness": ("skewness of the contour lengths", attrgetter("contour.skewness")),
+    "contour_kurtosis": ("kurtosis of the contour lengths", attrgetter("contour.kurtosis")),
+    "contour_variation": ("relative spread of contour lengths", attrgetter("contour.variation")),
+    "irregularity": ("raggedness of the objects", attrgetter("irregularity")),
+    **{f"size{2**k}": _size_statistic(k) for k in range(SIZE_BINS)},
+}
+
+_BASIC = ("density", "area_mean", "area_std", "contour_mean", "contour_std")
+_SHAPE_OF_DISTRIBUTIONS = tuple(
+    f"{of}_{moment}"
+    for of in ("area", "contour")
+    for moment in ("skewness", "kurtosis", "variation")
+)
+FEATURE_SETS = {
+    "standard": ("area", "density", "count", *_BASIC[1:]),  # the polyps paper
+    "basic": _BASIC,  # the cells paper
+    "extended": (*_BASIC, *_SHAPE_OF_DISTRIBUTIONS, "irregularity"),
+    "all": tuple(STATISTICS),
+}
+
+
+def measure_slices(levels: Array, slices: int, connectivity: int) -> Slices:
+    """Measure the objects of a stack of framed level images, treated as one tall image."""
+    n, height, width = levels.shape
+    groups: list[Ints] = []
+    areas, contours = [], []
+    for objects in measure_objects(levels.reshape(-1, width), connectivity):
+        image, level = objects.start // (height * width), levels.ravel()[objects.start]
+        groups.append((image * slices + level - 1).astype(np.int32))
+        areas.append(objects.area)
+        contours.append(objects.contour)
+    shape = n, slices
+    return Slices(Distribution(areas, groups, shape), Distribution(contours, groups, shape))
+
+
+class RandomSet(Descriptor):
+    """The papers' descriptor. Features are named `<statistic>_s<slice>`, slice by slice.
+
+    Args:
+        slices: S, from 1 to 256.
+        normalize: "none", "stretch" or "equalize"; see `boolmodel.texture.levels`.
+        features: "standard" (7 a slice), "basic" (5), "extended" (12) or "all" (22).
+        connectivity: whether an object hangs together by 8 or by 4 neighbours.
+        smooth: the sigma, in pixels, of a Gaussian applied first; 0 for none.
+        value_range: black and white, for "none" on pixels that are not 8-bit.
+
+    >>> image = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
+    >>> descriptor = RandomSet(slices=4)
+    >>> descriptor.get_feature_names_out()[7:11].tolist()
+    ['area_s1', 'density_s1', 'count_s1', 'area_mean_s1']
+    >>> descriptor.transform([image])[0, 7:14].tolist()  # the 2x2 block of ones
+    [4.0, 0.25, 1.0, 4.0, 0.0, 4.0, 0.0]
+    """
+
+    def __init__(
+        self,
+        slices: int = 12,
+        normalize: str = "stretch",
+        features: str = "standard",
+        connectivity: int = 8,
+        smooth: float = 0.0,
+        value_range: Sequence[float] | None = None,
+    ) -> None:
+        self.slices = slices
+        self.normalize = normalize
+        self.features = features
+        self.connectivity = connectivity
+        self.smooth = smooth
+        self.value_range = value_range
+
+    def describe_features(self) -> list[Feature]:
+        check_number("slices", self.slices, 1, MAX_SLICES, whole=True)
+        check_choice("features", self.features, FEATURE_SETS)
+        check_choice("connectivity", self.connectivity, (4, 8))
+        check_grey_settings(self.normalize, self.value_range, self.smooth)
+        scale = f"(0 is the darkest, {self.slices - 1} the brightest)"
+        return [
+            Feature(f"{name}_s{t}", f"{STATISTICS[name][0]} in slice {t} {scale}")
+            for t in range(self.slices)
+            for name in FEATURE_SETS[self.features]
+        ]
+
+    def least_cost(self) -> int:
+        return self.slices
+
+    def measure(self, batch: Batch) -> Floats:
+        slices = measure_slices(self._levels(batch), self.slices, self.connectivity)
+        columns = [STATISTICS[name][1](slices) for name in FEATURE_SETS[self.features]]
+        return np.stack(columns, axis=2).reshape(len(batch.mask), -1)
+
+    def measured_sets(self, batch: Batch, name: str) -> Bools:
+        sets: Bools = self._levels(batch) == int(name.rpartition("_s")[2]) + 1
+        return sets
+
+    def slice_images(self, image: Array, mask: Array | None = None) -> Bools:
+        """The S binary images of one image, as (S, h, w). They partition the mask."""
+        self.describe_features()
+        region = as_region(image, mask, self.margin())
+        levels = unstack(self._levels(stack([region])), region, np.shape(image))
+        sets: Bools = levels == np.arange(1, self.slices + 1)[:, None, None]
+        return sets
+
+    def _levels(self, batch: Batch) -> Array:
+        return quantize(batch, self.slices, self.normalize, self.value_range, self.smooth)
