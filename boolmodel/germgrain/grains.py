@@ -6,6 +6,7 @@ uniformly random direction. Lengths are in pixels.
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TypeAlias
 
 import numpy as np
@@ -52,6 +53,29 @@ def capsules(radius: Size, length: Size = 0.0) -> Grains:
     """Grains whose radius and length are each fixed or uniformly random, independently."""
     radii, lengths = np.meshgrid(_values("radius", radius), _values("length", length))
     return Grains(radii.ravel(), lengths.ravel())
+
+
+def grains_with_means(area: float, perimeter: float) -> Grains:
+    """Some grains with this mean area A and mean perimeter U, to simulate a fitted model.
+
+    One disc has U^2 = 4 pi A. A longer outline calls for longer grains: capsules, for which
+    A = U r - pi r^2. A shorter one calls for a mixture of sizes: we take discs whose radius has
+    a gamma distribution, with E r = U / (2 pi) and E r^2 = A / pi. Its standard deviation is
+    kept within its mean; where that binds, A is still met and U comes out longer.
+
+    >>> grains = grains_with_means(area=np.pi + 20, perimeter=2 * np.pi + 20)
+    >>> grains.radius.round(9).tolist(), grains.length.round(9).tolist()
+    ([1.0], [10.0])
+    """
+    excess = perimeter**2 - 4 * np.pi * area
+    if excess >= 0:
+        radius = (perimeter - excess**0.5) / (2 * np.pi)
+        return Grains(np.array([radius]), np.array([excess**0.5 / 2]))
+    # Wilson and Hilferty: the cube root of a gamma variable is very nearly normal.
+    variance = min(-excess / perimeter**2, 1)  # of radius / mean radius
+    normal = np.array([NormalDist().inv_cdf((step + 0.5) / STEPS) for step in range(STEPS)])
+    radii = np.maximum(1 - variance / 9 + normal * variance**0.5 / 3, 0) ** 3
+    return Grains(radii * np.sqrt(area / np.pi / np.mean(radii**2)), np.zeros(STEPS))
 
 
 def _values(name: str, size: Size) -> Floats:

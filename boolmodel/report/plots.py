@@ -1,0 +1,159 @@
+"""Line charts as SVG text, to save as a file or to put inline in an HTML page.
+
+The SVG has no ids, styles or scripts, so any number of charts can share a page.
+"""
+
+import html
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, groupby
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boolmodel.arrays import Floats
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes help in grey print.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+DASHES = ("none", "7 3", "2 3", "9 3 2 3")
+WIDTH, HEIGHT = 400, 290  # of one panel
+LEFT, RIGHT, TOP, BOTTOM = 72, 380, 34, 240  # the edges of its plotting area
+LINE = 22  # the height of the title, and of a legend row
+LETTER = 7  # a generous mean letter width
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A line through the points (x, y), with a shaded `band` (low, high) if given.
+
+    A NaN leaves a gap. Series of the same name look the same in all panels.
+    """
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    band: tuple[ArrayLike, ArrayLike] | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes."""
+
+    title: str
+    x_title: str
+    y_title: str
+    series: Sequence[Series]
+
+
+def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> str:
+    """The panels side by side, `columns` to a row, above one legend for them all.
+
+    >>> errors = Series("tree", x=[2, 4, 8], y=[31.0, 22.5, 18.0])
+    >>> line_chart([Panel("Cells", "slices", "error (%)", [errors])])[:4]
+    '<svg'
+    """
+    names = dict.fromkeys(series.name for panel in panels for series in panel.series)
+    pens = dict(zip(names, zip(cycle(COLOURS), cycle(DASHES)), strict=False))
+    longest = max((len(text) for text in (title, *names)), default=0)
+    width = max(WIDTH * min(columns, len(panels)), LETTER * longest + 2 * LEFT)
+    top = LINE + 8 if title else 0
+
+    parts = [_text(width / 2, LINE, title, 'font-size="14" font-weight="bold"')]
+    for number, panel in enumerate(panels):
+        row, column = divmod(number, columns)
+        shift = f"translate({column * WIDTH} {top + row * HEIGHT})"
+        parts += [f'<g transform="{shift}">', *_panel(panel, pens), "</g>"]
+
+    x, y = LEFT, top + HEIGHT * math.ceil(len(panels) / columns) + LINE // 2
+    for name, pen in pens.items():
+        entry = 56 + LETTER * len(name)
+        if x + entry > width:
+            x, y = LEFT, y + LINE
+        parts += [_line(f"{x},{y} {x + 30},{y}", *pen), _text(x + 36, y + 4, name, anchor="start")]
+        x += entry
+
+    height = y + LINE
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">',
+            f'<rect width="{width}" height="{height}" fill="white"/>',
+            *parts,
+            "</svg>\n",
+        ]
+    )
+
+
+def ticks(values: Floats) -> list[float]:
+    """Round numbers, 1, 2 or 5 times a power of ten apart, that span all finite values.
+
+    >>> ticks(np.array([3.0, 47.0]))
+    [0.0, 10.0, 20.0, 30.0, 40.0, 50.0]
+    """
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    if math.isclose(low, high, rel_tol=1e-5):
+        low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+    least = (high - low) / 8
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
+    first, last = math.floor(round(low / step, 6)), math.ceil(round(high / step, 6))
+    return [number * step for number in range(first, last + 1)]
+
+
+def _panel(panel: Panel, pens: dict[str, tuple[str, str]]) -> Iterator[str]:
+    # One table per series, with the rows x and y, then the band's low and high if there is one.
+    tables = [np.array([s.x, s.y, *(s.band or ())], dtype=float) for s in panel.series]
+    x_ticks = ticks(np.concatenate([[], *(table[0] for table in tables)]))
+    y_ticks = ticks(np.concatenate([[], *(table[1:].ravel() for table in tables)]))
+    to_x, to_y = _scale(x_ticks, LEFT, RIGHT), _scale(y_ticks, BOTTOM, TOP)
+
+    def points(xs: Floats, ys: Floats) -> str:
+        return " ".join(f"{to_x(x)},{to_y(y)}" for x, y in zip(xs, ys, strict=True))
+
+    for tick in x_ticks:
+        yield f'<path d="M{to_x(tick)} {TOP}V{BOTTOM}" stroke="#e4e4e4"/>'
+        yield _text(to_x(tick), BOTTOM + 17, f"{tick:g}")
+    for tick in y_ticks:
+        yield f'<path d="M{LEFT} {to_y(tick)}H{RIGHT}" stroke="#e4e4e4"/>'
+        yield _text(LEFT - 6, to_y(tick) + 4, f"{tick:g}", anchor="end")
+    yield f'<path d="M{LEFT} {TOP}V{BOTTOM}H{RIGHT}" stroke="#444" fill="none"/>'
+    yield _text((LEFT + RIGHT) / 2, TOP - 12, panel.title, 'font-size="13" font-weight="bold"')
+    yield _text((LEFT + RIGHT) / 2, BOTTOM + 36, panel.x_title)
+    yield _text(-(TOP + BOTTOM) / 2, 16, panel.y_title, 'transform="rotate(-90)"')
+
+    for series, table in zip(panel.series, tables, strict=True):
+        colour, dashes = pens[series.name]
+        for x, low, high in _stretches(table[[0, 2, 3]]) if series.band else ():
+            outline = f"{points(x, low)} {points(x[::-1], high[::-1])}"
+            yield f'<polygon points="{outline}" fill="{colour}" fill-opacity="0.18"/>'
+        for x, y in _stretches(table[:2]):
+            yield _line(points(x, y), colour, dashes)
+            for dot_x, dot_y in zip(x, y, strict=True) if len(x) <= 20 else ():
+                yield f'<circle cx="{to_x(dot_x)}" cy="{to_y(dot_y)}" r="2.5" fill="{colour}"/>'
+
+
+def _stretches(table: Floats) -> Iterator[Floats]:
+    """The table cut into pieces at the columns that are not finite."""
+    for finite, columns in groupby(table.T, key=lambda column: bool(np.isfinite(column).all())):
+        if finite:
+            yield np.transpose(list(columns))
+
+
+def _scale(marks: list[float], start: int, end: int) -> Callable[[float], float]:
+    """The linear map from values to positions that puts the outer ticks at `start` and `end`."""
+    low, high = marks[0], marks[-1]
+    return lambda value: round(float(start + (end - start) * (value - low) / (high - low)), 1)
+
+
+def _line(points: str, colour: str, dashes: str) -> str:
+    pen = f'stroke="{colour}" stroke-width="1.8" stroke-dasharray="{dashes}"'
+    return f'<polyline points="{points}" fill="none" {pen}/>'
+
+
+def _text(x: float, y: float, text: str, look: str = "", anchor: str = "middle") -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text)  # XML bars control codes.
+    return (
+        f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}" {look}>{html.escape(printable)}</text>'
+    )
