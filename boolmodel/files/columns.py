@@ -1,0 +1,116 @@
+"""From the text cells of a sheet to typed columns, a block of rows at a time."""
+
+import math
+import re
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from boolmodel.arrays import Floats, Ints
+from boolmodel.errors import BoolmodelError
+from boolmodel.files.sheets import Sheet
+from boolmodel.files.spelling import decimal_mark, is_ambiguous, looks_numeric, parse_number
+from boolmodel.tree.table import Attribute
+
+MAX_CELLS = 500_000_000
+BLOCK_CELLS = 50_000
+MAX_LISTED = 10_000  # bad cells named in one message
+NOT_A_NUMBER = math.inf  # marks a cell of text, since no table may hold infinity itself
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """What one pass over a sheet found."""
+
+    rows: list[int]  # the number of each row in the file
+    numbers: Floats  # (rows, columns read as numbers); NaN if missing, NOT_A_NUMBER if text
+    numerals: Ints  # for each of these columns, how many cells look like numbers
+    texts: dict[int, list[str]]  # the cells of the columns read as text
+
+
+def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: list[str]) -> Scan:
+    """Read some columns as numbers and some as text. Ragged rows are added to `problems`."""
+    rows: list[int] = []
+    numbers = bytearray()  # grows in place, where joining blocks would hold the table twice
+    numerals = np.zeros(len(numeric), np.int64)
+    texts: dict[int, list[str]] = {column: [] for column in text}
+    stream, mark = sheet.rows(problems), "."
+    while block := list(islice(stream, 1 + BLOCK_CELLS // len(sheet.names))):
+        columns = list(zip(*(cells for _, cells in block), strict=True))
+        if not rows and sheet.kinds is None:
+            mark = decimal_mark(cell for column in numeric for cell in columns[column])
+        rows += (number for number, _ in block)
+        if len(rows) * len(columns) > MAX_CELLS:
+            raise BoolmodelError(f"{sheet.path} has more than the limit of {MAX_CELLS:,} cells")
+        values = np.empty((len(block), len(numeric)))
+        for i, column in enumerate(numeric):
+            values[:, i], misspelt = _parse(columns[column], mark)
+            numerals[i] += misspelt
+        numerals += np.isfinite(values).sum(axis=0)
+        numbers += values.tobytes()
+        for column in text:
+            texts[column] += map(sys.intern, columns[column])
+    return Scan(rows, np.frombuffer(numbers).reshape(len(rows), len(numeric)), numerals, texts)
+
+
+def _parse(cells: Sequence[str], mark: str) -> tuple[list[float], int]:
+    """The cells as numbers, and how many could not be read although they look like numbers."""
+    joined = "".join(cells)
+    # Python's own reading is fast, but it takes 1_0 for 10 and knows only the decimal point.
+    if "_" not in joined and (mark == "." or "." not in joined):
+        pointed = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+        with suppress(ValueError):
+            return [float(cell or "nan") for cell in pointed], 0
+    known, misspelt = {}, 0
+    for cell, count in Counter(cells).items():
+        number = parse_number(cell, mark)
+        known[cell] = NOT_A_NUMBER if number is None else number
+        misspelt += count * (number is None and looks_numeric(cell))
+    return [known[cell] for cell in cells], misspelt
+
+
+def bad_numbers(sheet: Sheet, cells: dict[int, list[int]]) -> list[str]:
+    """A problem for each cell, given as {row: columns}, that should hold a number and does not."""
+    problems = []
+    for number, row in sheet.rows([]) if cells else ():
+        for column in cells.get(number, ()):
+            cell = row[column].strip()
+            if is_ambiguous(cell):
+                fault = (
+                    "may have a decimal mark or a thousands separator; write it as 1234 or 1.234"
+                )
+                fault += " and use one decimal mark throughout"
+            else:
+                fault = "is not a finite number like the rest; correct it or leave the cell empty"
+            problems.append(f"{sheet.place(number, sheet.names[column])}: {cell[:80]!r} {fault}")
+    return problems
+
+
+def is_called_id(name: str) -> bool:
+    """Whether a column has no name (as pandas writes its index) or one like id or PatientID."""
+    return re.search(r"^$|^Unnamed: \d+$|(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$", name) is not None
+
+
+def identifies_rows(attribute: Attribute, values: Floats) -> bool:
+    """Whether a column tells which row this is, and not what it is like.
+
+    Such a column predicts the class perfectly in a table sorted by class, and nothing elsewhere.
+    """
+    known = values[~np.isnan(values)]
+    if len(known) < 5 or (known[:100] % 1).any():
+        return False
+    distinct = len(np.unique(known))
+    if attribute.values is not None:
+        return distinct > 0.9 * len(known) and 2 * len(known) > len(values)
+    if distinct < len(values) or (values % 1).any():
+        return False
+    counter = r"(?i)(.*[\W_])?(no|nr|number|index|row|sample|case|patient|subject|key|#)\.?"
+    running = values.max() == values.min() + (len(values) - 1)
+    in_order = (values[1:] > values[:-1]).all()
+    called_so = re.fullmatch(counter, attribute.name) is not None
+    return bool(called_so or (running and (in_order or len(values) >= 20)))

@@ -1,0 +1,132 @@
+"""Folders of images: which files are images, which are their masks, and which class each has."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from boolmodel.errors import BoolmodelError, note, raise_all
+from boolmodel.files.images import IMAGE_SUFFIXES
+from boolmodel.files.output import PathLike
+from boolmodel.files.samples import Sample
+from boolmodel.files.spelling import one_spelling, plain
+
+MAX_DEPTH = 20
+_MASK_ENDING = r"([_. -](cp_)?masks?)$"
+# Cellpose leaves these beside an image and its masks.
+_BY_PRODUCT_ENDING = r"_(seg|flows|dp|outlines|cp_outlines|cp_output|cp_flows)$"
+_MASK_FOLDERS = ("masks", "mask", "labels")
+_SYSTEM_FOLDERS = ("__macosx", "__pycache__", "@eadir", "$recycle.bin")
+_UNREAD_SUFFIXES = (".czi", ".nd2", ".lif", ".lsm", ".oib", ".dcm", ".heic", ".jp2", ".avif")
+
+
+def list_images(folder: PathLike) -> list[Path]:
+    """The image files directly in a folder, by name, without hidden files or the images' masks."""
+    return list(_pair_up(_listing(Path(folder))[0]))
+
+
+def read_folder(folder: PathLike, *, labelled: bool = True) -> list[Sample]:
+    """A sample for each image in or below a folder. Its class is the subfolder that holds it."""
+    folder = Path(folder)
+    found = list(_walk(folder, None, ()))
+    if not found:
+        suffixes = " ".join(sorted(IMAGE_SUFFIXES))
+        raise BoolmodelError(f"{folder} holds no images: we look for {suffixes}")
+    if labelled:
+        if deep := next((image for image, _, inside in found if len(inside) > 1), None):
+            raise BoolmodelError(
+                f"{deep.parent} is a folder within a class folder, so its class is unclear: name "
+                "the folder that holds the class folders, or write a manifest with a 'group' column"
+            )
+        loose = [image for image, _, inside in found if not inside]
+        if len(loose) == len(found):
+            raise BoolmodelError(
+                f"{folder} has no class folders: put each class's images in a folder of its name, "
+                "or write a manifest with the columns 'image' and 'label'"
+            )
+        if loose:
+            note(f"{len(loose)} images in no class folder are left out, such as {loose[0]}")
+        found = [entry for entry in found if entry[2]]
+    if any(mask for _, mask, _ in found):
+        remedy = "has no mask, though other images have; add one, or write a manifest"
+        raise_all([f"{image} {remedy}" for image, mask, _ in found if mask is None])
+    labels = one_spelling([inside[-1] if inside else "" for _, _, inside in found], str(folder))
+    return [
+        Sample(
+            image,
+            mask,
+            label=label or None,
+            name=image.relative_to(folder).as_posix(),
+            place=str(image),
+        )
+        for (image, mask, _), label in zip(found, labels, strict=True)
+    ]
+
+
+def _walk(
+    folder: Path, masks: Path | None, inside: tuple[str, ...], depth: int = 0
+) -> Iterator[tuple[Path, Path | None, tuple[str, ...]]]:
+    """Each image, its mask, and the names of the folders that it is in, `images` aside.
+
+    `masks` is the folder whose contents mirror those of `folder`, if there is one.
+    """
+    if depth > MAX_DEPTH:
+        raise BoolmodelError(f"{folder} is over {MAX_DEPTH} folders deep: is a link circular?")
+    files, folders = _listing(folder)
+    named = {plain(path.name): path for path in folders}
+    images = named.get("images") or named.get("image")
+    own_masks = next((named[name] for name in _MASK_FOLDERS if name in named), None)
+    if own_masks and (images or files):
+        folders.remove(own_masks)
+        masks = own_masks
+    mask_files, mask_folders = _listing(masks) if masks else ([], [])
+    mask_of: dict[str, list[Path]] = {}
+    for path in mask_files:
+        mask_of.setdefault(re.sub(_MASK_ENDING, "", plain(path.stem)), []).append(path)
+    for image, beside in _pair_up(files).items():
+        candidates = beside + mask_of.get(plain(image.stem), [])
+        candidates = [path for path in candidates if path.name == image.name] or candidates
+        if len(candidates) > 1:
+            raise BoolmodelError(f"{candidates[0]} and {candidates[1]} both mask {image}: keep one")
+        yield image, candidates[0] if candidates else None, inside
+    if images and masks is own_masks and (own_masks or len(folders) == 1):
+        # Whatever else stands beside such a pair, overlays for one, is not input.
+        yield from _walk(images, own_masks, inside, depth + 1)
+        return
+    mirrors = {plain(path.name): path for path in mask_folders}
+    for path in folders:
+        yield from _walk(path, mirrors.get(plain(path.name)), (*inside, path.name), depth + 1)
+
+
+def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's image files and its subfolders, in the same order on every system."""
+    try:
+        with os.scandir(folder) as entries:
+            shown = [entry for entry in entries if not entry.name.startswith(".")]
+        shown.sort(key=lambda entry: (unicodedata.normalize("NFC", entry.name), entry.name))
+        files = [folder / entry.name for entry in shown if not entry.is_dir()]
+        folders = [folder / entry.name for entry in shown if entry.is_dir()]
+    except OSError as error:
+        raise BoolmodelError(f"cannot list {folder}: {error.strerror}") from None
+    if unread := [path for path in files if path.suffix.lower() in _UNREAD_SUFFIXES]:
+        note(f"{len(unread)} files like {unread[0]} are left out: save them as TIFF or PNG")
+    return (
+        [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES],
+        [path for path in folders if plain(path.name) not in _SYSTEM_FOLDERS],
+    )
+
+
+def _pair_up(files: list[Path]) -> dict[Path, list[Path]]:
+    """Each image with the masks beside it: x_mask.png is a mask only where there is an image x."""
+    stems = {path: plain(path.stem) for path in files}
+    present = set(stems.values())
+    masks: dict[str, list[Path]] = {}
+    images = []
+    for path, stem in stems.items():
+        owner = re.sub(f"{_MASK_ENDING}|{_BY_PRODUCT_ENDING}", "", stem)
+        if owner == stem or owner not in present:
+            images.append(path)
+        elif re.search(_MASK_ENDING, stem):
+            masks.setdefault(owner, []).append(path)
+    return {path: masks.get(stems[path], []) for path in images}

@@ -1,0 +1,138 @@
+"""Manifests: CSV files that list images, with their masks, classes, groups and folds."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from boolmodel.errors import BoolmodelError, note, raise_all
+from boolmodel.files.columns import is_called_id, scan
+from boolmodel.files.images import IMAGE_SUFFIXES
+from boolmodel.files.samples import Sample
+from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Sheet
+from boolmodel.files.spelling import MISSING, looks_numeric, plain
+from boolmodel.tree.table import Attribute
+
+
+def is_manifest(sheet: Sheet, like: Sequence[Attribute] | None) -> bool:
+    """Tell a manifest from a feature table, which may have an `image` column too.
+
+    Where both readings are possible, a note says which one is taken and how to get the other.
+    """
+    if "image" not in sheet.names:
+        return False
+    if like is not None:
+        names = set(map(plain, sheet.names))
+        return 2 * sum(plain(attribute.name) in names for attribute in like) <= len(like)
+    head = [cells for _, cells in islice(sheet.rows([]), HEAD_ROWS)]
+    extra = [
+        c for c, name in enumerate(sheet.names) if not (name in RESERVED or is_called_id(name))
+    ]
+    numeric = [sheet.names[c] for c in extra if any(looks_numeric(row[c]) for row in head)]
+    if not numeric:
+        return True
+    locate = _locator(sheet.path.parent)
+    images = [locate(sheet.text(row[sheet.names.index("image")])) for row in head]
+    if any(os.path.isfile(image) for image in images):  # noqa: PTH113 (it never raises)
+        as_we_write = len(numeric) == len(extra) >= 5 and "label" not in sheet.names[:-1]
+        manifest = not as_we_write and len(numeric) < 20
+    elif len(numeric) >= 10:
+        return False
+    else:
+        manifest = len(numeric) == 1 and images[0].suffix.lower() in IMAGE_SUFFIXES
+    listed = ", ".join(map(repr, numeric[:3])) + (", ..." if len(numeric) > 3 else "")
+    if manifest:
+        note(
+            f"{sheet.path} is read as a list of images, and its numbers ({listed}) are not used; "
+            "to learn from them instead, remove the column 'image'"
+        )
+    else:
+        note(
+            f"{sheet.path} is read as a table of features ({listed}), and no image is opened; "
+            "to learn from the images instead, remove those columns"
+        )
+    return manifest
+
+
+def read_manifest(sheet: Sheet, *, labelled: bool = True) -> list[Sample]:
+    """A sample for each row. Whether its files can be read shows only when they are loaded."""
+    if labelled and "label" not in sheet.names:
+        raise BoolmodelError(
+            f"{sheet.path} has no class column: call it 'label' "
+            f"(the columns are {', '.join(map(repr, sheet.names))})"
+        )
+    problems: list[str] = []
+    found = scan(sheet, [], [c for c, name in enumerate(sheet.names) if name in RESERVED], problems)
+    if not found.rows:
+        raise_all(problems or [f"{sheet.path} has no rows below its header"])
+    column = {name: [""] * len(found.rows) for name in RESERVED}
+    for c, cells in found.texts.items():
+        name = sheet.names[c]
+        if name in ("label", "group", "fold"):
+            column[name] = sheet.categories(name, cells)
+        else:
+            column[name] = ["" if plain(cell) in MISSING else sheet.text(cell) for cell in cells]
+        # A row without its group or fold could be tested on a tree that has seen its fellows.
+        needed = name == "label" or (name in ("group", "fold") and any(column[name]))
+        if name == "image" or (labelled and needed):
+            problems += sheet.gaps(name, found.rows, column[name])
+    if any(column["mask"]) and not all(column["mask"]):
+        first = sheet.place(found.rows[column["mask"].index("")])
+        note(f"{first}: no mask, so the whole image is used, here and in every such row")
+    _note_unused(sheet, labelled)
+
+    locate = _locator(sheet.path.parent)
+    samples = []
+    for row, image, mask, value, group, fold, label in zip(
+        found.rows, *column.values(), strict=True
+    ):
+        whole = re.fullmatch(r"0*([1-9][0-9]{0,17})([.,]0{1,2})?", value)
+        if value and not (whole and mask):
+            problems.append(
+                f"{sheet.place(row, 'mask_value')}: {value!r} must be a whole number from 1, "
+                "with a label image in the column 'mask'"
+            )
+        files = locate(image), locate(mask) if mask else None, int(whole[1]) if whole else None
+        known = label or None, group or None, fold or None
+        samples.append(Sample(*files, *known, name=image, place=sheet.place(row)))
+    raise_all(problems)
+    return samples
+
+
+def _note_unused(sheet: Sheet, labelled: bool) -> None:
+    """Point out a column that seems meant as the mask or the group, under another name."""
+    meant = {"mask": "mask", "group": "group|patient|slide|specimen|subject", "fold": "fold|split"}
+    for role, pattern in meant.items():
+        if role not in sheet.names and (labelled or role == "mask"):
+            for name in sheet.names:
+                if re.match(pattern, plain(name)):
+                    note(f"{sheet.path}: column {name!r} is not used, unless you call it {role!r}")
+
+
+def _locator(folder: Path) -> Callable[[str], Path]:
+    """A function from a path in a manifest to the file, as Windows or macOS would find it.
+
+    Both take no heed of letter case, and macOS none of how an accent is encoded.
+    """
+
+    @cache
+    def entries(parent: Path) -> dict[str, str | None]:
+        names: dict[str, str | None] = {}
+        for name in os.listdir(parent) if os.path.isdir(parent) else ():  # noqa: PTH112, PTH208
+            names[plain(name)] = None if plain(name) in names else name
+        return names
+
+    @cache
+    def locate(written: str) -> Path:
+        path = folder / written.replace("\\", "/")
+        if os.path.lexists(path):
+            return path
+        found = Path()
+        for part in path.parts:
+            exact = os.path.lexists(found / part)
+            found /= part if exact else entries(found).get(plain(part)) or part
+        return found
+
+    return locate

@@ -1,0 +1,105 @@
+"""Write files whole or not at all, and never over an input."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from boolmodel.errors import BoolmodelError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+# A spreadsheet runs a cell that starts with = + - or @, unless it is a number or a lone sign.
+# Apostrophes in front count too, so that adding one can always be undone.
+_FORMULA = r"(?![+-]([0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?)?\Z)['\s]*[=+\-@]"
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse, before work starts, an output that is one of `inputs` or cannot be written.
+
+    Files are compared by identity, not by name, which sees through symbolic and hard links.
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise BoolmodelError(f"{path} is a folder: name a file to write")
+    if path.exists():
+        identity = path.stat()
+        for source in map(Path, filter(None, inputs)):
+            if source.exists() and os.path.samestat(identity, source.stat()):
+                raise BoolmodelError(f"{path} would overwrite the input {source}: choose another")
+        if not os.access(path, os.W_OK):
+            raise BoolmodelError(f"cannot write {path}: it is read-only; choose another name")
+        if not path.is_file():
+            return
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        raise BoolmodelError(f"cannot write {path}: {folder} is not a folder that you may write in")
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` only once the block has ended well.
+
+    Missing folders are made. After an error or Ctrl-C, an earlier file is as it was.
+    """
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A pipe or a device, such as /dev/stdout, can be written to but not replaced.
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Not `tempfile`, whose files only their owner may read.
+        draft = target.with_name(f".boolmodel-{os.urandom(8).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise BoolmodelError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write `text` as UTF-8, atomically."""
+    write_lines(path, [text], end="")
+
+
+def write_lines(path: PathLike, lines: Iterable[str], end: str = "\n") -> None:
+    """Write `lines` as UTF-8, one at a time, atomically."""
+    with atomic(path) as file:
+        for line in lines:
+            file.write((line + end).encode(errors="backslashreplace"))
+
+
+def write_csv(path: PathLike, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV file atomically. Floats keep every digit; None and NaN are empty cells."""
+    write_lines(path, (",".join(map(_cell, row)) for row in chain([header], rows)))
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None or value != value else str(value)
+    text = "'" + value if re.match(_FORMULA, value) else value
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
+
+
+def unguard(cell: str) -> str:
+    """Take off the apostrophe with which `write_csv` keeps a spreadsheet from running a cell.
+
+    >>> unguard("'=1+1"), unguard("'tis")
+    ('=1+1', "'tis")
+    """
+    return cell[1:] if cell.startswith("'") and re.match(_FORMULA, cell[1:]) else cell

@@ -1,0 +1,185 @@
+"""A CSV file as a spreadsheet saves it: find the separator and the header, then stream the rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from boolmodel.errors import BoolmodelError, note, raise_all
+from boolmodel.files.output import unguard
+from boolmodel.files.spelling import MISSING, one_spelling, plain
+
+CARRIED = ("image", "mask", "mask_value", "group", "fold")
+RESERVED = (*CARRIED, "label")
+MAX_COLUMNS = 100_000
+MAX_LINE = 50_000_000  # characters
+HEAD_ROWS = 100
+
+Row: TypeAlias = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
+Kind: TypeAlias = Literal["numeric", "text"] | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Named columns of text cells. `records()` reads the file afresh, so no row need be kept."""
+
+    path: Path
+    names: list[str]
+    records: Callable[[], Iterator[Row]]
+    kinds: list[Kind] | None = None  # as declared, in an ARFF file
+
+    def __post_init__(self) -> None:
+        if len(self.names) > MAX_COLUMNS:
+            raise BoolmodelError(f"{self.path} has more than the limit of {MAX_COLUMNS:,} columns")
+        counts = Counter(name for name in self.names if name)
+        raise_all(
+            [
+                f"{self.path}: {count} columns are called {name!r}; give each its own name"
+                for name, count in counts.items()
+                if count > 1
+            ]
+        )
+
+    def place(self, row: int, column: str | None = None) -> str:
+        where = f"{self.path}, {'row' if self.kinds is None else 'line'} {row}"
+        return where if column is None else f"{where}, column {column!r}"
+
+    def rows(self, problems: list[str]) -> Iterator[Row]:
+        """The rows that have a cell for each column. The others are added to `problems`."""
+        width = len(self.names)
+        for number, cells in self.records():
+            if len(cells) < width:
+                problems.append(
+                    f"{self.place(number)}: {len(cells)} cells for {width} columns, so none for "
+                    f"{self.names[len(cells)]!r}; complete the row or remove it"
+                )
+            elif _extent(cells) > width:
+                problems.append(
+                    f"{self.place(number)}: {_extent(cells)} cells for {width} columns; name every "
+                    "column, and put a cell that holds the separator in double quotes"
+                )
+            else:
+                yield number, cells[:width]
+
+    def text(self, cell: str) -> str:
+        """The text that a cell stands for. An ARFF file has quotes to say so exactly."""
+        return unguard(cell.strip()) if self.kinds is None else cell
+
+    def categories(self, name: str, cells: Sequence[str]) -> list[str]:
+        """A column of classes, groups or the like, with "" for a missing value."""
+        if self.kinds is not None:
+            return list(cells)
+        known = {cell: "" if plain(cell) in MISSING else self.text(cell) for cell in set(cells)}
+        return one_spelling([known[cell] for cell in cells], f"{self.path}, column {name!r}")
+
+    def gaps(self, name: str, numbers: Sequence[int], cells: Sequence[str]) -> list[str]:
+        """A problem for each missing value in a column that must be complete."""
+        return [
+            f"{self.place(number, name)}: no value; fill it in or remove the row"
+            for number, cell in zip(numbers, cells, strict=True)
+            if not cell
+        ]
+
+
+def column_name(text: str) -> str:
+    """A header cell as a column's name. The reserved names may be typed in any case."""
+    name = re.sub(r"^mask[ -]value$", "mask_value", plain(text))
+    return name if name in RESERVED else text
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    """The lines of a text file, without a byte-order mark."""
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            while line := file.readline(MAX_LINE):
+                if "\0" in line:
+                    raise UnicodeError
+                if len(line) == MAX_LINE:
+                    raise BoolmodelError(f"{path}: a line is over {MAX_LINE:,} characters long")
+                yield line.removeprefix("\ufeff")
+    except UnicodeError:
+        raise BoolmodelError(
+            f"{path} is not {encoding.upper()} text: save it as CSV in UTF-8, or name its encoding "
+            "with --encoding, such as cp1252 or utf-16"
+        ) from None
+    except LookupError:
+        raise BoolmodelError(f"unknown encoding {encoding!r}: try utf-8 or cp1252") from None
+    except OSError as error:
+        raise BoolmodelError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_csv(path: Path, encoding: str = "utf-8") -> Sheet:
+    """Open a CSV file. Only its first rows are read now."""
+    lines = list(islice(filter(str.strip, read_lines(path, encoding)), HEAD_ROWS))
+    stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;\s]*', lines[0], re.I) if lines else None
+    separator = stated[1] if stated else _separator(lines)
+    head = list(islice(_records(path, encoding, separator), bool(stated), HEAD_ROWS))
+    if not head:
+        raise BoolmodelError(f"{path} is empty: it needs a header row and a row for each sample")
+    titles = _count_titles([cells for _, cells in head])
+    start, header = head[titles]
+    if titles:
+        note(f"{path}: the header is taken from row {start}; what stands above it is left out")
+
+    def records() -> Iterator[Row]:
+        # The header comes again where several files have been joined.
+        rows = _records(path, encoding, separator)
+        return ((number, cells) for number, cells in rows if number > start and cells != header)
+
+    names = [column_name(unguard(cell.strip())) for cell in header[: _extent(header)]]
+    return Sheet(path, names, records)
+
+
+def _records(path: Path, encoding: str, separator: str) -> Iterator[Row]:
+    """The rows that are not blank."""
+    lines = read_lines(path, encoding)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=True)
+    number = 0
+    try:
+        for number, cells in enumerate(reader, start=1):
+            if _extent(cells):
+                yield number, cells
+    except csv.Error as error:
+        raise BoolmodelError(f"{path}, row {number + 1}: {error}; check its quotes") from None
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    extent = len(cells)
+    while extent and not cells[extent - 1].strip():
+        extent -= 1
+    return extent
+
+
+def _commonest(widths: Iterable[int]) -> tuple[int, int]:
+    """How often the commonest width occurs, and that width; the larger one in a tie."""
+    return max(((count, width) for width, count in Counter(widths).items()), default=(0, 0))
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The separator that cuts the most lines into the same number of cells, two or more.
+
+    In a tie the comma loses, since it may be a decimal mark.
+    """
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+
+    def agreement(separator: str) -> int:
+        return _commonest(line.count(separator) for line in unquoted if separator in line)[0]
+
+    best = max("\t;,|", key=agreement)
+    return best if 3 * agreement(best) > len(lines) or len(lines) < 2 else ","
+
+
+def _count_titles(rows: Sequence[Sequence[str]]) -> int:
+    """How many rows stand above the header: rows that are clearly narrower than the table."""
+    names = [{plain(cell) for cell in row} & {"image", "label"} for row in rows]
+    if {"image", "label"} in names:
+        return names.index({"image", "label"})
+    width = _commonest(map(_extent, rows))[1]
+    # A header that lacks one name is a fault to report, not a title.
+    least = width - 1 if width > 3 else width
+    return next(i for i, row in enumerate(rows) if names[i] or _extent(row) >= least)

@@ -1,0 +1,83 @@
+"""What people mean by the names and numbers that they type."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from boolmodel.errors import note
+
+MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"})
+# Among numbers these are gaps too; among words they may be values.
+MISSING_NUMBER = MISSING | {"none", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
+
+
+def plain(text: str) -> str:
+    """A name without its letter case, outer spaces or the way in which its accents are encoded."""
+    return unicodedata.normalize("NFC", text.strip().casefold())
+
+
+def value_key(text: str) -> str:
+    """Equal for two spellings of one value. Programs write the class 1 as 1.0 at times.
+
+    >>> value_key(" Polyp"), value_key("1.0")
+    ('polyp', '1')
+    """
+    return re.sub(r"^(-?[0-9]+)[.,]0{1,2}$", r"\1", plain(text))
+
+
+def one_spelling(cells: Sequence[str], place: str) -> list[str]:
+    """The cells with each value in its commonest spelling, and a note of what was joined."""
+    usual: dict[str, str] = {}
+    spelling = {}
+    for cell, _ in Counter(cells).most_common():
+        tidy = unicodedata.normalize("NFC", cell.strip())
+        spelling[cell] = usual.setdefault(value_key(cell), tidy)
+        if spelling[cell] != tidy:
+            note(f"{place}: {cell!r} is read as {spelling[cell]!r}; rename it if they differ")
+    return [spelling[cell] for cell in cells]
+
+
+def parse_number(cell: str, mark: str) -> float | None:
+    """The number in a cell whose decimal mark is `mark`; NaN if missing; None if it holds none.
+
+    Thousands may be set apart, unless the one separator might as well be a decimal mark.
+
+    >>> parse_number("1.234,5", ","), parse_number("1,234", ","), parse_number("1,234", ".")
+    (1234.5, 1.234, None)
+    """
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    if text.lower() in MISSING_NUMBER:
+        return math.nan
+    other = "," if mark == "." else "."
+    grouped = rf"[+-]?[1-9]\d{{0,2}}([{other}'\s])\d{{3}}(\1\d{{3}})*([{mark}]\d*)?"
+    if re.fullmatch(grouped, text) and not is_ambiguous(text):
+        text = re.sub(rf"[{other}'\s]", "", text)
+    if other in text or "_" in text:
+        return None
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Whether this is a number like 1,234, which is about one or about a thousand."""
+    return re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell.strip()) is not None
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether this is a number with either decimal mark, perhaps with a unit or a currency."""
+    bare = re.sub(r"^[$€£]\s*|\s*[%$€£°]$|(?<=\d)\s[^\W\d]{1,3}$", "", cell.strip())
+    numbers = (parse_number(bare, mark) for mark in ".,")
+    return any(number is not None and math.isfinite(number) for number in numbers)
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The point or the comma, whichever more of the cells can only be read with."""
+    lead = 0
+    for cell in cells:
+        if ("," in cell or "." in cell) and not is_ambiguous(cell):
+            lead += (parse_number(cell, ".") is None) - (parse_number(cell, ",") is None)
+    return "," if lead > 0 else "."

@@ -1,0 +1,242 @@
+"""Feature tables, as CSV or ARFF: which column is the class, which are features, of what type."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from boolmodel.arrays import Floats
+from boolmodel.errors import BoolmodelError, note, raise_all
+from boolmodel.files import columns
+from boolmodel.files.arff import arff_lines
+from boolmodel.files.output import PathLike, write_csv, write_lines
+from boolmodel.files.sheets import CARRIED, RESERVED, Kind, Sheet
+from boolmodel.files.spelling import parse_number, plain, value_key
+from boolmodel.tree.table import Attribute, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table of features with what is known of its rows."""
+
+    table: Table
+    labels: tuple[str | None, ...] | None
+    classes: tuple[str, ...]  # as an ARFF file declares them, otherwise sorted
+    carried: dict[str, tuple[str, ...]] = field(default_factory=dict)  # never learnt from
+
+
+def read_table(
+    sheet: Sheet, *, labelled: bool = True, like: Sequence[Attribute] | None = None
+) -> Dataset:
+    """The features, classes and carried columns of a sheet; with `like`, a model's features."""
+    names = sheet.names
+    matched = [] if like is None else _match(sheet, like)
+    target = _class_column(sheet, labelled, matched)
+    carried = [c for c, name in enumerate(names) if name in CARRIED]
+    spare = sorted(set(range(len(names))) - {target, *carried, *matched})
+    if like is not None and (unused := [repr(names[c]) for c in spare if names[c]]):
+        note(f"{sheet.path}: left out, as the model does not use them: {_some(unused)}")
+    features = spare if like is None else matched
+
+    problems: list[str] = []
+    found = columns.scan(sheet, features, carried + ([] if target is None else [target]), problems)
+    if not found.rows:
+        raise_all(problems or [f"{sheet.path} has no rows below its header"])
+    table = _type_columns(sheet, features, found, like, problems)
+    kept = {}
+    for column in carried:
+        name, cells = names[column], found.texts[column]
+        splits = name in ("group", "fold")
+        cells = sheet.categories(name, cells) if splits else [sheet.text(cell) for cell in cells]
+        if any(cells):
+            kept[name] = tuple(cells)
+            problems += sheet.gaps(name, found.rows, cells) if splits and labelled else []
+    labels, classes = _classes(sheet, target, found, labelled, problems)
+    raise_all(problems)
+    return Dataset(_without_ids(sheet, table) if like is None else table, labels, classes, kept)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+
+
+def _match(sheet: Sheet, like: Sequence[Attribute]) -> list[int]:
+    """The column of each of a model's attributes, by name: exact, or else in another case."""
+    exact = {name: c for c, name in enumerate(sheet.names)}
+    wanted = {attribute.name for attribute in like}
+    loose = {plain(name): c for name, c in exact.items() if name not in wanted}
+    if lacking := [
+        repr(a.name) for a in like if a.name not in exact and plain(a.name) not in loose
+    ]:
+        raise BoolmodelError(
+            f"{sheet.path} lacks columns that the model was trained on: {_some(lacking)}; "
+            "add them, or correct their names"
+        )
+    return [exact[a.name] if a.name in exact else loose[plain(a.name)] for a in like]
+
+
+def _class_column(sheet: Sheet, labelled: bool, features: Sequence[int]) -> int | None:
+    """The column `label`, else the last one that is not carried along or known as a feature."""
+    if "label" in sheet.names:
+        return sheet.names.index("label")
+    free = [c for c, name in enumerate(sheet.names) if name not in CARRIED]
+    if free and free[-1] not in features and (labelled or features):
+        if any(plain(sheet.names[c]) == "class" for c in free[:-1]):
+            note(
+                f"{sheet.path}: the last column, {sheet.names[free[-1]]!r}, is taken as the class; "
+                "to learn another, call that one 'label'"
+            )
+        return free[-1]
+    if labelled:
+        raise BoolmodelError(f"{sheet.path} has no class column: add one called 'label'")
+    return None
+
+
+def _type_columns(
+    sheet: Sheet,
+    features: Sequence[int],
+    found: columns.Scan,
+    like: Sequence[Attribute] | None,
+    problems: list[str],
+) -> Table:
+    """Type each feature as the model has it, or as declared, or as most of its cells are."""
+    values = found.numbers
+    unread = np.isinf(values)
+    if like is not None:
+        nominal = [attribute.values is not None for attribute in like]
+    elif sheet.kinds is not None:
+        nominal = [sheet.kinds[column] != "numeric" for column in features]
+    else:
+        filled = unread.sum(axis=0) + np.isfinite(values).sum(axis=0)
+        nominal = (2 * found.numerals < filled).tolist()
+
+    unread[:, np.flatnonzero(nominal)] = False
+    bad: dict[int, list[int]] = {}
+    cells = ((r, i) for r in np.flatnonzero(unread.any(axis=1)) for i in np.flatnonzero(unread[r]))
+    for row, i in islice(cells, columns.MAX_LISTED):
+        bad.setdefault(found.rows[row], []).append(features[i])
+    problems += columns.bad_numbers(sheet, bad)
+
+    # Words were not kept in the first pass, since most tables have none.
+    wordy = [column for column, is_nominal in zip(features, nominal, strict=True) if is_nominal]
+    texts = columns.scan(sheet, [], wordy, []).texts if wordy else {}
+    attributes = list(like or (Attribute(sheet.names[column]) for column in features))
+    for i, column in enumerate(features):
+        if nominal[i]:
+            words, own = _nominal(sheet, column, found.rows, texts[column], problems)
+            if like is None:
+                attributes[i] = Attribute(sheet.names[column], own)
+            values[:, i] = _codes(sheet, attributes[i], words)
+    return Table(values, tuple(attributes))
+
+
+def _nominal(
+    sheet: Sheet, column: int, rows: Sequence[int], cells: Sequence[str], problems: list[str]
+) -> tuple[list[str], tuple[str, ...]]:
+    """A column's words ("" if missing), and its possible values: as declared, or sorted."""
+    name = sheet.names[column]
+    words = sheet.categories(name, cells)
+    declared = sheet.kinds[column] if sheet.kinds else None
+    if not isinstance(declared, tuple):
+        return words, tuple(sorted(set(words) - {""}))
+    allowed = {"", *declared}
+    problems += (
+        f"{sheet.place(row, name)}: {word[:80]!r} is not declared; correct it or declare it"
+        for row, word in zip(rows, words, strict=True)
+        if word not in allowed
+    )
+    return [word if word in allowed else "" for word in words], declared
+
+
+def _codes(sheet: Sheet, attribute: Attribute, words: Sequence[str]) -> Floats:
+    """Each word's index among the attribute's values; NaN if missing or not among them."""
+    exact: dict[str, float] = {value: i for i, value in enumerate(attribute.values or ())}
+    loose = {value_key(value): i for value, i in exact.items()}
+    codes = {word: exact.get(word, loose.get(value_key(word), np.nan)) for word in set(words)}
+    if unseen := sorted(repr(word) for word, code in codes.items() if word and np.isnan(code)):
+        note(
+            f"{sheet.path}, column {attribute.name!r}: not seen in training, "
+            f"and so treated as missing: {_some(unseen)}"
+        )
+    return np.array([codes[word] for word in words])
+
+
+def _classes(
+    sheet: Sheet, target: int | None, found: columns.Scan, labelled: bool, problems: list[str]
+) -> tuple[tuple[str | None, ...] | None, tuple[str, ...]]:
+    if target is None:
+        return None, ()
+    name = sheet.names[target]
+    words, classes = _nominal(sheet, target, found.rows, found.texts[target], problems)
+    if labelled and name != "label" and not (sheet.kinds and sheet.kinds[target] == classes):
+        if name in classes:
+            raise BoolmodelError(f"{sheet.path} has no header: add a row that names the columns")
+        numbers = [parse_number(word.replace(",", "."), ".") for word in classes]
+        measured = None not in numbers and any(number and number % 1 for number in numbers)
+        if len(classes) > (5 if measured else max(10, len(words) / 2)):
+            raise BoolmodelError(
+                f"{sheet.path} has no class column: the last one, {name!r}, holds {len(classes)} "
+                f"values in {len(words)} rows; call the class column 'label'"
+            )
+    if labelled and sheet.kinds is None:
+        problems += sheet.gaps(name, found.rows, words)
+    return tuple(word or None for word in words), classes
+
+
+def _without_ids(sheet: Sheet, table: Table) -> Table:
+    """Leave out, with a note, the columns that name rows and do not describe them."""
+    declared = dict(zip(sheet.names, sheet.kinds or (), strict=False))
+    keep = []
+    for i, attribute in enumerate(table.attributes):
+        name, values = attribute.name, table.values[:, i]
+        column = f"{sheet.path}: " + (f"column {name!r}" if name else "a column with no name")
+        if not name and np.isnan(values).all():
+            continue
+        if declared.get(name) == "text":
+            note(f"{column} is left out, as it holds free text or dates")
+        elif columns.is_called_id(name):
+            note(f"{column} is left out, as an id; if rows share a source, call it 'group'")
+        elif not columns.identifies_rows(attribute, values):
+            keep.append(i)
+        elif len(table.attributes) == 1 and attribute.values is None:
+            note(f"{column} may only number the rows, but it is the one feature that there is")
+            keep.append(i)
+        else:
+            note(f"{column} is left out, as an id: it gives each row a value of its own")
+    if not keep:
+        raise BoolmodelError(
+            f"{sheet.path} has no feature columns; if it lists images, call their column 'image'"
+        )
+    return table if len(keep) == len(table.attributes) else table.columns(keep)
+
+
+def write_table(path: PathLike, dataset: Dataset) -> None:
+    """Write the carried columns, the features and `label`: as ARFF by that suffix, else as CSV."""
+    table, labels = dataset.table, dataset.labels
+    if clash := set(map(plain, table.names)) & set(RESERVED):
+        raise BoolmodelError(f"a feature may not be called {min(clash)!r}: rename it")
+    carried = {name: dataset.carried[name] for name in CARRIED if name in dataset.carried}
+    names = [*carried, *table.names]
+    kinds: list[Kind] = ["text" for _ in carried]
+    kinds += ("numeric" if a.values is None else a.values for a in table.attributes)
+    if labels is not None:
+        names.append("label")
+        kinds.append(dataset.classes)
+    nominal = [(i, a.values) for i, a in enumerate(table.attributes) if a.values is not None]
+
+    def rows() -> Iterator[list[str | float | None]]:
+        for row, values in enumerate(table.values):
+            cells = values.tolist()
+            for i, words in nominal:
+                cells[i] = None if np.isnan(cells[i]) else words[int(cells[i])]
+            label = [] if labels is None else [labels[row]]
+            yield [*(column[row] for column in carried.values()), *cells, *label]
+
+    if Path(path).suffix.lower() == ".arff":
+        write_lines(path, arff_lines(names, kinds, rows()))
+    elif Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".json"):
+        raise BoolmodelError(f"{path}: tables are written as .csv or .arff; use one of these")
+    else:
+        write_csv(path, names, rows())
