@@ -1,0 +1,240 @@
+"""From what users hand a learner (a Table, an array, a DataFrame; labels) to numbers.
+
+Some messages keep scikit-learn's wording, which its users know and its checks look for.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.errors import BoolmodelError, note, raise_all
+from boolmodel.tree.table import Attribute, Table
+
+MAX_CLASSES = 1_000
+ID_NAME = r"(?i:(.*[\W_])?id|index|row|unnamed: 0)|.*[a-z](Id|ID)"
+
+# A column is floats, or cells of any type; it may come with its declared values.
+Column = tuple[Array, tuple[str, ...] | None]
+
+
+def as_table(X: Any, like: Sequence[Attribute] | None = None, learner: str = "the model") -> Table:
+    """`X` as a Table. Text, booleans and categories are nominal; None, NaN, "" and "?" are missing.
+
+    With `like`, the result has those attributes: columns are found by name where both sides have
+    names, otherwise by position, and a nominal value that `like` lacks is missing.
+
+    >>> table = as_table([[1.5, "red"], [None, "blue"]])
+    >>> table.attributes[1], table.values.tolist()
+    (Attribute(name='x1', values=('blue', 'red')), [[1.5, 1.0], [nan, 0.0]])
+    """
+    names, columns = _columns(X)
+    if like is not None and (names == _unnamed(names) or _names(like) == _unnamed(like)):
+        if set(_names(like)) != set(names) and len(names) == len(like):
+            names = _names(like)
+        elif (
+            not set(_names(like)) <= set(names)
+            or not isinstance(X, Table)
+            and len(names) != len(like)
+        ):
+            raise BoolmodelError(
+                f"X has {len(names)} features, but {learner} is expecting {len(like)} features as input"
+            )
+    raise_all(
+        [
+            f"two columns are named {name!r}; rename one"
+            for name, n in Counter(names).items()
+            if n > 1
+        ]
+    )
+    by_name = dict(zip(names, columns, strict=True))
+    if like is None:
+        like = [_attribute(name, *column) for name, column in by_name.items()]
+    raise_all(
+        [
+            f"the column {a.name!r} is missing; {learner} was trained with it"
+            for a in like
+            if a.name not in by_name
+        ]
+    )
+    values = np.array([_encode(by_name[attribute.name][0], attribute) for attribute in like]).T
+    for row, column in np.argwhere(np.isinf(values))[:1]:
+        raise BoolmodelError(
+            f"row {row + 1}, column {like[column].name!r}: the value is infinite; "
+            "give a finite number, or NaN if it is missing"
+        )
+    return Table(values, tuple(like))
+
+
+def _names(attributes: Sequence[Attribute]) -> list[str]:
+    return [attribute.name for attribute in attributes]
+
+
+def _unnamed(columns: Sequence[object]) -> list[str]:
+    """The names given to columns that have none."""
+    return [f"x{i}" for i in range(len(columns))]
+
+
+def _columns(X: Any) -> tuple[list[str], list[Column]]:
+    """The names and the columns of any kind of table."""
+    if hasattr(X, "toarray"):
+        raise BoolmodelError("sparse input is not supported; pass X.toarray()")
+    columns: list[Column]
+    if isinstance(X, Table):
+        shape, names = X.values.shape, X.names
+        columns = [_decoded(*pair) for pair in zip(X.values.T, X.attributes, strict=True)]
+    elif hasattr(X, "iloc") and X.ndim == 2:  # a pandas DataFrame
+        named = any(isinstance(name, str) for name in X.columns)
+        shape, names = X.shape, [str(name) for name in X.columns] if named else _unnamed(X.columns)
+        columns = [_from_series(series) for _, series in X.items()]
+    else:
+        array = np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
+        if array.ndim != 2:
+            raise BoolmodelError(
+                f"X has shape {array.shape}, not (rows, columns) with rows of one length. "
+                "Reshape your data: X.reshape(-1, 1) is one column, X.reshape(1, -1) one row"
+            )
+        shape, columns = array.shape, [(column, None) for column in array.T]
+        names = _unnamed(columns)
+    if not columns:
+        raise BoolmodelError(
+            f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    if any(cells.dtype.kind == "c" for cells, _ in columns):
+        raise BoolmodelError("X is complex. Complex data not supported: give real numbers")
+    return names, columns
+
+
+def _decoded(codes: Floats, attribute: Attribute) -> Column:
+    if attribute.values is None:
+        return codes, None
+    cells = np.array([*attribute.values, None], object)
+    return cells[np.nan_to_num(codes, nan=-1).astype(int)], attribute.values
+
+
+def _from_series(series: Any) -> Column:
+    if series.dtype.kind in "iuf":
+        return series.to_numpy(float, na_value=np.nan), None
+    cells = np.where(series.isna(), None, series.astype(object))
+    if series.dtype.name != "category":
+        return cells, None
+    return cells, tuple(dict.fromkeys(_text(value) for value in series.cat.categories))
+
+
+def _is_missing(cell: object) -> bool:
+    if isinstance(cell, str):
+        return cell.strip() in ("", "?", "nan")
+    return cell is None or str(cell) in ("nan", "<NA>", "NaT")
+
+
+def _text(cell: object) -> str:
+    """A nominal value's name. A whole number has the same one whether it is an int or a float."""
+    whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
+    return str(int(cell) if whole else cell)  # type: ignore[call-overload]
+
+
+def _number(cell: Any) -> float | None:
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _attribute(name: str, cells: Array, declared: tuple[str, ...] | None) -> Attribute:
+    """A column is numeric if most of its cells are numbers; `_encode` then objects to the rest."""
+    if declared is not None or cells.dtype.kind in "iuf":
+        return Attribute(name, declared)
+    known = [cell for cell in cells.tolist() if not _is_missing(cell)]
+    numbers = sum(not isinstance(cell, bool) and _number(cell) is not None for cell in known)
+    if 2 * numbers > len(known):
+        return Attribute(name)
+    return Attribute(name, tuple(sorted({_text(cell) for cell in known})))
+
+
+def _encode(cells: Array, attribute: Attribute) -> Floats:
+    if attribute.values is not None:
+        codes = {value: code for code, value in enumerate(attribute.values)}
+        return np.array(
+            [np.nan if c is None else codes.get(_text(c), np.nan) for c in cells.tolist()], float
+        )
+    if cells.dtype.kind in "biuf":
+        return cells.astype(float, copy=False)
+    numbers = [np.nan if _is_missing(cell) else _number(cell) for cell in cells.tolist()]
+    if None in numbers:
+        row = numbers.index(None)
+        raise BoolmodelError(
+            f"row {row + 1}, column {attribute.name!r}: {str(cells[row])!r} is not a number, but "
+            "the column is numeric; correct it, or leave it empty if it is missing"
+        )
+    return np.array(numbers, float)
+
+
+def without_identifiers(table: Table, weights: Floats) -> Table:
+    """The table with every column of ids made wholly missing, and a note for each.
+
+    Ids are a nominal column with a value for over nine rows in ten, or distinct whole numbers
+    under a name such as "id". A tree could learn them by heart, and would learn nothing.
+    """
+    values, attributes = table.values, list(table.attributes)
+    for column, attribute in enumerate(table.attributes):
+        if attribute.values is None and not re.fullmatch(ID_NAME, attribute.name):
+            continue
+        known = ~np.isnan(values[:, column])
+        distinct = np.unique(values[known, column])
+        if len(distinct) >= max(0.9 * weights[known].sum(), 5) and not (distinct % 1).any():
+            note(
+                f"the column {attribute.name!r} holds an id for each row, so it is not learnt from"
+            )
+            values = np.where(np.arange(len(attributes)) == column, np.nan, values)
+            if attribute.values is not None:  # nor do the ids belong in a saved model
+                attributes[column] = Attribute(attribute.name, ())
+    return Table(values, tuple(attributes))
+
+
+def encode_labels(y: Any, n_rows: int, declared: Sequence[Any] | None) -> tuple[Array, Ints]:
+    """The classes, as declared or else sorted, and each row's index in them; -1 if it has none."""
+    if y is None:
+        raise BoolmodelError("a learner requires y to be passed, but the target y is None")
+    array = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise BoolmodelError(
+            f"X has {n_rows} rows but y has shape {array.shape}; give one label a row"
+        )
+    labels = [plain(label) for label in array.ravel().tolist()]
+    if not all(isinstance(label, str | int | float) or _is_missing(label) for label in labels):
+        raise BoolmodelError("labels must be text, numbers or booleans; convert them with str")
+    present = {x for x in set(labels) if isinstance(x, str) or not _is_missing(x)}
+    if not present:
+        raise BoolmodelError("there is no labelled row to learn from")
+    fractions = sum(isinstance(label, float) and not label.is_integer() for label in present)
+    if fractions > max(n_rows / 2, 10):
+        raise BoolmodelError("y holds continuous measurements, not classes; group them first")
+    if declared is None:
+        classes = sorted(present, key=lambda label: (isinstance(label, str), label))
+    else:
+        classes = [plain(label) for label in declared]
+    check_classes(classes)
+    index = {label: i for i, label in enumerate(classes)}
+    unknown = sorted(present - index.keys(), key=str)
+    raise_all([f"the label {label!r} is not among the declared classes" for label in unknown])
+    return np.array(classes), np.array([index.get(label, -1) for label in labels])
+
+
+def check_classes(classes: list[Any]) -> None:
+    """Refuse classes that are not distinct, and all text or all finite numbers."""
+    if not 1 <= len(classes) <= MAX_CLASSES:
+        raise BoolmodelError(f"there are {len(classes):,} classes; give 1 to {MAX_CLASSES:,}")
+    text = all(isinstance(label, str) for label in classes)
+    numbers = all(isinstance(label, int | float) and abs(label) < 2**63 for label in classes)
+    if not (text or numbers) or len(set(np.array(classes).tolist())) < len(classes):
+        raise BoolmodelError("classes must be distinct, and all text or all finite numbers")
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python one; anything else as it is."""
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,166 @@
+"""Many unpruned trees that vote. Each is grown on its own random draw of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from boolmodel.arrays import Floats
+from boolmodel.errors import check_choice, check_number
+from boolmodel.tree.entropy import first_best
+from boolmodel.tree.growing import Growth, grow
+from boolmodel.tree.learner import ClassWeight, Learner
+from boolmodel.tree.structure import Tree
+from boolmodel.tree.training import Training
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+E = TypeVar("E", bound="Ensemble")
+MAX_TREES = 10_000
+TREES_PER_TASK = 25  # so that sending the table to a worker takes little of a task's time
+
+
+class Ensemble(Learner):
+    """The settings of `Bagging` and `Boosting`.
+
+    trees                how many to grow
+    attributes_per_node  how many a node draws and chooses from; None for the square root of all
+    thresholds           "best": each attribute offers the one with the highest gain, mid-gap;
+                         "random": it offers one drawn evenly over its range at the node
+
+    The others are those of `C45`. Tests are chosen by plain gain, and nominal ones are binary.
+    """
+
+    def __init__(
+        self,
+        *,
+        trees: int = 300,
+        attributes_per_node: int | None = None,
+        thresholds: str = "random",
+        min_cases: float = 1,
+        class_weight: ClassWeight = None,
+        max_depth: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.trees = trees
+        self.attributes_per_node = attributes_per_node
+        self.thresholds = thresholds
+        self.min_cases = min_cases
+        self.class_weight = class_weight
+        self.max_depth = max_depth
+        self.random_state = random_state
+
+    def fit(
+        self: E,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        classes: Sequence[Any] | None = None,
+        executor: Executor | None = None,
+    ) -> E:
+        """Learn as `C45.fit` does. The result is the same with any `executor` or none."""
+        data, names, _ = self._training(X, y, sample_weight, classes)
+        width = len(data.nominal)
+        growth = Growth(
+            by_ratio=False,
+            min_cases=self.min_cases,
+            threshold_penalty=False,
+            binary_nominal=True,
+            max_depth=self.max_depth,
+            random_thresholds=self.thresholds == "random",
+            attributes_per_node=min(self.attributes_per_node or round(width**0.5), width),
+        )
+        seeds = np.random.SeedSequence(self.random_state).spawn(self.trees)
+        self.members_, votes = self._grow(data, growth, seeds, executor)
+        self.votes_ = votes / votes.sum()
+        self.classes_, self.attributes_ = names, data.table.attributes
+        return self
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_number("trees", self.trees, 1, MAX_TREES, whole=True)
+        check_choice("thresholds", self.thresholds, ("best", "random"))
+        if self.attributes_per_node is not None:
+            check_number("attributes_per_node", self.attributes_per_node, 1, 10**9, whole=True)
+
+    def _grow(
+        self,
+        data: Training,
+        growth: Growth,
+        seeds: list[np.random.SeedSequence],
+        executor: Executor | None,
+    ) -> tuple[list[Tree], Floats]:
+        """A tree for each seed, and their votes."""
+        raise NotImplementedError
+
+
+class Bagging(Ensemble):
+    """Independent trees with equal votes: a random forest. `Ensemble` lists the settings."""
+
+    def _grow(
+        self,
+        data: Training,
+        growth: Growth,
+        seeds: list[np.random.SeedSequence],
+        executor: Executor | None,
+    ) -> tuple[list[Tree], Floats]:
+        tasks = [seeds[i : i + TREES_PER_TASK] for i in range(0, len(seeds), TREES_PER_TASK)]
+        work = partial(_bootstrap_trees, data, data.weights, growth)
+        results = executor.map(work, tasks) if executor else map(work, tasks)
+        return [tree for trees in results for tree in trees], np.ones(len(seeds))
+
+
+class Boosting(Ensemble):
+    """AdaBoost by resampling: each tree draws more of the rows that those before it got wrong.
+
+    With K classes and a weighted error e, a tree's vote is log((1 - e) / e) + log(K - 1), and the
+    weights of its mistakes grow by exp(vote) (SAMME). One tree needs the last, so an executor
+    has nothing to do. `Ensemble` lists the settings.
+    """
+
+    def _grow(
+        self,
+        data: Training,
+        growth: Growth,
+        seeds: list[np.random.SeedSequence],
+        executor: Executor | None,
+    ) -> tuple[list[Tree], Floats]:
+        trees, votes, weights = [], [], data.weights
+        rivals = max(np.count_nonzero(np.bincount(data.classes)) - 1, 1)
+        for seed in seeds:
+            [tree] = _bootstrap_trees(data, weights, growth, [seed])
+            wrong = first_best(tree.predict_proba(data.table.values)) != data.classes
+            vote = samme_vote(np.average(wrong, weights=weights), rivals, len(weights))
+            weights = weights * np.exp(vote * wrong)
+            weights /= weights.sum()
+            trees.append(tree)
+            votes.append(vote)
+        return trees, np.array(votes)
+
+
+def samme_vote(error: float, rivals: int, n_rows: int) -> float:
+    """log((1 - e) / e) + log(K - 1), for K - 1 `rivals` of the right class.
+
+    No mistake counts as half of one, and a tree no better than chance gets next to no vote.
+
+    >>> round(samme_vote(0.25, 2, 100), 4)  # log 6
+    1.7918
+    """
+    error = min(max(error, 0.5 / n_rows), 1 - 0.5 / n_rows)
+    return max(float(np.log(rivals * (1 - error) / error)), 1e-6)
+
+
+def _bootstrap_trees(
+    data: Training, weights: Floats, growth: Growth, seeds: list[np.random.SeedSequence]
+) -> list[Tree]:
+    """For each seed, a tree on as many rows as there are, drawn with replacement by weight."""
+    trees = []
+    for rng in map(np.random.default_rng, seeds):
+        drawn = rng.multinomial(len(weights), weights / weights.sum())
+        trees.append(grow(data, drawn.astype(float), growth, rng))
+    return trees

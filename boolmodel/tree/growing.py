@@ -1,0 +1,179 @@
+"""Growing a tree from the root down, all nodes of one depth at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from boolmodel.arrays import Floats, Ints
+from boolmodel.tree import splits
+from boolmodel.tree.entropy import EPSILON, first_best
+from boolmodel.tree.splits import NO_TEST, Level, Tests
+from boolmodel.tree.structure import LEAF, Cases, Tree, tally
+from boolmodel.tree.training import Training
+
+# Attributes are scored in batches of about this many values, which stay in the processor's cache.
+BATCH = 30_000
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How tests are made and chosen. `C45` and the ensembles explain the settings."""
+
+    by_ratio: bool
+    min_cases: float
+    threshold_penalty: bool
+    binary_nominal: bool
+    max_depth: int | None
+    discretizer: str | None = None
+    random_thresholds: bool = False
+    attributes_per_node: int | None = None
+
+
+def grow(data: Training, weights: Floats, growth: Growth, rng: np.random.Generator) -> Tree:
+    """The unpruned tree of the rows with these weights."""
+    cases = Cases.at_root(weights)
+    nothing = np.zeros(0, int)
+    tree = Tree(nothing, nothing, nothing, np.zeros(0), np.zeros((0, data.n_classes)), data.nominal)
+    tree, newest = _with_leaves(tree, np.array([np.inf])), 0
+    for depth in count():
+        counts = tree.counts[newest:]
+        classes = data.classes[cases.rows]
+        counts[:] = tally(cases.nodes - newest, classes, cases.weights, counts.shape)
+        weight = counts.sum(axis=1)
+        mixed = counts.max(axis=1) < weight - EPSILON
+        nodes = newest + np.flatnonzero(mixed & (weight > 2 * growth.min_cases - EPSILON))
+        if depth == growth.max_depth or not len(nodes):
+            break
+
+        cases = cases[np.argsort(cases.nodes * data.n_classes + classes, kind="stable")]
+        level = _level(data, cases, nodes)
+        attribute, bound = _choose_tests(level, growth, rng)
+        if (attribute == LEAF).all():
+            break
+        branches, bounds = _branches(level, attribute, bound, growth)
+        tree.attribute[nodes], tree.branches[nodes] = attribute, branches
+        tree.first[nodes] = len(tree) + np.cumsum(branches) - branches
+        tree, newest = _with_leaves(tree, bounds), len(tree)
+        cases = tree.step(cases[tree.branches[cases.nodes] > 0], data.table.values, training=True)
+    return tree.tidied()
+
+
+def _with_leaves(tree: Tree, bounds: Floats) -> Tree:
+    """The tree with one more empty leaf for each bound."""
+    zeros = np.zeros(len(bounds), int)
+    return Tree(
+        np.concatenate([tree.attribute, zeros + LEAF]),
+        np.concatenate([tree.first, zeros]),
+        np.concatenate([tree.branches, zeros]),
+        np.concatenate([tree.bound, bounds]),
+        np.concatenate([tree.counts, np.zeros((len(bounds), tree.counts.shape[1]))]),
+        tree.nominal,
+    )
+
+
+def _level(data: Training, cases: Cases, nodes: Ints) -> Level:
+    """Of cases sorted by node and class, those at `nodes`."""
+    place = np.full(cases.nodes[-1] + 1, -1)
+    place[nodes] = np.arange(len(nodes))
+    cases = cases[place[cases.nodes] >= 0]
+    return Level(data, cases.rows, place[cases.nodes], cases.weights)
+
+
+def _choose_tests(level: Level, growth: Growth, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Each node's attribute (LEAF if no test is any good) and its first child's bound."""
+    width, n_nodes = len(level.data.nominal), len(level.weight)
+    if growth.attributes_per_node is None:
+        return _best(level, np.arange(width)[:, None].repeat(n_nodes, axis=1), growth, rng)
+
+    # Each node reads the shuffled attributes from its own random place onwards.
+    shuffled, places = rng.permutation(width), rng.integers(width, size=n_nodes)
+    window = np.arange(growth.attributes_per_node)[:, None]
+    attribute, bound = _best(level, shuffled[(places + window) % width], growth, rng)
+    unlucky = np.flatnonzero(attribute == LEAF)
+    if len(unlucky):  # a node is not given up until it has seen every attribute
+        level = _level(level.data, Cases(level.rows, level.nodes, level.weights), unlucky)
+        columns = shuffled[(places[unlucky] + np.arange(width)[:, None]) % width]
+        attribute[unlucky], bound[unlucky] = _best(level, columns, growth, rng)
+    return attribute, bound
+
+
+def _best(
+    level: Level, columns: Ints, growth: Growth, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """At each node, the winner among `columns`, and its bound."""
+    size = max(BATCH // len(level.rows), 1)
+    batches = [
+        _tests(level, columns[i : i + size], growth, rng) for i in range(0, len(columns), size)
+    ]
+    tests = Tests(*(np.concatenate(parts) for parts in zip(*batches, strict=True)))
+    score = _gain_ratios(level.data, columns, tests) if growth.by_ratio else tests.gain
+    winner = first_best(score, axis=0), np.arange(columns.shape[1])
+    return np.where(score[winner] > EPSILON, columns[winner], LEAF), tests.bound[winner]
+
+
+def _gain_ratios(data: Training, columns: Ints, tests: Tests) -> Floats:
+    """Gain over split info, but only for tests with at least the average gain.
+
+    Without that gate a test that splits off a few rows would win by its tiny split info. An
+    attribute with a value for every three rows or so has an inflated gain, and is not averaged.
+    """
+    many_valued = data.n_values > 0.3 * data.weights.sum() - EPSILON
+    averaged = (tests.gain > NO_TEST) & (~many_valued[columns] | many_valued.all())
+    number = averaged.sum(axis=0)
+    average = np.where(averaged, tests.gain, 0).sum(axis=0) / np.maximum(number, 1)
+    passes = (number > 0) & (tests.gain >= average - 1e-3)
+    return np.where(passes, tests.gain / np.maximum(tests.split_info, EPSILON), NO_TEST)
+
+
+def _tests(level: Level, columns: Ints, growth: Growth, rng: np.random.Generator) -> Tests:
+    """The test that each attribute offers at each node, numeric or nominal as the case may be."""
+    nominal = level.data.nominal[columns]
+    if not nominal.any():
+        return _numeric_tests(level, columns, growth, rng)
+    values = level.look_up(level.data.by_column, columns)
+    values[level.by_node.spread(~nominal)] = np.nan
+    if growth.binary_nominal:
+        tests = splits.one_value_tests(level, values, growth.min_cases, growth.by_ratio)
+    else:
+        tests = splits.many_way_tests(level, values, growth.min_cases)
+    if nominal.all():
+        return tests
+    return Tests(*np.where(nominal, tests, _numeric_tests(level, columns, growth, rng)))
+
+
+def _numeric_tests(level: Level, columns: Ints, growth: Growth, rng: np.random.Generator) -> Tests:
+    least, penalty = growth.min_cases, growth.threshold_penalty
+    if growth.discretizer:
+        return splits.interval_tests(level, columns, least, penalty, growth.discretizer)
+    if growth.random_thresholds:
+        return splits.random_threshold_tests(level, columns, least, rng)
+    return splits.threshold_tests(level, columns, least, penalty)
+
+
+def _branches(level: Level, attribute: Ints, bound: Floats, growth: Growth) -> tuple[Ints, Floats]:
+    """Each node's number of children, and the bounds of all these children."""
+    data, split = level.data, attribute != LEAF
+    branches = np.where(np.isinf(bound), data.n_values[attribute], 2) * split
+    cuts = {}
+    if growth.discretizer:
+        for node in np.flatnonzero(split & ~data.nominal[attribute]).tolist():
+            cuts[node] = splits.interval_cuts(level, node, attribute[node], growth.discretizer)
+            branches[node] = len(cuts[node]) + 1
+    first = np.cumsum(branches) - branches
+    bounds = np.full(branches.sum(), np.inf)
+    bounds[first[split]] = bound[split]
+    for node, points in cuts.items():
+        bounds[first[node] : first[node] + len(points)] = points
+    return branches, bounds
+
+
+def lower_thresholds(tree: Tree, data: Training) -> None:
+    """Move each threshold down to a value that occurs in the training table, as C4.5 does."""
+    tested = np.where(np.isfinite(tree.bound), tree.attribute[tree.parent], LEAF)
+    for column in set(tested.tolist()) - {LEAF}:
+        if not data.nominal[column]:
+            values, nodes = np.sort(data.by_column[column]), tested == column
+            tree.bound[nodes] = values[np.searchsorted(values, tree.bound[nodes], side="right") - 1]

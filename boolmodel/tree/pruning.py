@@ -1,0 +1,155 @@
+"""Cutting a grown tree back. Each function returns a new tree that is no larger.
+
+A subtree is made a leaf by setting its root's number of branches to 0; `Tree.tidied` then drops
+the nodes that can no longer be reached.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from boolmodel.arrays import Floats, Ints
+from boolmodel.tree.entropy import EPSILON
+from boolmodel.tree.splits import Runs
+from boolmodel.tree.structure import Cases, Tree, tally
+from boolmodel.tree.training import Training
+
+
+def collapse(tree: Tree) -> Tree:
+    """Remove the subtrees that make as many training errors as a single leaf would."""
+    as_leaf = tree.weight - tree.counts.max(axis=1)
+    errors = as_leaf.copy()
+    for level in reversed(tree.levels()[:-1]):
+        nodes = tree.inner(level)
+        errors[nodes] = tree.sum_over_children(nodes, errors)
+    return replace(tree, branches=np.where(errors >= as_leaf - 1e-3, 0, tree.branches)).tidied()
+
+
+def prune_reduced_error(tree: Tree, data: Training, held_out: Floats) -> Tree:
+    """From the leaves up, remove the subtrees that do no better than a leaf on unseen rows.
+
+    `held_out` is each row's weight in that test, 0 for the rows that the tree was grown on.
+    """
+    cases = Cases.joined(
+        list(tree.descend(Cases.at_root(held_out), data.table.values, training=False))
+    )
+    wrong = cases[data.classes[cases.rows] != tree.label[cases.nodes]]
+    errors = np.bincount(wrong.nodes, wrong.weights, len(tree)).astype(float)
+    branches = tree.branches.copy()
+    for level in reversed(tree.levels()[:-1]):
+        nodes = tree.inner(level)
+        as_subtree = tree.sum_over_children(nodes, errors)
+        branches[nodes[as_subtree > errors[nodes] - EPSILON]] = 0
+        errors[nodes] = np.minimum(errors[nodes], as_subtree)
+    return replace(tree, branches=branches).tidied()
+
+
+def pessimistic_errors(counts: Floats, confidence: float) -> Floats:
+    """The errors to expect of leaves with these class counts, at worst; 0 for an empty leaf.
+
+    With e errors in weight n, this is n times the error rate at which e or fewer would occur with
+    probability `confidence`: exact for e = 0, Wilson's normal approximation from e = 1, and a
+    straight line in between.
+
+    >>> pessimistic_errors(np.array([[6.0, 0], [15, 1], [9, 5]]), 0.25).round(3).tolist()
+    [1.238, 2.476, 6.761]
+    """
+    from statistics import NormalDist  # slow to import, and only needed here
+
+    z = NormalDist().inv_cdf(1 - confidence)
+    n = np.maximum(counts.sum(axis=1), EPSILON**2)
+    errors = np.maximum(n - counts.max(axis=1), 0)
+    h = np.minimum(np.maximum(errors, 1) + 0.5, n)  # the half corrects for continuity
+    wilson = n * (h + z**2 / 2 + z * np.sqrt(h * (1 - h / n) + z**2 / 4)) / (n + z**2)
+    at_none, at_one = n * (1 - confidence ** (1 / n)), np.maximum(wilson, 1)
+    return np.where(errors < 1, at_none + errors * (at_one - at_none), wilson)
+
+
+def prune_pessimistic(tree: Tree, data: Training, confidence: float, raising: bool) -> Tree:
+    """From the leaves up, give each node the form with the fewest pessimistic errors.
+
+    The forms are a leaf, the subtree as it is, and (with `raising`) the subtree of the largest
+    child with all the node's rows sent through it. The simpler form wins within 0.1 error.
+    """
+    tree = replace(
+        tree,
+        attribute=tree.attribute.copy(),
+        first=tree.first.copy(),
+        branches=tree.branches.copy(),
+        counts=tree.counts.copy(),
+    )
+    errors = np.zeros(len(tree))
+    pending = _recount(tree, data, np.array([0]), Cases.at_root(data.weights))
+    while pending:
+        nodes, cases = pending.pop()  # the deepest level that is still to be pruned
+        errors[nodes] = pessimistic_errors(tree.counts[nodes], confidence)
+        nodes = tree.inner(nodes)
+        if not len(nodes):
+            continue
+        as_leaf, as_subtree = errors[nodes], tree.sum_over_children(nodes, errors)
+        largest = _largest_children(tree, nodes)
+        as_raised = np.full(len(nodes), np.inf)
+        hopeful = (tree.branches[largest] > 0) & raising  # to raise a leaf is to become a leaf
+        if hopeful.any():
+            moved = _moved(tree, cases, nodes[hopeful], largest[hopeful])
+            as_raised[hopeful] = _errors_through(tree, data, moved, confidence)[largest[hopeful]]
+
+        cut = as_leaf < np.minimum(as_subtree, as_raised) + 0.1 + EPSILON
+        rises = ~cut & (as_raised < as_subtree + 0.1 + EPSILON)
+        errors[nodes] = np.where(cut, as_leaf, as_subtree)
+        tree.branches[nodes[cut]] = 0
+        if rises.any():
+            nodes = nodes[rises]
+            for array in tree.attribute, tree.first, tree.branches:
+                array[nodes] = array[largest[rises]]
+            pending += _recount(tree, data, nodes, _moved(tree, cases, nodes, nodes))
+    return tree.tidied()
+
+
+def _recount(tree: Tree, data: Training, nodes: Ints, cases: Cases) -> list[tuple[Ints, Cases]]:
+    """Count the cases at `nodes` into their subtrees. Returns each level's nodes and cases."""
+    levels = []
+    for stage in tree.descend(cases, data.table.values, training=True):
+        tree.counts[nodes] = _counts(tree, data, nodes, stage)
+        levels.append((nodes, stage))
+        nodes = tree.children(nodes)
+    return levels
+
+
+def _counts(tree: Tree, data: Training, nodes: Ints, cases: Cases) -> Floats:
+    """The class counts at `nodes`, where all the cases are."""
+    place = np.zeros(len(tree), int)
+    place[nodes] = np.arange(len(nodes))
+    shape = len(nodes), data.n_classes
+    return tally(place[cases.nodes], data.classes[cases.rows], cases.weights, shape)
+
+
+def _largest_children(tree: Tree, nodes: Ints) -> Ints:
+    """Each node's heaviest child; the last of equals, as in J48."""
+    children = tree.children(nodes)[::-1]
+    siblings = Runs(np.repeat(nodes, tree.branches[nodes])[::-1])
+    return children[siblings.first_best(tree.counts[children].sum(axis=1)[None], EPSILON)[0, ::-1]]
+
+
+def _moved(tree: Tree, cases: Cases, sources: Ints, targets: Ints) -> Cases:
+    """The cases that are at one of `sources`, put at the matching one of `targets`."""
+    target = np.full(len(tree), -1)
+    target[sources] = targets
+    cases = Cases(cases.rows, target[cases.nodes], cases.weights)
+    return cases[np.flatnonzero(cases.nodes >= 0)]
+
+
+def _errors_through(tree: Tree, data: Training, cases: Cases, confidence: float) -> Floats:
+    """Per node where cases start, the pessimistic errors of the leaves that they fill below it."""
+    ends = tree.at_leaves(cases, data.table.values, training=True)
+    leaves = np.flatnonzero(np.bincount(ends.nodes))
+    errors = np.zeros(len(tree))
+    errors[leaves] = pessimistic_errors(_counts(tree, data, leaves, ends), confidence)
+    levels = [np.flatnonzero(np.bincount(cases.nodes))]
+    while len(below := tree.inner(tree.children(levels[-1]))):
+        levels.append(below)
+    for nodes in reversed(levels):
+        errors[nodes] = tree.sum_over_children(nodes, errors)
+    return errors

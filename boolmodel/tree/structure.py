@@ -1,0 +1,212 @@
+"""A decision tree as flat arrays, and how rows travel down it.
+
+Rows move one level at a time, all together. Growing, pruning and predicting share that one step,
+so none of them loops over rows or recurses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.tree.entropy import EPSILON, first_best, information
+
+LEAF = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Row `rows[i]` is at node `nodes[i]` with weight `weights[i]`.
+
+    A row whose tested value is missing becomes several cases, which share its weight.
+    """
+
+    rows: Ints
+    nodes: Ints
+    weights: Floats
+
+    @classmethod
+    def at_root(cls, weights: Floats) -> Cases:
+        """One case for each row that has any weight."""
+        rows = np.flatnonzero(weights)
+        return cls(rows, np.zeros_like(rows), weights[rows])
+
+    @classmethod
+    def joined(cls, parts: list[Cases]) -> Cases:
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.nodes for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: Array) -> Cases:
+        return Cases(self.rows[which], self.nodes[which], self.weights[which])
+
+
+def tally(groups: Ints, classes: Ints, weights: Floats, shape: tuple[int, ...]) -> Floats:
+    """The weight of each class in each group, as an array of `shape` (groups, classes)."""
+    cells = np.bincount(groups * shape[1] + classes, weights, minlength=shape[0] * shape[1])
+    return cells.astype(float, copy=False).reshape(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Arrays with one entry per node; the root is node 0.
+
+    attribute  the column that the node tests, or LEAF
+    first      its first child; the others follow directly
+    branches   its number of children, 0 at a leaf
+    bound      under a numeric test, the largest value that leads to this node;
+               first under a test "= v" or "!= v", the index of v; elsewhere infinity
+    counts     (nodes, classes), the training weight of each class
+
+    `nominal` has an entry per column. A nominal test without a bound has a child for each value.
+    The properties hold for a finished tree, whose nodes `tidied` has numbered level by level.
+    """
+
+    attribute: Ints
+    first: Ints
+    branches: Ints
+    bound: Floats
+    counts: Floats
+    nominal: Bools
+
+    def __len__(self) -> int:
+        return len(self.attribute)
+
+    def children(self, nodes: Ints) -> Ints:
+        """The children of all these nodes, in order."""
+        branches = self.branches[nodes]
+        earlier = np.cumsum(branches) - branches
+        return np.repeat(self.first[nodes] - earlier, branches) + np.arange(branches.sum())
+
+    def sum_over_children(self, nodes: Ints, quantity: Floats) -> Floats:
+        """For each of these inner nodes, the sum of `quantity` over its children."""
+        branches = self.branches[nodes]
+        return np.add.reduceat(quantity[self.children(nodes)], np.cumsum(branches) - branches)
+
+    def inner(self, nodes: Ints) -> Ints:
+        """Those of `nodes` that are not leaves."""
+        return nodes[self.branches[nodes] > 0]
+
+    def levels(self) -> list[Ints]:
+        """The nodes at each depth, from the root down."""
+        levels: list[Ints] = [np.array([0])]
+        while len(below := self.children(levels[-1])):
+            levels.append(below)
+        return levels
+
+    def tidied(self) -> Tree:
+        """The nodes that the root still reaches, level by level, with inner counts summed anew."""
+        kept = np.concatenate(self.levels())
+        branches = self.branches[kept]
+        attribute = np.where(branches > 0, self.attribute[kept], LEAF)
+        first = 1 + np.cumsum(branches) - branches
+        tree = Tree(attribute, first, branches, self.bound[kept], self.counts[kept], self.nominal)
+        for level in reversed(tree.levels()[:-1]):
+            nodes = tree.inner(level)
+            tree.counts[nodes] = tree.sum_over_children(nodes, tree.counts)
+        return tree
+
+    @property
+    def leaves(self) -> int:
+        return int(np.count_nonzero(self.branches == 0))
+
+    @property
+    def depth(self) -> int:
+        """The number of tests on the longest path."""
+        return len(self.levels()) - 1
+
+    @cached_property
+    def parent(self) -> Ints:
+        """Each node's parent; the root is its own."""
+        return np.append(0, np.repeat(np.arange(len(self)), self.branches))
+
+    @cached_property
+    def weight(self) -> Floats:
+        """The training weight at each node."""
+        weight: Floats = self.counts.sum(axis=1)
+        return weight
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(nodes, classes): the class proportions, or the parent's where no training row came."""
+        source = np.where(self.weight > 0, np.arange(len(self)), self.parent)
+        probabilities: Floats = self.counts[source] / self.weight[source, None]
+        return probabilities
+
+    @cached_property
+    def label(self) -> Ints:
+        """Each node's most probable class."""
+        return first_best(self.probabilities)
+
+    def importances(self) -> Floats:
+        """Per column, the information that its tests gain, in bits per training row."""
+        nodes = np.flatnonzero(self.branches)
+        bits = information(self.counts)
+        gained = np.maximum(bits[nodes] - self.sum_over_children(nodes, bits), 0)
+        by_column = np.bincount(self.attribute[nodes], gained, minlength=len(self.nominal))
+        result: Floats = by_column / self.weight[0]
+        return result
+
+    def child(self, nodes: Ints, values: Floats) -> Ints:
+        """The child that each known value chooses at its inner node."""
+        child = self.first[nodes]
+        if self.nominal.any():
+            nominal = self.nominal[self.attribute[nodes]]
+            singled_out = self.bound[child]
+            branch = np.where(np.isinf(singled_out), values, values != singled_out)
+            child += np.where(nominal, branch, 0).astype(int)
+            values = np.where(nominal, -np.inf, values)
+        while (beyond := values > self.bound[child]).any():
+            child += beyond
+        return child
+
+    def step(self, cases: Cases, values: Floats, *, training: bool) -> Cases:
+        """Move cases from inner nodes to the children. `values` is (rows, columns).
+
+        A case whose value is missing goes to every child, in proportion to the child's weight:
+        while `training` that of the known cases now arriving, otherwise that in `counts`.
+        """
+        tested = values[cases.rows, self.attribute[cases.nodes]]
+        missing = np.isnan(tested)
+        if not missing.any():
+            return Cases(cases.rows, self.child(cases.nodes, tested), cases.weights)
+        known, unknown = cases[~missing], cases[missing]
+        known = Cases(known.rows, self.child(known.nodes, tested[~missing]), known.weights)
+        weight = np.bincount(known.nodes, known.weights, len(self)) if training else self.weight
+
+        children = self.children(unknown.nodes)
+        origin = np.repeat(np.arange(len(unknown)), self.branches[unknown.nodes])
+        total = np.bincount(origin, weight[children])[origin]
+        shares = 1 / self.branches[unknown.nodes][origin]  # equal, where nothing is known
+        np.divide(weight[children], total, out=shares, where=total > 0)
+        divided = Cases(unknown.rows[origin], children, unknown.weights[origin] * shares)
+        return Cases.joined([known, divided[shares > (EPSILON if training else 0)]])
+
+    def descend(self, cases: Cases, values: Floats, *, training: bool) -> Iterator[Cases]:
+        """Yield the cases where they are, then one step down, and so on until all are at leaves."""
+        yield cases
+        while len(moving := np.flatnonzero(self.branches[cases.nodes])):
+            cases = self.step(cases[moving], values, training=training)
+            yield cases
+
+    def at_leaves(self, cases: Cases, values: Floats, *, training: bool) -> Cases:
+        """Where the cases end up."""
+        stages = self.descend(cases, values, training=training)
+        return Cases.joined(
+            [stage[np.flatnonzero(self.branches[stage.nodes] == 0)] for stage in stages]
+        )
+
+    def predict_proba(self, values: Floats) -> Floats:
+        """(rows, classes): the class proportions of each row's leaves, mixed by its weight there."""
+        ends = self.at_leaves(Cases.at_root(np.ones(len(values))), values, training=False)
+        parts = ends.weights * self.probabilities[ends.nodes].T
+        return np.stack([np.bincount(ends.rows, part, len(values)) for part in parts], axis=1)

@@ -1,0 +1,145 @@
+"""A tree to look at: as text, as Graphviz DOT and as SVG. `member` picks one of an ensemble's."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from html import escape
+from math import floor, inf
+from unicodedata import east_asian_width
+
+from boolmodel.tree.entropy import EPSILON
+from boolmodel.tree.learner import Learner
+from boolmodel.tree.rules import condition, member_tree, walk
+from boolmodel.tree.structure import Tree
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, then four of Paul Tol's.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555"),
+    *("#332288", "#999933", "#882255", "#44aa99"),
+)
+# The drawing's measures, in pixels. A letter of a 13 px monospaced font is about 7.8 px wide.
+ROW, INDENT, LETTER, BAR, MARGIN = 22, 22, 7.9, 56, 12
+
+
+def tree_text(learner: Learner, member: int = 0) -> str:
+    """J48's layout: a line per branch; a leaf adds its class and (training weight/errors)."""
+    tree = member_tree(learner, member)
+    lines = []
+    for node, depth in walk(tree):
+        test = str(condition(tree, learner.attributes_, node)) if depth else ""
+        verdict = "" if tree.branches[node] else f": {_verdict(learner, tree, node)}"
+        if test or verdict:
+            lines.append(_printable("|   " * (depth - 1) + test + verdict))
+    sizes = ["", f"Number of Leaves  : \t{tree.leaves}", "", f"Size of the tree : \t{len(tree)}"]
+    return "\n".join(lines + sizes)
+
+
+def tree_dot(learner: Learner, member: int = 0) -> str:
+    """Source for Graphviz, laid out from left to right: `dot -Tpdf tree.dot -o tree.pdf`."""
+    tree = member_tree(learner, member)
+    lines = [
+        "digraph tree {",
+        "  rankdir=LR;",
+        '  node [shape=box, fontname="Helvetica"];',
+        '  edge [fontname="Helvetica"];',
+    ]
+    for node, depth in walk(tree):
+        if tree.branches[node]:
+            name = learner.attributes_[tree.attribute[node]].name
+            lines.append(f"  {node} [label={_quoted(name)}];")
+        else:
+            style = f'style="rounded,filled", fillcolor="{_colour(tree.label[node])}55"'
+            lines.append(f"  {node} [label={_quoted(_verdict(learner, tree, node))}, {style}];")
+        if depth:
+            test = condition(tree, learner.attributes_, node)
+            nameless = replace(
+                test, attribute="x" if -inf < test.above < test.at_most < inf else ""
+            )
+            lines.append(
+                f"  {tree.parent[node]} -> {node} [label={_quoted(str(nameless).strip())}];"
+            )
+    return "\n".join([*lines, "}"])
+
+
+def tree_svg(learner: Learner, member: int = 0) -> str:
+    """An indented drawing, a row per node, that can be saved or put straight into HTML.
+
+    A bar shows each node's mix of classes. The picture grows downwards with the leaves, not
+    sideways, so long names stay readable. It has no ids, styles or scripts to clash with a page.
+    """
+    tree = member_tree(learner, member)
+    shapes, right, middle = [], 0.0, {}
+    for row, (node, depth) in enumerate(walk(tree)):
+        x, y = MARGIN + INDENT * depth, MARGIN + ROW * row + ROW // 2
+        middle[node] = y
+        if depth:
+            elbow = f"M{x - INDENT + 8} {middle[tree.parent[node]] + 6}V{y}H{x}"
+            shapes.append(f'<path d="{elbow}" fill="none" stroke="#999"/>')
+        shapes += _bar(tree, node, x, y)
+        test = str(condition(tree, learner.attributes_, node)) if depth else "all rows"
+        verdict = "" if tree.branches[node] else f" \u2192 {_verdict(learner, tree, node)}"
+        bold = f'<tspan font-weight="bold">{_markup(verdict)}</tspan>' if verdict else ""
+        shapes.append(f'<text x="{x + BAR + 8}" y="{y + 4}">{_markup(test)}{bold}</text>')
+        right = max(right, x + BAR + 8 + _width(test + verdict))
+
+    x, y = MARGIN, MARGIN + ROW * (len(tree) + 1)
+    for index, label in enumerate(map(str, learner.classes_)):  # the key, wrapped like text
+        width = 18 + round(_width(label))
+        if x > MARGIN and x + width > right:
+            x, y = MARGIN, y + ROW
+        shapes.append(f'<rect x="{x}" y="{y - 6}" width="12" height="12" fill="{_colour(index)}"/>')
+        shapes.append(f'<text x="{x + 18}" y="{y + 4}">{_markup(label)}</text>')
+        right, x = max(right, x + width), x + width + 18
+
+    width, height = round(right) + MARGIN, y + ROW
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="Menlo, Consolas, monospace" font-size="13" '
+        f'fill="#222" role="img" aria-label="A decision tree with {tree.leaves} leaves">'
+    )
+    return "\n".join([opening, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>"])
+
+
+def _bar(tree: Tree, node: int, x: float, y: int) -> list[str]:
+    """The node's class proportions side by side; grey if no training row came there."""
+    pieces = [(1.0, "#e4e4e4")]
+    if tree.weight[node]:
+        pieces = [(p, _colour(i)) for i, p in enumerate(tree.probabilities[node].tolist()) if p]
+    shapes = []
+    for share, colour in pieces:
+        size = f'width="{share * BAR:.1f}" height="12"'
+        shapes.append(f'<rect x="{x:.1f}" y="{y - 6}" {size} fill="{colour}"/>')
+        x += share * BAR
+    return shapes
+
+
+def _verdict(learner: Learner, tree: Tree, node: int) -> str:
+    """Such as "yes (5.0/1.0)": the class, the weight at the node, and how much of it is wrong."""
+    label, weight = tree.label[node], tree.weight[node]
+    errors = weight - tree.counts[node, label]
+    numbers = (weight, errors) if errors > EPSILON else (weight,)
+    rounded = (str(floor(100 * number + 0.5 + 1e-9) / 100) for number in numbers)
+    return f"{learner.classes_[label]} ({'/'.join(rounded)})"
+
+
+def _colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def _width(text: str) -> float:
+    return LETTER * sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _printable(text: str) -> str:
+    """Line breaks and control characters, which would break any of the formats, as spaces."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def _markup(text: str) -> str:
+    return escape(_printable(text))
+
+
+def _quoted(text: str) -> str:
+    """A DOT string. Graphviz reads backslash codes and HTML entities even between quotes."""
+    escaped = _printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return f'"{escaped}"'
