@@ -34,17 +34,13 @@ def as_table(X: Any, like: Sequence[Attribute] | None = None, learner: str = "th
     (Attribute(name='x1', values=('blue', 'red')), [[1.5, 1.0], [nan, 0.0]])
     """
     names, columns = _columns(X)
-    if like is not None and (names == _unnamed(names) or _names(like) == _unnamed(like)):
-        if set(_names(like)) != set(names) and len(names) == len(like):
-            names = _names(like)
-        elif (
-            not set(_names(like)) <= set(names)
-            or not isinstance(X, Table)
-            and len(names) != len(like)
-        ):
+    if like is not None and not _by_name(names, _names(like)):
+        if len(names) != len(like):
             raise BoolmodelError(
-                f"X has {len(names)} features, but {learner} is expecting {len(like)} features as input"
+                f"X has {len(names)} features, but {learner} is expecting {len(like)} features "
+                "as input; give the columns that it was trained with"
             )
+        names = _names(like)
     raise_all(
         [
             f"two columns are named {name!r}; rename one"
@@ -71,6 +67,11 @@ def as_table(X: Any, like: Sequence[Attribute] | None = None, learner: str = "th
     return Table(values, tuple(like))
 
 
+def _by_name(given: list[str], wanted: list[str]) -> bool:
+    """Whether columns are matched by name, as they are unless one side has only made-up names."""
+    return given != _unnamed(given) and (wanted != _unnamed(wanted) or set(wanted) <= set(given))
+
+
 def _names(attributes: Sequence[Attribute]) -> list[str]:
     return [attribute.name for attribute in attributes]
 
@@ -87,7 +88,7 @@ def _columns(X: Any) -> tuple[list[str], list[Column]]:
     columns: list[Column]
     if isinstance(X, Table):
         shape, names = X.values.shape, X.names
-        columns = [_decoded(*pair) for pair in zip(X.values.T, X.attributes, strict=True)]
+        columns = [_decoded(X.values[:, i], attribute) for i, attribute in enumerate(X.attributes)]
     elif hasattr(X, "iloc") and X.ndim == 2:  # a pandas DataFrame
         named = any(isinstance(name, str) for name in X.columns)
         shape, names = X.shape, [str(name) for name in X.columns] if named else _unnamed(X.columns)
@@ -110,7 +111,7 @@ def _columns(X: Any) -> tuple[list[str], list[Column]]:
     return names, columns
 
 
-def _decoded(codes: Floats, attribute: Attribute) -> Column:
+def _decoded(codes: Array, attribute: Attribute) -> Column:
     if attribute.values is None:
         return codes, None
     cells = np.array([*attribute.values, None], object)

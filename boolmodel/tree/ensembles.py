@@ -131,7 +131,7 @@ class Boosting(Ensemble):
         executor: Executor | None,
     ) -> tuple[list[Tree], Floats]:
         trees, votes, weights = [], [], data.weights
-        rivals = max(np.count_nonzero(np.bincount(data.classes)) - 1, 1)
+        rivals = max(len(np.unique(data.classes)) - 1, 1)
         for seed in seeds:
             [tree] = _bootstrap_trees(data, weights, growth, [seed])
             wrong = first_best(tree.predict_proba(data.table.values)) != data.classes

@@ -58,7 +58,7 @@ class Learner(Estimator):
         return float(np.average(predicted.astype(object) == classes[index], weights=weights))
 
     def encode(self, X: Any) -> Floats:
-        """`X` as the trees read it: (rows, attributes), nominal values as indices, missing as NaN."""
+        """`X` as the trees read it: the `values` of a Table with the attributes learnt from."""
         self.check_fitted()
         return as_table(X, self.attributes_, type(self).__name__).values
 
@@ -93,7 +93,7 @@ class Learner(Estimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each attribute's share of the information gained by all tests; zeros if there are none."""
+        """Each attribute's share of the information gained by all tests, or zeros for no tests."""
         bits: Floats = self.votes_ @ np.array([tree.importances() for tree in self.members_])
         return bits / bits.sum() if bits.any() else bits
 

@@ -64,7 +64,8 @@ def pessimistic_errors(counts: Floats, confidence: float) -> Floats:
     h = np.minimum(np.maximum(errors, 1) + 0.5, n)  # the half corrects for continuity
     wilson = n * (h + z**2 / 2 + z * np.sqrt(h * (1 - h / n) + z**2 / 4)) / (n + z**2)
     at_none, at_one = n * (1 - confidence ** (1 / n)), np.maximum(wilson, 1)
-    return np.where(errors < 1, at_none + errors * (at_one - at_none), wilson)
+    estimate: Floats = np.where(errors < 1, at_none + errors * (at_one - at_none), wilson)
+    return estimate
 
 
 def prune_pessimistic(tree: Tree, data: Training, confidence: float, raising: bool) -> Tree:
@@ -147,7 +148,7 @@ def _errors_through(tree: Tree, data: Training, cases: Cases, confidence: float)
     leaves = np.flatnonzero(np.bincount(ends.nodes))
     errors = np.zeros(len(tree))
     errors[leaves] = pessimistic_errors(_counts(tree, data, leaves, ends), confidence)
-    levels = [np.flatnonzero(np.bincount(cases.nodes))]
+    levels: list[Ints] = [np.flatnonzero(np.bincount(cases.nodes))]
     while len(below := tree.inner(tree.children(levels[-1]))):
         levels.append(below)
     for nodes in reversed(levels):

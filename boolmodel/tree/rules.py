@@ -97,7 +97,7 @@ class Step:
 
     def __str__(self) -> str:
         if self.value is None:
-            return f"{self.attribute} is missing; {self.share:.0%} of the sample takes {self.condition}"
+            return f"{self.condition} (it is missing; {self.share:.0%} of the sample goes this way)"
         value = self.value if isinstance(self.value, str) else number_text(self.value)
         return f"{self.condition} (it is {value})"
 

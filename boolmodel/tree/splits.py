@@ -179,7 +179,7 @@ def between(low: Floats, high: Floats, fraction: Floats | float) -> Floats:
 def random_threshold_tests(
     level: Level, columns: Ints, min_cases: float, rng: np.random.Generator
 ) -> Tests:
-    """For numeric attributes: "<= t" with t drawn evenly over the node's range. Nothing is sorted."""
+    """For numeric attributes: "<= t" with t drawn evenly over the range at the node."""
     by_node, by_class = level.by_node, level.by_node_and_class
     values = level.look_up(level.data.by_column, columns)
     low, high = (end.reduceat(values, by_node.starts, axis=1) for end in (np.fmin, np.fmax))

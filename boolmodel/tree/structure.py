@@ -85,7 +85,8 @@ class Tree:
         """The children of all these nodes, in order."""
         branches = self.branches[nodes]
         earlier = np.cumsum(branches) - branches
-        return np.repeat(self.first[nodes] - earlier, branches) + np.arange(branches.sum())
+        children: Ints = np.repeat(self.first[nodes] - earlier, branches)
+        return children + np.arange(len(children))
 
     def sum_over_children(self, nodes: Ints, quantity: Floats) -> Floats:
         """For each of these inner nodes, the sum of `quantity` over its children."""
@@ -206,7 +207,7 @@ class Tree:
         )
 
     def predict_proba(self, values: Floats) -> Floats:
-        """(rows, classes): the class proportions of each row's leaves, mixed by its weight there."""
+        """(rows, classes): the proportions at each row's leaves, mixed by its weight there."""
         ends = self.at_leaves(Cases.at_root(np.ones(len(values))), values, training=False)
         parts = ends.weights * self.probabilities[ends.nodes].T
         return np.stack([np.bincount(ends.rows, part, len(values)) for part in parts], axis=1)

@@ -118,7 +118,7 @@ def _verdict(learner: Learner, tree: Tree, node: int) -> str:
     label, weight = tree.label[node], tree.weight[node]
     errors = weight - tree.counts[node, label]
     numbers = (weight, errors) if errors > EPSILON else (weight,)
-    rounded = (str(floor(100 * number + 0.5 + 1e-9) / 100) for number in numbers)
+    rounded = (str(floor(100 * number + 0.5) / 100) for number in numbers)
     return f"{learner.classes_[label]} ({'/'.join(rounded)})"
 
 
