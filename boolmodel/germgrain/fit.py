@@ -47,10 +47,10 @@ def fit_boolean_model(binary: ArrayLike, mask: ArrayLike | None = None) -> Boole
         )
     intensity = _intensity(covered, vacant)
     outlines = _outline_density(covered, vacant)
-    if not (intensity and outlines):
+    if not (intensity > 0 and outlines > 0):
         raise BoolmodelError(
-            "no grain shows a rounded end against the background, so the grains cannot be "
-            "counted; use a larger image or mask, or one that is less densely covered"
+            "too few grains stand out from the background to count and measure them; "
+            "use a larger image or mask, or one that is less densely covered"
         )
     grain_area = math.log((n_covered + n_vacant) / n_vacant)  # L A = -log q
     return BooleanModel(intensity, grain_area / intensity, outlines / intensity)
@@ -98,22 +98,35 @@ def _cap_ratios(covered: Bools, vacant: Bools) -> Floats:
     k, caps = np.unique(length[1:-1][is_cap], return_counts=True)
     n, clear_runs = np.unique(length[kind == CLEAR], return_counts=True)
     windows = np.maximum(n - k[:, None] - 1, 0) @ clear_runs  # n columns hold n - k - 1 windows.
-    return np.array([k, caps / np.maximum(windows, 1)], dtype=float)
+    # A freak, such as the edge of a scale bar, may be longer than every vacant window. This floor
+    # keeps any one cap from moving the mean of the four views by more than its sampling error.
+    floor = (n @ clear_runs) / (4 * math.sqrt(max(caps.sum(), 1)))
+    return np.array([k, caps / np.maximum(windows, floor)], dtype=float)
 
 
 def _outline_density(covered: Bools, vacant: Bools) -> float:
-    """L U, the length of all outlines per area, hidden ones included; 0 if it cannot be told.
+    """L U, the length of all outlines per area, hidden ones included; NaN if it cannot be told.
 
-    One step of length d from a vacant pixel meets no grain with probability exp(-L U d / pi).
-    We average over steps along rows, columns and both diagonals.
+    The hit rate of a very short step is L U / pi. But the corner of a grain can slip between
+    the two pixels of a step, so the rate falls as steps grow. We measure that fall from 1 to 2
+    pixels, and follow it back to length 0 from the mean of straight and diagonal steps.
     """
-    rates = []
-    for step in ((0, 1), (1, 0), (1, 1), (1, -1)):
+    straight, diagonal = hit_rate(covered, vacant, 0, 1), hit_rate(covered, vacant, 1, 1)
+    fall = straight - hit_rate(covered, vacant, 0, 2)
+    mean_step = (1 + math.sqrt(2)) / 2
+    return math.pi * ((straight + diagonal) / 2 + fall * mean_step)
+
+
+def hit_rate(covered: Bools, vacant: Bools, down: int, right: int) -> float:
+    """-log P(a step from a vacant pixel ends on a vacant one), per unit of the step's length.
+
+    The mean over this step and the one at a right angle to it; NaN if no such step is seen.
+    """
+    total = 0.0
+    for step in ((down, right), (right, -down)):
         vacant_1, vacant_2 = pairs(vacant, *step)
         covered_1, covered_2 = pairs(covered, *step)
         stays = 2 * np.count_nonzero(vacant_1 & vacant_2)  # A pair is a step forth and one back.
-        ends = np.count_nonzero(vacant_1 & covered_2 | covered_1 & vacant_2)
-        if not stays:
-            return 0.0
-        rates.append(math.log((stays + ends) / stays) / math.hypot(*step))
-    return math.pi * sum(rates) / len(rates)
+        hits = np.count_nonzero(vacant_1 & covered_2 | covered_1 & vacant_2)
+        total += math.log((stays + hits) / stays) if stays else math.nan
+    return total / 2 / math.hypot(down, right)

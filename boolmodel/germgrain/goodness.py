@@ -11,7 +11,7 @@ The curves compared are contact distributions, since they do not depend on the g
 import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from boolmodel.arrays import Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.geometry.distance import distance_transform
 from boolmodel.germgrain.estimate import contact_distribution, split_pixels
-from boolmodel.germgrain.fit import fit_boolean_model
+from boolmodel.germgrain.fit import fit_boolean_model, hit_rate
 from boolmodel.germgrain.grains import Grains, grains_with_means
 from boolmodel.germgrain.model import BooleanModel
 from boolmodel.germgrain.simulate import Seed, generator, simulate_grains
@@ -76,25 +76,19 @@ def assess_fit(
     model = fit_boolean_model(image, inside)
     grains = grains_with_means(model.mean_area, model.mean_perimeter)
     height, width = _test_sets(model, inside)
+    observed, expected = _contact_curves(image, inside, model, height, width)
 
-    def expected(fit: BooleanModel) -> Floats:
-        return fit.contact_distribution(height * width, 2 * (height + width))
-
-    def departure(image: Bools, fit: BooleanModel) -> Floats:
-        observed = [_contact(image, h, w, inside) for h, w in zip(height, width, strict=True)]
-        return np.array(observed) - expected(fit)
-
-    fits, departures = [], [departure(image, model)]
+    fits, departures = [], [observed - expected]
     for _ in progress(range(simulations)):
         simulated, fit = _simulate_and_fit(model.intensity, grains, inside, rng)
         fits.append(astuple(fit))
-        departures.append(departure(simulated, fit))
+        departures.append(np.subtract(*_contact_curves(simulated, inside, fit, height, width)))
 
-    p_value, low, high = envelope_test(np.array(departures))
-    columns = [width, *(expected(model) + offset for offset in (departures[0], 0, low, high))]
+    p_value, below, above = envelope_test(np.array(departures))
+    low, high = expected + below, expected + above
     curves = {
-        name: Curve(*(column[chosen] for column in columns))
-        for name, chosen in (("square", height > 0), ("segment", height == 0))
+        name: Curve(width[part], observed[part], expected[part], low[part], high[part])
+        for name, part in (("square", height > 0), ("segment", height == 0))
     }
     # The three numbers are positive and their errors are relative, so we work with logarithms.
     factor, estimate = np.exp(Z * np.log(fits).std(axis=0, ddof=1)), np.array(astuple(model))
@@ -132,6 +126,20 @@ def _test_sets(model: BooleanModel, inside: Bools) -> tuple[Ints, Ints]:
         for longest in (side, most / rate)
     )
     return np.concatenate([squares, 0 * segments]), np.concatenate([squares, segments])
+
+
+def _contact_curves(
+    image: Bools, inside: Bools, fit: BooleanModel, height: Ints, width: Ints
+) -> tuple[Floats, Floats]:
+    """The contact distribution at each test set: as observed, and by the closed form.
+
+    Pixels miss the tips of grains. With the perimeter that steps of one pixel see, in place of
+    the true one, the closed form holds exactly for rectangles of pixels.
+    """
+    observed = [_contact(image, h, w, inside) for h, w in zip(height, width, strict=True)]
+    rate = hit_rate(*split_pixels(image, inside), 0, 1)
+    on_grid = replace(fit, mean_perimeter=math.pi * rate / fit.intensity)
+    return np.array(observed), on_grid.contact_distribution(height * width, 2 * (height + width))
 
 
 def _contact(image: Bools, height: int, width: int, inside: Bools) -> float:
