@@ -39,11 +39,9 @@ def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: li
     numbers = bytearray()  # grows in place, where joining blocks would hold the table twice
     numerals = np.zeros(len(numeric), np.int64)
     texts: dict[int, list[str]] = {column: [] for column in text}
-    stream, mark = sheet.rows(problems), "."
+    stream, mark = sheet.rows(problems), _mark(sheet, numeric)
     while block := list(islice(stream, 1 + BLOCK_CELLS // len(sheet.names))):
         columns = list(zip(*(cells for _, cells in block), strict=True))
-        if not rows and sheet.kinds is None:
-            mark = decimal_mark(cell for column in numeric for cell in columns[column])
         rows += (number for number, _ in block)
         if len(rows) * len(columns) > MAX_CELLS:
             raise BoolmodelError(f"{sheet.path} has more than the limit of {MAX_CELLS:,} cells")
@@ -58,12 +56,21 @@ def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: li
     return Scan(rows, np.frombuffer(numbers).reshape(len(rows), len(numeric)), numerals, texts)
 
 
+def _mark(sheet: Sheet, numeric: Sequence[int]) -> str:
+    """The file's decimal mark; "" if it may be either."""
+    if sheet.kinds is not None or not numeric:
+        return "."
+    mark = decimal_mark(cells[column] for _, cells in sheet.rows([]) for column in numeric)
+    # Spreadsheets write semicolons in just those countries where 1.234 may be above a thousand.
+    return mark or ("" if sheet.separator == ";" else ".")
+
+
 def _parse(cells: Sequence[str], mark: str) -> tuple[list[float], int]:
     """The cells as numbers, and how many could not be read although they look like numbers."""
     joined = "".join(cells)
     # Python's own reading is fast, but it takes 1_0 for 10 and knows only the decimal point.
     if "_" not in joined and (mark == "." or "." not in joined):
-        pointed = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+        pointed = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
         with suppress(ValueError):
             return [float(cell or "nan") for cell in pointed], 0
     known, misspelt = {}, 0
@@ -81,10 +88,12 @@ def bad_numbers(sheet: Sheet, cells: dict[int, list[int]]) -> list[str]:
         for column in cells.get(number, ()):
             cell = row[column].strip()
             if is_ambiguous(cell):
+                fault = "may have a decimal mark or a thousands separator; save the table with "
+                fault += "commas between cells, decimal points and no thousands separators"
+            elif looks_numeric(cell):
                 fault = (
-                    "may have a decimal mark or a thousands separator; write it as 1234 or 1.234"
+                    "is not a plain number; write no unit, and one decimal mark in the whole file"
                 )
-                fault += " and use one decimal mark throughout"
             else:
                 fault = "is not a finite number like the rest; correct it or leave the cell empty"
             problems.append(f"{sheet.place(number, sheet.names[column])}: {cell[:80]!r} {fault}")

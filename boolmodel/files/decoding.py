@@ -7,7 +7,7 @@ a word. The header tells which files these are; they go to imagecodecs and tifff
 
 from __future__ import annotations
 
-import math
+import logging
 import re
 import warnings
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ MAX_CHANNELS = 64
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TOO_LARGE = f"the limit is {MAX_PIXELS:,} pixels in 4 channels: cut the image into tiles"
+_PACKED_STACK = "is a stack that does not list all its pages: save the page by itself"
 
 # TIFF's numbers for its tags, and for the meanings of a pixel ("photometric interpretation").
 _BITS, _COMPRESSION, _MEANING, _DESCRIPTION, _ORIENTATION = 258, 259, 262, 270, 274
@@ -112,28 +113,30 @@ def _with_numpy(path: PathLike, page: int | None) -> Picture:
 
 
 def _with_pillow(file: BinaryIO, page: int | None, channel: int | None) -> Picture:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         image: Any = Image.open(file, formats=_PILLOW_FORMATS)
     except Image.DecompressionBombError:
         raise BoolmodelError(f"is too large; {_TOO_LARGE}") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         file.seek(0)
         if file.read(4) in _TIFF_STARTS:
             raise
         raise BoolmodelError("is not an image that we can read: save it as PNG or TIFF") from None
     tiff, jpeg = image.format == "TIFF", image.format in ("JPEG", "MPO")
-    if tiff and channel is not None and _has_channels_as_pages(image):
-        raise NotImplementedError
-    # The further frames of a camera's JPEG are previews.
-    image.seek(_choose_page(page, 1 if jpeg else getattr(image, "n_frames", 1)))
+    pages = 1 if jpeg else getattr(image, "n_frames", 1)  # A JPEG's further frames are previews.
+    if tiff and _described(image, "\nimages=") > pages:
+        raise BoolmodelError(_PACKED_STACK)
+    if tiff and channel is not None and 1 < _described(image, '\nchannels=|SizeC="') <= pages:
+        raise NotImplementedError  # tifffile knows which pages hold which channel.
+    image.seek(_choose_page(page, pages))
     _check_size(image.height, image.width, 1)
     dtype = _tiff_dtype(image) if tiff else np.uint16 if image.mode[0] == "I" else np.uint8
-    coding = image.tile[0][3] if image.tile else None
-    if image.format == "PPM" and image.mode == "RGB" and coding != "RGB" and coding[-1] > 255:
+    coding: Any = image.tile[0][3] if image.tile else None
+    if image.format == "PPM" and image.mode == "RGB" and coding[-1] in range(256, 2**16):
         raise BoolmodelError("is a PPM file of more than 8 bits: save it as PNG or TIFF")
-    lossy = jpeg or image.format == "WEBP" or "jpeg" in str(image.info.get("compression"))
+    lossy = jpeg or "jpeg" in str(image.info.get("compression"))
     orientation = image.getexif().get(_ORIENTATION, 1)
     turn = 1 if tiff else orientation  # Pillow turns a TIFF itself.
 
@@ -150,10 +153,10 @@ def _with_pillow(file: BinaryIO, page: int | None, channel: int | None) -> Pictu
     return Picture(pixels, image.mode in ("LA", "RGBA"), indices, orientation, lossy)
 
 
-def _has_channels_as_pages(image: Any) -> bool:
-    """Whether the description that ImageJ or OME puts in a TIFF counts several channels."""
-    found = re.search(r'(?:\nchannels=|SizeC=")(\d+)', str(image.tag_v2.get(_DESCRIPTION)))
-    return found is not None and int(found[1]) > 1 and len(image.getbands()) == 1
+def _described(image: Any, key: str) -> int:
+    """A count in the description that ImageJ or OME puts in a TIFF; 1 if there is none."""
+    found = re.search(rf"(?:{key})(\d+)", str(image.tag_v2.get(_DESCRIPTION)))
+    return int(found[1]) if found else 1
 
 
 def _tiff_dtype(image: Any) -> Any:
@@ -178,8 +181,9 @@ def _with_tifffile(file: BinaryIO, page: int | None, channel: int | None) -> Pic
     _extra("imagecodecs", why)
     with _extra("tifffile", why).TiffFile(file) as tiff:
         pages, series = tiff.pages, tiff.series[0]
-        by_channel = channel is not None and "C" in series.axes[:-2] and series.axes[-2:] == "YX"
-        if channel is not None and by_channel and len(series) > 1:
+        if series.is_truncated:
+            raise BoolmodelError(_PACKED_STACK)
+        if channel is not None and len(series) > 1 and re.fullmatch(".*C.*YX", series.axes):
             numbers = np.arange(len(series)).reshape(series.shape[:-2])
             axis = series.axes.index("C")
             check_channel(channel, numbers.shape[axis])
@@ -222,6 +226,10 @@ def _tiff_colours(stored: Array, layout: Any) -> Array:
 
 
 def _extra(module: str, why: str) -> Any:
+    # Unless the application sets up logging, their remarks on sound files stay off the terminal.
+    logger = logging.getLogger(module)
+    if not logger.handlers:
+        logger.addHandler(logging.NullHandler())
     try:
         return import_module(module)
     except ImportError:
@@ -250,5 +258,5 @@ def _check_size(height: int, width: int, channels: int) -> None:
         raise BoolmodelError("has no pixels: save it again")
     if channels > MAX_CHANNELS:
         raise BoolmodelError(f"has {channels:,} channels; the limit is {MAX_CHANNELS}: save fewer")
-    if height * width > MAX_PIXELS or math.prod((height, width, channels)) > MAX_VALUES:
+    if height * width > MAX_PIXELS or height * width * channels > MAX_VALUES:
         raise BoolmodelError(f"has {width:,} x {height:,} pixels; {_TOO_LARGE}")

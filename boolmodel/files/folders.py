@@ -4,7 +4,9 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.images import IMAGE_SUFFIXES
@@ -21,6 +23,13 @@ _SYSTEM_FOLDERS = ("__macosx", "__pycache__", "@eadir", "$recycle.bin")
 _UNREAD_SUFFIXES = (".czi", ".nd2", ".lif", ".lsm", ".oib", ".dcm", ".heic", ".jp2", ".avif")
 
 
+class _Found(NamedTuple):
+    image: Path
+    mask: Path | None
+    inside: tuple[str, ...]  # the names of the folders that hold it, "images" aside
+    among_masks: bool
+
+
 def list_images(folder: PathLike) -> list[Path]:
     """The image files directly in a folder, by name, without hidden files or the images' masks."""
     return list(_pair_up(_listing(Path(folder))[0]))
@@ -34,24 +43,13 @@ def read_folder(folder: PathLike, *, labelled: bool = True) -> list[Sample]:
         suffixes = " ".join(sorted(IMAGE_SUFFIXES))
         raise BoolmodelError(f"{folder} holds no images: we look for {suffixes}")
     if labelled:
-        if deep := next((image for image, _, inside in found if len(inside) > 1), None):
-            raise BoolmodelError(
-                f"{deep.parent} is a folder within a class folder, so its class is unclear: name "
-                "the folder that holds the class folders, or write a manifest with a 'group' column"
-            )
-        loose = [image for image, _, inside in found if not inside]
-        if len(loose) == len(found):
-            raise BoolmodelError(
-                f"{folder} has no class folders: put each class's images in a folder of its name, "
-                "or write a manifest with the columns 'image' and 'label'"
-            )
-        if loose:
-            note(f"{len(loose)} images in no class folder are left out, such as {loose[0]}")
-        found = [entry for entry in found if entry[2]]
-    if any(mask for _, mask, _ in found):
-        remedy = "has no mask, though other images have; add one, or write a manifest"
-        raise_all([f"{image} {remedy}" for image, mask, _ in found if mask is None])
-    labels = one_spelling([inside[-1] if inside else "" for _, _, inside in found], str(folder))
+        found = _in_class_folders(folder, found)
+    if any(entry.among_masks for entry in found):
+        remedy = "has no mask, though there are masks; add one of its name, or write a manifest"
+        raise_all([f"{entry.image} {remedy}" for entry in found if entry.mask is None])
+    labels = one_spelling(
+        [entry.inside[-1] if entry.inside else "" for entry in found], str(folder)
+    )
     return [
         Sample(
             image,
@@ -60,43 +58,75 @@ def read_folder(folder: PathLike, *, labelled: bool = True) -> list[Sample]:
             name=image.relative_to(folder).as_posix(),
             place=str(image),
         )
-        for (image, mask, _), label in zip(found, labels, strict=True)
+        for (image, mask, *_), label in zip(found, labels, strict=True)
     ]
+
+
+def _in_class_folders(folder: Path, found: list[_Found]) -> list[_Found]:
+    if deep := next((entry.image for entry in found if len(entry.inside) > 1), None):
+        raise BoolmodelError(
+            f"{deep.parent} is a folder within a class folder, so its class is unclear: name "
+            "the folder that holds the class folders, or write a manifest with a 'group' column"
+        )
+    loose = [entry.image for entry in found if not entry.inside]
+    if len(loose) == len(found):
+        raise BoolmodelError(
+            f"{folder} has no class folders: put each class's images in a folder of its name, "
+            "or write a manifest with the columns 'image' and 'label'"
+        )
+    if loose:
+        note(f"images in no class folder are left out: {len(loose)}, such as {loose[0]}")
+    return [entry for entry in found if entry.inside]
 
 
 def _walk(
     folder: Path, masks: Path | None, inside: tuple[str, ...], depth: int = 0
-) -> Iterator[tuple[Path, Path | None, tuple[str, ...]]]:
-    """Each image, its mask, and the names of the folders that it is in, `images` aside.
+) -> Iterator[_Found]:
+    """The images in and below a folder.
 
     `masks` is the folder whose contents mirror those of `folder`, if there is one.
     """
     if depth > MAX_DEPTH:
         raise BoolmodelError(f"{folder} is over {MAX_DEPTH} folders deep: is a link circular?")
     files, folders = _listing(folder)
-    named = {plain(path.name): path for path in folders}
-    images = named.get("images") or named.get("image")
-    own_masks = next((named[name] for name in _MASK_FOLDERS if name in named), None)
-    if own_masks and (images or files):
+    images, own_masks = _images_and_masks(files, folders)
+    if own_masks:
         folders.remove(own_masks)
         masks = own_masks
     mask_files, mask_folders = _listing(masks) if masks else ([], [])
     mask_of: dict[str, list[Path]] = {}
     for path in mask_files:
-        mask_of.setdefault(re.sub(_MASK_ENDING, "", plain(path.stem)), []).append(path)
+        mask_of.setdefault(_masked_stem(path), []).append(path)
     for image, beside in _pair_up(files).items():
         candidates = beside + mask_of.get(plain(image.stem), [])
         candidates = [path for path in candidates if path.name == image.name] or candidates
         if len(candidates) > 1:
             raise BoolmodelError(f"{candidates[0]} and {candidates[1]} both mask {image}: keep one")
-        yield image, candidates[0] if candidates else None, inside
-    if images and masks is own_masks and (own_masks or len(folders) == 1):
+        yield _Found(image, candidates[0] if candidates else None, inside, bool(masks or beside))
+    if images and (own_masks or (len(folders) == 1 and not masks)):
         # Whatever else stands beside such a pair, overlays for one, is not input.
         yield from _walk(images, own_masks, inside, depth + 1)
         return
     mirrors = {plain(path.name): path for path in mask_folders}
     for path in folders:
         yield from _walk(path, mirrors.get(plain(path.name)), (*inside, path.name), depth + 1)
+
+
+def _images_and_masks(files: list[Path], folders: list[Path]) -> tuple[Path | None, Path | None]:
+    """The subfolders for images and for masks, where there are such."""
+    named = {plain(path.name): path for path in folders}
+    images = named.get("images") or named.get("image")
+    masks = next((named[name] for name in _MASK_FOLDERS if name in named), None)
+    if masks is None or {"images", "masks"} <= named.keys():
+        return images, masks
+    # A folder called "mask" may be a class, unless its files are named after the images.
+    stems = {plain(path.stem) for path in chain(files, *(_listing(images) if images else ()))}
+    mirrored = any(_masked_stem(path) in stems for path in chain(*_listing(masks)))
+    return images, masks if mirrored else None
+
+
+def _masked_stem(mask: Path) -> str:
+    return re.sub(_MASK_ENDING, "", plain(mask.stem))
 
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -110,7 +140,7 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     except OSError as error:
         raise BoolmodelError(f"cannot list {folder}: {error.strerror}") from None
     if unread := [path for path in files if path.suffix.lower() in _UNREAD_SUFFIXES]:
-        note(f"{len(unread)} files like {unread[0]} are left out: save them as TIFF or PNG")
+        note(f"{unread[0]} is left out, with all files of its kind: save them as TIFF or PNG")
     return (
         [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES],
         [path for path in folders if plain(path.name) not in _SYSTEM_FOLDERS],

@@ -30,18 +30,21 @@ def is_manifest(sheet: Sheet, like: Sequence[Attribute] | None) -> bool:
     extra = [
         c for c, name in enumerate(sheet.names) if not (name in RESERVED or is_called_id(name))
     ]
-    numeric = [sheet.names[c] for c in extra if any(looks_numeric(row[c]) for row in head)]
+    numbers = {sheet.names[c]: [row[c] for row in head if looks_numeric(row[c])] for c in extra}
+    numeric = [name for name, cells in numbers.items() if cells]
     if not numeric:
         return True
     locate = _locator(sheet.path.parent)
     images = [locate(sheet.text(row[sheet.names.index("image")])) for row in head]
-    if any(os.path.isfile(image) for image in images):  # noqa: PTH113 (it never raises)
+    if any(map(os.path.isfile, images)):
         as_we_write = len(numeric) == len(extra) >= 5 and "label" not in sheet.names[:-1]
         manifest = not as_we_write and len(numeric) < 20
     elif len(numeric) >= 10:
         return False
     else:
-        manifest = len(numeric) == 1 and images[0].suffix.lower() in IMAGE_SUFFIXES
+        # A manifest away from its images should fail, not be learnt from by its ages and counts.
+        whole = all(cell.strip().isdecimal() for cells in numbers.values() for cell in cells)
+        manifest = whole and len(numeric) < 5 and images[0].suffix.lower() in IMAGE_SUFFIXES
     listed = ", ".join(map(repr, numeric[:3])) + (", ..." if len(numeric) > 3 else "")
     if manifest:
         note(

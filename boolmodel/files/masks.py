@@ -59,7 +59,7 @@ def _regions(picture: Picture, numbered: bool) -> Array:
         return picture.indices
     if cut_out and (not brightness.any() or _has_soft_edges(brightness)):
         return opaque
-    if (picture.lossy and _is_bright(brightness)) or (not numbered and _has_soft_edges(brightness)):
+    if picture.lossy or (not numbered and _has_soft_edges(brightness)):
         region = _brighter_half(brightness)
         return region * brightness.max() if numbered else region
     return values if values.ndim == 2 else _number_colours(values)
@@ -73,29 +73,29 @@ def _brightness(values: Array) -> Array:
 
 
 def _brighter_half(brightness: Array) -> Bools:
-    return np.asarray(brightness > brightness.max() / 2)
+    return np.asarray((brightness >= brightness.max() / 2) & (brightness > 0))
 
 
 def _is_one_region(values: Array) -> bool:
     return bool(np.count_nonzero(values) <= np.count_nonzero(values == values.max()))
 
 
-def _is_bright(brightness: Array) -> bool:
-    """Whether the top value is a visible grey: at least a quarter of 8-bit or 16-bit white."""
-    top = int(brightness.max())
-    return 64 <= top <= 255 or 16_384 <= top <= 65_535
-
-
 def _has_soft_edges(brightness: Array) -> bool:
-    """Whether most pixels between 0 and a bright top value lie in no 2x2 block of one value."""
-    if _is_one_region(brightness) or not _is_bright(brightness):
+    """Whether most pixels, or most values, between 0 and the top lie in no flat 2x2 block.
+
+    The top must be a visible grey, a quarter of 8-bit or 16-bit white or more: labels 1, 2 and 3
+    are labels however thin they are.
+    """
+    top = int(brightness.max())
+    if _is_one_region(brightness) or not (64 <= top <= 255 or 16_384 <= top <= 65_535):
         return False
-    between = (brightness > 0) & (brightness < brightness.max())
     corner = brightness[:-1, :-1]
     flat = (corner == brightness[1:, :-1]) & (corner == brightness[:-1, 1:])
     flat = np.pad(flat & (corner == brightness[1:, 1:]), 1)
     in_patch = flat[:-1, :-1] | flat[1:, :-1] | flat[:-1, 1:] | flat[1:, 1:]
-    return bool(2 * np.count_nonzero(between & in_patch) < np.count_nonzero(between))
+    between = (brightness > 0) & (brightness < top)
+    every, solid = brightness[between], brightness[between & in_patch]
+    return 2 * len(solid) < len(every) or 2 * len(np.unique(solid)) < len(np.unique(every))
 
 
 def _indices_are_labels(indices: Array, brightness: Array) -> bool:
@@ -116,4 +116,4 @@ def _number_colours(colours: Array) -> Array:
     if base > 2**16:
         raise BoolmodelError("has colours of more than 16 bits: save the labels as grey")
     codes = colours.astype(np.int64) @ np.array([base * base, base, 1])
-    return np.searchsorted(np.union1d(codes, [0]), codes).astype(np.int32)
+    return np.asarray(np.searchsorted(np.union1d(codes, [0]), codes), np.int32)

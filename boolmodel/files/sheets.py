@@ -31,6 +31,7 @@ class Sheet:
     names: list[str]
     records: Callable[[], Iterator[Row]]
     kinds: list[Kind] | None = None  # as declared, in an ARFF file
+    separator: str = ","
 
     def __post_init__(self) -> None:
         if len(self.names) > MAX_COLUMNS:
@@ -131,7 +132,7 @@ def read_csv(path: Path, encoding: str = "utf-8") -> Sheet:
         return ((number, cells) for number, cells in rows if number > start and cells != header)
 
     names = [column_name(unguard(cell.strip())) for cell in header[: _extent(header)]]
-    return Sheet(path, names, records)
+    return Sheet(path, names, records, separator=separator)
 
 
 def _records(path: Path, encoding: str, separator: str) -> Iterator[Row]:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from boolmodel.errors import note
 
@@ -43,11 +44,14 @@ def parse_number(cell: str, mark: str) -> float | None:
     """The number in a cell whose decimal mark is `mark`; NaN if missing; None if it holds none.
 
     Thousands may be set apart, unless the one separator might as well be a decimal mark.
+    `mark` is "" if unknown.
 
     >>> parse_number("1.234,5", ","), parse_number("1,234", ","), parse_number("1,234", ".")
     (1234.5, 1.234, None)
     """
     text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    if not mark:
+        return None if is_ambiguous(text) else parse_number(text, ".")
     if text.lower() in MISSING_NUMBER:
         return math.nan
     other = "," if mark == "." else "."
@@ -75,9 +79,8 @@ def looks_numeric(cell: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
-    """The point or the comma, whichever more of the cells can only be read with."""
-    lead = 0
-    for cell in cells:
-        if ("," in cell or "." in cell) and not is_ambiguous(cell):
-            lead += (parse_number(cell, ".") is None) - (parse_number(cell, ",") is None)
-    return "," if lead > 0 else "."
+    """The point or the comma, as most of the first 100 cells that show it have it; else ""."""
+    marked = (cell for cell in cells if ("," in cell or "." in cell) and not is_ambiguous(cell))
+    votes = ((parse_number(c, ".") is None) - (parse_number(c, ",") is None) for c in marked)
+    lead = sum(islice(filter(None, votes), 100))
+    return "," if lead > 0 else "." if lead < 0 else ""

@@ -13,7 +13,7 @@ from boolmodel.files import columns
 from boolmodel.files.arff import arff_lines
 from boolmodel.files.output import PathLike, write_csv, write_lines
 from boolmodel.files.sheets import CARRIED, RESERVED, Kind, Sheet
-from boolmodel.files.spelling import parse_number, plain, value_key
+from boolmodel.files.spelling import looks_numeric, parse_number, plain, value_key
 from boolmodel.tree.table import Attribute, Table
 
 
@@ -115,8 +115,8 @@ def _type_columns(
     unread[:, np.flatnonzero(nominal)] = False
     bad: dict[int, list[int]] = {}
     cells = ((r, i) for r in np.flatnonzero(unread.any(axis=1)) for i in np.flatnonzero(unread[r]))
-    for row, i in islice(cells, columns.MAX_LISTED):
-        bad.setdefault(found.rows[row], []).append(features[i])
+    for row, feature in islice(cells, columns.MAX_LISTED):
+        bad.setdefault(found.rows[int(row)], []).append(features[int(feature)])
     problems += columns.bad_numbers(sheet, bad)
 
     # Words were not kept in the first pass, since most tables have none.
@@ -171,8 +171,12 @@ def _classes(
     name = sheet.names[target]
     words, classes = _nominal(sheet, target, found.rows, found.texts[target], problems)
     if labelled and name != "label" and not (sheet.kinds and sheet.kinds[target] == classes):
-        if name in classes:
-            raise BoolmodelError(f"{sheet.path} has no header: add a row that names the columns")
+        numbered = 2 * sum(map(looks_numeric, sheet.names)) > len(sheet.names)
+        if name in classes or (numbered and plain(name) != "class"):
+            raise BoolmodelError(
+                f"{sheet.path} has no header that fits its rows: give each column a name in the "
+                "first row, and call the class column 'label'"
+            )
         numbers = [parse_number(word.replace(",", "."), ".") for word in classes]
         measured = None not in numbers and any(number and number % 1 for number in numbers)
         if len(classes) > (5 if measured else max(10, len(words) / 2)):

@@ -1,0 +1,106 @@
+"""Folders as people keep them give the expected samples, in a stable order."""
+
+import pytest
+
+from boolmodel.errors import BoolmodelError, Note
+from boolmodel.files.folders import list_images
+from boolmodel.files.inputs import read_input
+
+pytestmark = pytest.mark.filterwarnings("error::boolmodel.errors.Note")
+
+
+@pytest.fixture
+def samples(tmp_path):
+    def read(*names, labelled=True):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).touch()
+        return [
+            (
+                sample.name,
+                sample.label,
+                sample.mask and sample.mask.relative_to(tmp_path).as_posix(),
+            )
+            for sample in read_input(tmp_path, labelled=labelled)
+        ]
+
+    return read
+
+
+def test_class_folders_among_clutter(samples):
+    clutter = ["b/Thumbs.db", "b/.DS_Store", "b/._x.png", "__MACOSX/b/x.png", ".git/x.png", "a.txt"]
+    assert samples("b/x 2.PNG", "b/x 1.Jpeg", "e\u0301 a/y.TIF", *clutter) == [
+        ("b/x 1.Jpeg", "b", None),
+        ("b/x 2.PNG", "b", None),
+        ("e\u0301 a/y.TIF", "\xe9 a", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("a/x.png", "a/x_mask.png"),
+        ("a/x.jpg", "a/X-Mask.PNG"),
+        ("a/x.tif", "a/x_cp_masks.png"),
+        ("a/\xe9.png", "a/e\u0301_mask.png"),
+        ("a/x.jpg", "a/masks/x.png"),
+        ("a/images/x.png", "a/masks/x_mask.png"),
+        ("Images/a/x.png", "Masks/a/x.png"),
+        ("images/a/x.png", "labels/a/x.tif"),
+    ],
+)
+def test_masks_are_paired_with_their_images(samples, image, mask):
+    assert samples(image, mask) == [(image, "a", mask)]
+
+
+def test_a_flat_folder_has_no_classes(samples, tmp_path):
+    names = ["x.tif", "x_cp_masks.png", "x_seg.npy", "x_flows.tif", "face_mask.png"]
+    with pytest.raises(BoolmodelError, match="no class folders"):
+        samples(*names)
+    assert list_images(tmp_path) == [tmp_path / "face_mask.png", tmp_path / "x.tif"]
+
+
+def test_a_pair_of_folders_without_classes(samples):
+    found = samples("images/x.png", "masks/x.png", "overlays/x.png", labelled=False)
+    assert found == [("images/x.png", None, "masks/x.png")]
+
+
+def test_classes_may_be_called_mask_or_image(samples):
+    found = samples("mask/x.png", "image/y.png", "no mask/z.png")
+    assert [label for _, label, _ in found] == ["image", "mask", "no mask"]
+
+
+def test_a_stray_image_does_not_turn_a_class_into_masks(samples):
+    with pytest.warns(Note, match=r"overview\.png"):
+        found = samples("mask/x.png", "no mask/z.png", "overview.png")
+    assert [label for _, label, _ in found] == ["mask", "no mask"]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["notes.txt"], "holds no images"),
+        (["train/a/x.png", "test/a/y.png"], "folder within a class folder"),
+        (["a/x.png", "a/x_mask.png", "a/y.png", "b/z.png"], r"(?s)y\.png has no mask.*z\.png"),
+        (["a/x.png", "a/x_mask.png", "a/x_cp_masks.png"], "keep one"),
+        (["a/images/x.png", "a/masks/other.png"], r"x\.png has no mask"),
+    ],
+)
+def test_unclear_folders_are_refused(samples, names, message):
+    with pytest.raises(BoolmodelError, match=message):
+        samples(*names)
+
+
+def test_files_that_we_cannot_read_are_mentioned(samples):
+    with pytest.warns(Note, match=r"y\.czi"):
+        assert samples("a/x.png", "a/y.czi") == [("a/x.png", "a", None)]
+
+
+def test_one_image(tmp_path):
+    (tmp_path / "x.PNG").touch()
+    [sample] = read_input(tmp_path / "x.PNG", labelled=False)
+    assert (sample.image, sample.label) == (tmp_path / "x.PNG", None)
+    with pytest.raises(BoolmodelError, match="one image with no class"):
+        read_input(tmp_path / "x.PNG")
+    with pytest.raises(BoolmodelError, match="no such file or folder"):
+        read_input(tmp_path / "absent")

@@ -1,0 +1,80 @@
+"""Loading samples: one item for each, errors with their place, masks aligned with their images."""
+
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from boolmodel.errors import BoolmodelError
+from boolmodel.files.images import write_image
+from boolmodel.files.samples import Sample, load_samples
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(name, values):
+        write_image(tmp_path / name, np.array(values))
+        return tmp_path / name
+
+    return write
+
+
+def test_each_bad_row_gives_its_own_error(tmp_path, written):
+    image = written("a.png", [[1, 2, 3]])
+    (tmp_path / "text.png").write_text("no image")
+    cases = {
+        "no such file": (tmp_path / "absent.png",),
+        "not an image": (tmp_path / "text.png",),
+        "is 2 x 1 pixels but the image": (image, written("small.png", [[1, 1]])),
+        "is empty": (image, written("empty.png", [[0, 0, 0]])),
+        "no region of value 3": (image, written("labels.png", [[0, 1, 2]]), 3),
+    }
+    samples = [Sample(*files, place=f"m.csv, row {n}") for n, files in enumerate(cases.values())]
+    *errors, good = load_samples([*samples, Sample(image)])
+    for sample, message, error in zip(samples, cases, errors, strict=True):
+        assert isinstance(error, BoolmodelError)
+        assert str(error).startswith(sample.place) and message in str(error)
+    assert good[0].tolist() == [[1, 2, 3]] and good[1] is None
+
+
+def test_rows_of_one_field_share_its_arrays(written):
+    image, labels = written("a.png", [[5, 6, 7]]), written("labels.png", [[0, 1, 300]])
+    first, second = load_samples([Sample(image, labels, 1), Sample(image, labels, 300)])
+    assert first[0] is second[0] and first[1] is second[1]
+    assert first[1].tolist() == [[0, 1, 300]]
+
+
+@pytest.mark.parametrize("value", [1, 7, 255])
+def test_a_lone_label_can_be_asked_for_by_its_value(written, value):
+    [(_, mask)] = load_samples(
+        [Sample(written("a.png", [[5, 6]]), written("m.png", [[0, value]]), value)]
+    )
+    assert (mask == value).tolist() == [[False, True]]
+
+
+def test_samples_are_small_and_can_be_sent_to_a_worker(tmp_path):
+    sample = Sample(tmp_path, label="a")
+    assert not hasattr(sample, "__dict__")
+    assert pickle.loads(pickle.dumps(sample)) == sample
+
+
+@pytest.mark.filterwarnings("ignore::boolmodel.errors.Note")
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("mask_is", ["tagged too", "drawn upright", "drawn as stored"])
+def test_image_and_mask_are_aligned(tmp_path, orientation, mask_is, recwarn):
+    stored = np.zeros((32, 48), np.uint8)
+    stored[:8, :24] = 255
+    exif = Image.Exif()
+    exif[274] = orientation
+    sample = Sample(tmp_path / "a.jpg", tmp_path / "mask.png")
+    Image.fromarray(stored).save(sample.image, exif=exif)
+    [(upright, _)] = load_samples([Sample(sample.image)])
+    drawn = upright > 127 if mask_is == "drawn upright" else stored
+    Image.fromarray(drawn).save(sample.mask, **({"exif": exif} if mask_is == "tagged too" else {}))
+
+    [(image, mask)] = load_samples([sample])
+    # A flip keeps the size, so nothing in the files tells how an untagged mask was drawn.
+    in_doubt = mask_is != "tagged too" and orientation in (2, 3, 4)
+    assert any("as a viewer shows it" in str(note.message) for note in recwarn) == in_doubt
+    assert np.array_equal(mask, image > 127) != (in_doubt and mask_is == "drawn as stored")
