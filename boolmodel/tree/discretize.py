@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.arrays import Array, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_choice
 from boolmodel.tree.entropy import EPSILON, first_best, information
 from boolmodel.tree.structure import tally
@@ -31,18 +31,24 @@ def discretize(
     w = np.ones(x.shape) if weights is None else np.asarray(weights, float)
     if x.ndim != 1 or not x.shape == y.shape == w.shape or np.isinf(x).any():
         raise BoolmodelError("discretize needs a list of finite values, with one label for each")
-    known = ~np.isnan(x) & (w > 0)
-    distinct, index = np.unique(x[known], return_inverse=True)
-    names, classes = np.unique(y[known], return_inverse=True)
+    low, high = gaps_to_cut(x, y, w, method)
+    middles = low / 2 + high / 2
+    return np.where(middles < high, middles, low)
+
+
+def gaps_to_cut(
+    values: Floats, labels: Array, weights: Floats, method: str
+) -> tuple[Floats, Floats]:
+    """The value just below each cut, and the value just above it."""
+    known = ~np.isnan(values) & (weights > 0)
+    distinct, index = np.unique(values[known], return_inverse=True)
+    names, classes = np.unique(labels[known], return_inverse=True)
     if len(distinct) < 2 or len(names) < 2:
-        return np.zeros(0)
-    counts = tally(index, classes, w[known], (len(distinct), len(names)))
-    # Rounded, so that a value on the edge of a bin stays on its side when the scale changes.
-    halves = distinct / 2
-    positions = ((halves - halves[0]) / (halves[-1] - halves[0])).round(9)
-    starts = DISCRETIZERS[method](positions, counts)
-    middles = halves[starts - 1] + halves[starts]
-    return np.where(middles < distinct[starts], middles, distinct[starts - 1])
+        return np.zeros(0), np.zeros(0)
+    counts = tally(index, classes, weights[known], (len(distinct), len(names)))
+    scaled = distinct / abs(distinct).max()  # so that the range cannot overflow
+    starts = DISCRETIZERS[method]((scaled - scaled[0]) / (scaled[-1] - scaled[0]), counts)
+    return distinct[starts - 1], distinct[starts]
 
 
 def mdl(positions: Floats, counts: Floats) -> Ints:
@@ -74,13 +80,15 @@ def mdl(positions: Floats, counts: Floats) -> Ints:
 def chimerge(positions: Floats, counts: Floats) -> Ints:
     """Kerber: merge the two most alike neighbours until all differ at the 5 % level of chi-square.
 
-    Merging starts from at most 32 intervals of about equal weight and ends with at most 8.
+    Merging starts from the runs of one class, joined if need be into 32 of about equal weight,
+    and ends with at most 8 intervals.
     """
     weight = counts.sum(axis=1)
-    starts = np.arange(len(counts))
-    if len(counts) > 32:
-        share = (np.cumsum(weight) - weight) / weight.sum()
-        starts = np.append(0, _changes(np.floor(32 * share + EPSILON)))
+    only_class = np.where(counts.max(axis=1) == weight, counts.argmax(axis=1), np.nan)
+    starts = np.append(0, _changes(only_class))  # NaN, a value of mixed class, equals nothing
+    if len(starts) > 32:
+        share = (np.cumsum(weight) - weight)[starts] / weight.sum()
+        starts = starts[np.append(0, _changes(np.floor(32 * share + EPSILON)))]
     critical = chi_square_95(counts.shape[1] - 1)
     while len(starts) > 1:
         intervals = np.add.reduceat(counts, starts)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,7 @@ MAX_CLASSES = 1_000
 ID_NAME = r"(?i:(.*[\W_])?id|index|row|unnamed: 0)|.*[a-z](Id|ID)"
 
 # A column is floats, or cells of any type; it may come with its declared values.
-Column = tuple[Array, tuple[str, ...] | None]
+Column: TypeAlias = tuple[Array, tuple[str, ...] | None]
 
 
 def as_table(X: Any, like: Sequence[Attribute] | None = None, learner: str = "the model") -> Table:
@@ -121,7 +121,7 @@ def _decoded(codes: Array, attribute: Attribute) -> Column:
 def _from_series(series: Any) -> Column:
     if series.dtype.kind in "iuf":
         return series.to_numpy(float, na_value=np.nan), None
-    cells = np.where(series.isna(), None, series.astype(object))
+    cells = series.to_numpy(object, na_value=None)
     if series.dtype.name != "category":
         return cells, None
     return cells, tuple(dict.fromkeys(_text(value) for value in series.cat.categories))
@@ -206,10 +206,11 @@ def encode_labels(y: Any, n_rows: int, declared: Sequence[Any] | None) -> tuple[
         raise BoolmodelError(
             f"X has {n_rows} rows but y has shape {array.shape}; give one label a row"
         )
-    labels = [plain(label) for label in array.ravel().tolist()]
-    if not all(isinstance(label, str | int | float) or _is_missing(label) for label in labels):
-        raise BoolmodelError("labels must be text, numbers or booleans; convert them with str")
-    present = {x for x in set(labels) if isinstance(x, str) or not _is_missing(x)}
+    labels = array.ravel().tolist()
+    try:
+        present = {plain(x) for x in set(labels) if isinstance(x, str) or not _is_missing(x)}
+    except TypeError:
+        raise BoolmodelError("each label must be one text or number, not a list") from None
     if not present:
         raise BoolmodelError("there is no labelled row to learn from")
     fractions = sum(isinstance(label, float) and not label.is_integer() for label in present)

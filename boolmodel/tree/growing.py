@@ -15,7 +15,7 @@ from boolmodel.tree.structure import LEAF, Cases, Tree, tally
 from boolmodel.tree.training import Training
 
 # Attributes are scored in batches of about this many values, which stay in the processor's cache.
-BATCH = 30_000
+BATCH = 50_000
 
 
 @dataclass(frozen=True)

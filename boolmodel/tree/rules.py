@@ -75,10 +75,10 @@ class Rule:
     accuracy: float | None
 
     def __str__(self) -> str:
-        premise = "\nand ".join(map(str, self.conditions))
+        premise = "\nand  ".join(map(str, self.conditions))
         accuracy = "" if self.accuracy is None else f", accuracy {100 * self.accuracy:.1f} %"
         conclusion = f"{self.label}  (cover {round(self.cover, 2):.10g}{accuracy})"
-        return f"if  {premise}\nthen {conclusion}" if premise else f"always {conclusion}"
+        return f"if   {premise}\nthen {conclusion}" if premise else f"always {conclusion}"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.arrays import Array, Floats, Ints
-from boolmodel.tree.discretize import discretize
+from boolmodel.tree.discretize import gaps_to_cut
 from boolmodel.tree.entropy import EPSILON, information, phi, two_way_information
 from boolmodel.tree.structure import tally
 from boolmodel.tree.training import Training
@@ -93,6 +93,11 @@ class Level:
         """W at each node."""
         return self.by_node.sum(self.weights)
 
+    @cached_property
+    def evenly_weighted(self) -> bool:
+        """Whether all cases have the same weight, and none has a missing value."""
+        return not self.data.has_missing and self.weights.min() == self.weights.max()
+
     def look_up(self, by_column: Array, columns: Ints) -> Array:
         """Each case's entries in a (columns, rows) array, for the attributes tried at its node."""
         return by_column.take(self.by_node.spread(columns * by_column.shape[1]) + self.rows)
@@ -121,12 +126,14 @@ def threshold_tests(level: Level, columns: Ints, min_cases: float, penalty: bool
     tried = np.arange(len(columns))[:, None]
     offsets = tried * len(level.rows)  # turn positions in a row into positions in the flat array
     ranks = ranks.take(order + offsets)
-    weights = level.weights.take(order)
-    if data.has_missing:
-        weights[ranks == data.missing_rank] = 0
-
     by_class = np.argsort(_narrow(level.classes).take(order), kind="stable") + offsets
-    _, _, class_terms = _sides(weights.take(by_class), level.by_class_and_node)
+    if level.evenly_weighted:  # the order cannot matter, so one row stands for all attributes
+        weights = class_weights = level.weights[None]
+    else:
+        weights = level.weights.take(order) * (ranks != data.missing_rank)
+        class_weights = weights.take(by_class)
+
+    _, _, class_terms = _sides(class_weights, level.by_class_and_node)
     changes = np.empty(ranks.size)
     changes[by_class] = np.diff(class_terms, prepend=0)  # each run ends at T(all, none) = 0
     left, known, side_term = _sides(weights, by_node)
@@ -154,8 +161,6 @@ def threshold_tests(level: Level, columns: Ints, min_cases: float, penalty: bool
 
 def _sides(weights: Floats, runs: Runs) -> tuple[Floats, Floats, Floats]:
     """For a cut after each case: the weight on its left, its run's weight, and T(left, right)."""
-    if (weights == weights[0]).all():  # as with equal weights: one row stands for all attributes
-        weights = weights[:1]
     left, whole = runs.running_sum(weights), runs.sum(weights)
     return left, whole, runs.spread(phi(whole)) - phi(left) - phi(runs.spread(whole) - left)
 
@@ -252,7 +257,9 @@ def interval_cuts(level: Level, node: int, column: int, discretizer: str) -> Flo
     """Where the discretizer cuts a numeric attribute, given only the cases at one node."""
     cases = slice(level.by_node.starts[node], level.by_node.ends[node])
     values = level.data.by_column[column, level.rows[cases]]
-    return discretize(values, level.classes[cases], discretizer, level.weights[cases])
+    return between(
+        *gaps_to_cut(values, level.classes[cases], level.weights[cases], discretizer), 0.5
+    )
 
 
 def interval_tests(

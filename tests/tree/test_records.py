@@ -1,0 +1,139 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from boolmodel.errors import BoolmodelError
+from boolmodel.tree import records
+from boolmodel.tree.c45 import C45
+from boolmodel.tree.ensembles import Bagging, Boosting
+from boolmodel.tree.records import learner_from_record, learner_to_record
+from boolmodel.tree.rules import contributions, decision_path, rules_text
+from boolmodel.tree.table import Table
+from boolmodel.tree.views import tree_dot, tree_svg, tree_text
+from tests.tree.oracles import PLAY, WEATHER, problems, random_problem
+
+LEARNERS = [
+    C45(class_weight={0: 2.5, 1: np.int64(1), 2: 1}),
+    C45(nominal="binary", pruning="reduced-error"),
+    C45(discretizer="lvq", threshold_penalty=False, class_weight="balanced"),
+    Bagging(trees=np.int64(2), max_depth=3),
+    Boosting(trees=2, max_depth=3),
+]
+
+# Saved models must stay readable, so this text never changes.
+FIRST_FORMAT = """{"kind": "c45", "settings": {"min_cases": 2}, "classes": ["no", "yes"],
+"attributes": [{"name": "outlook", "values": ["sunny", "overcast", "rainy"]},
+  {"name": "temperature", "values": null}, {"name": "humidity", "values": null},
+  {"name": "windy", "values": ["yes", "no"]}],
+"votes": [1.0],
+"trees": [{"branches": [3, 2, 0, 2, 0, 0, 0, 0], "attributes": [0, 2, 3],
+  "bounds": [null, 75.0, null], "leaf_sizes": [1, 1, 1, 1, 1],
+  "leaf_classes": [1, 1, 0, 0, 1], "leaf_weights": [4, 2, 3, 2, 3]}]}"""
+
+
+def saved(learner):
+    return json.dumps(learner_to_record(learner), allow_nan=False)
+
+
+def test_the_first_format_is_still_read():
+    assert saved(learner_from_record(json.loads(FIRST_FORMAT))) == saved(C45().fit(WEATHER, PLAY))
+
+
+@given(problems(), st.sampled_from(LEARNERS))
+def test_save_and_load_change_nothing(problem, learner):
+    table, labels = problem
+    loaded = learner_from_record(json.loads(saved(learner.fit(table, labels))))
+    assert type(loaded) is type(learner)
+    assert loaded.get_params() == learner.get_params()
+    assert saved(loaded) == saved(learner)
+    assert tree_text(loaded) == tree_text(learner)
+    assert loaded.predict_proba(table).tobytes() == learner.predict_proba(table).tobytes()
+
+
+@pytest.mark.parametrize("labels", [[1, 2], ["1", "2"], [1.0, 2.0], [False, True]])
+def test_labels_keep_their_type_and_a_threshold_its_side(labels):
+    X = np.repeat([[0.1 + 0.2], [0.7]], 3, axis=0)
+    loaded = learner_from_record(json.loads(saved(C45().fit(X, np.repeat(labels, 3)))))
+    assert repr(loaded.predict([X[0], np.nextafter(X[0], 1)]).tolist()) == repr(labels)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ("[3, 2, 0, 2, 0,", "[0, 2, 3, 2, 0,", "do not make a tree"),
+        ("[3, 2, 0, 2, 0,", "[3, 2, 0, 3, 0,", "do not make a tree"),
+        ("[0, 2, 3]", "[0, 2, 4]", "'attributes' must hold ints from 0 to 3"),
+        ("[0, 2, 3]", "[0, 2, 0]", "does not fit"),
+        ("75.0", "null", "does not fit"),
+        ("75.0", "NaN", "'bounds' must hold floats"),
+        ("75.0, null", "75.0, 2", "does not fit"),
+        ("[4, 2, 3, 2, 3]", "[4, 0, 0, 2, 3]", "no training weight"),
+        ("[1.0]", "[0.5]", "sum to 1"),
+        ("min_cases", "colour", "unknown setting"),
+    ],
+)
+def test_damage_is_named(old, new, fault):
+    with pytest.raises(BoolmodelError, match=fault):
+        learner_from_record(json.loads(FIRST_FORMAT.replace(old, new)))
+
+
+def test_a_model_past_the_limit_is_neither_saved_nor_loaded(monkeypatch):
+    monkeypatch.setattr(records, "MAX_COUNTS", 15)
+    with pytest.raises(BoolmodelError, match="8 nodes times 2 classes"):
+        learner_from_record(json.loads(FIRST_FORMAT))
+    with pytest.raises(BoolmodelError, match="8 nodes times 2 classes"):
+        saved(C45().fit(WEATHER, PLAY))
+
+
+def places(value):
+    """Every (container, key) in some JSON data."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+@pytest.fixture(scope="module")
+def sound_records():
+    return [FIRST_FORMAT] + [saved(each.fit(*random_problem(1, rows=30))) for each in LEARNERS]
+
+
+SCALARS = st.one_of(
+    st.integers(-1, 5),
+    st.floats(),
+    st.sampled_from(
+        [None, True, "", "a", "bagging", 10**400, 2**63, 5e-324, 1e100, [[1, 10**400]]]
+    ),
+)
+JUNK = (
+    SCALARS
+    | st.lists(SCALARS, max_size=3)
+    | st.dictionaries(st.text(max_size=2), SCALARS, max_size=1)
+)
+
+
+@settings(max_examples=600)
+@given(st.data())
+def test_a_damaged_record_is_refused_or_works(sound_records, data):
+    holder = [json.loads(data.draw(st.sampled_from(sound_records)))]
+    for _ in range(data.draw(st.integers(1, 2))):
+        spots = list(places(holder))
+        container, key = spots[data.draw(st.integers(0, 10**6)) % len(spots)]
+        if container is not holder and data.draw(st.integers(0, 4)) == 4:
+            del container[key]
+        else:
+            container[key] = data.draw(JUNK)
+    try:
+        learner = learner_from_record(holder[0])
+    except BoolmodelError:
+        return
+    row = [0 if attribute.values != () else np.nan for attribute in learner.attributes_]
+    table = Table(np.array([row, [np.nan] * len(row)]), learner.attributes_)
+    assert learner.predict_proba(table).sum(axis=1) == pytest.approx(1)
+    assert np.isfinite(learner.feature_importances_).all()
+    assert np.isfinite(contributions(learner, table, 1)[1]).all()
+    assert all(map(str, decision_path(learner, table, 1)))
+    assert all(view(learner) for view in (tree_text, tree_dot, tree_svg, rules_text, saved))

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from boolmodel.errors import BoolmodelError
+from boolmodel.tree.c45 import C45
+from boolmodel.tree.ensembles import Bagging, Boosting
+from boolmodel.tree.rules import Condition, Rule, contributions, decision_path, rules, rules_text
+from tests.tree.oracles import PLAY, WEATHER, problems
+
+LEARNERS = st.sampled_from(
+    [
+        C45(pruning="none"),
+        C45(pruning="none", nominal="binary"),
+        C45(discretizer="histogram", threshold_penalty=False),
+        Bagging(trees=1),
+    ]
+)
+
+
+def test_the_textbook_rules():
+    tree = C45().fit(WEATHER, PLAY)
+    sunny = Condition("outlook", equals="sunny")
+    assert rules(tree)[0] == Rule((sunny, Condition("humidity", at_most=75)), "yes", 2, 1)
+    assert rules_text(tree).split("\n\n")[:2] == [
+        "if   outlook = overcast\nthen yes  (cover 4, accuracy 100.0 %)",
+        "if   outlook = sunny\nand  humidity > 75\nthen no  (cover 3, accuracy 100.0 %)",
+    ]
+    assert (
+        rules_text(C45(max_depth=0).fit(WEATHER, PLAY)) == "always yes  (cover 14, accuracy 64.3 %)"
+    )
+
+
+def test_conditions_on_one_attribute_are_merged():
+    tree = C45().fit(np.arange(30)[:, None], np.repeat(list("aba"), 10))
+    assert [str(c) for rule in rules(tree) for c in rule.conditions] == [
+        "x0 <= 9",
+        "9 < x0 <= 19",
+        "x0 > 19",
+    ]
+    neither = Condition("c", none_of=("p",)) & Condition("c", none_of=("q",))
+    assert str(neither) == "c not in {p, q}"
+    assert str(neither & Condition("c", equals="r")) == "c = r"
+
+
+@given(problems(missing=[0]), LEARNERS)
+def test_rules_and_paths_predict_as_the_tree_does(problem, learner):
+    table, labels = problem
+    found, predicted = rules(learner.fit(table, labels)), learner.predict(table)
+    for row in range(0, len(labels), 5):
+        cells = zip(table.attributes, table.values[row], strict=True)
+        sample = {a.name: a.values[int(x)] if a.values else x for a, x in cells}
+        [rule] = [r for r in found if all(c.holds(sample[c.attribute]) for c in r.conditions)]
+        assert rule.label == predicted[row]
+        path = decision_path(learner, table, row)
+        assert all(
+            step.condition.holds(step.value) and step.value == sample[step.attribute]
+            for step in path
+        )
+        assert {step.attribute for step in path} == {c.attribute for c in rule.conditions}
+
+
+def test_the_path_follows_most_of_a_missing_value():
+    path = decision_path(C45().fit(WEATHER, PLAY), [["sunny", 70, None, "no"]])
+    assert [str(step) for step in path] == [
+        "outlook = sunny (it is sunny)",
+        "humidity > 75 (it is missing; 60% of the sample goes this way)",
+    ]
+
+
+def test_contributions_by_hand():
+    # The share of "yes" goes from 9/14 to 2/5 with outlook, and on to 0 with humidity.
+    prior, parts = contributions(C45().fit(WEATHER, PLAY), WEATHER, row=0)
+    assert prior[1] == pytest.approx(9 / 14)
+    assert parts[:, 1] == pytest.approx([2 / 5 - 9 / 14, 0, -2 / 5, 0])
+
+
+@given(problems(), LEARNERS | st.just(Boosting(trees=3)))
+def test_contributions_add_up_to_the_probabilities(problem, learner):
+    table, labels = problem
+    prior, parts = contributions(learner.fit(table, labels), table, row=3)
+    assert prior + parts.sum(axis=0) == pytest.approx(learner.predict_proba(table)[3])
+
+
+def test_a_row_or_member_that_is_not_there():
+    tree = C45().fit(WEATHER, PLAY)
+    with pytest.raises(BoolmodelError, match="row must be a whole number from 0 to 13"):
+        decision_path(tree, WEATHER, row=14)
+    with pytest.raises(BoolmodelError, match="member"):
+        rules(tree, member=1)
