@@ -90,9 +90,10 @@ def assess_fit(
         name: Curve(width[part], observed[part], expected[part], low[part], high[part])
         for name, part in (("square", height > 0), ("segment", height == 0))
     }
-    # The three numbers are positive and their errors are relative, so we work with logarithms.
-    factor, estimate = np.exp(Z * np.log(fits).std(axis=0, ddof=1)), np.array(astuple(model))
-    least, most = (BooleanModel(*end.tolist()) for end in (estimate / factor, estimate * factor))
+    # Errors are relative, so we take logarithms. Measured from the truth, they include any bias.
+    errors = np.log(np.array(fits) / [model.intensity, grains.mean_area, grains.mean_perimeter])
+    factor = np.exp(Z * np.sqrt(np.mean(errors**2, axis=0)))
+    least, most = (BooleanModel(*(astuple(model) * factor**sign).tolist()) for sign in (-1, 1))
     return Assessment(model, least, most, p_value, curves)
 
 

@@ -1,0 +1,70 @@
+from contextlib import suppress
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+
+from boolmodel.errors import BoolmodelError
+from boolmodel.germgrain.goodness import assess_fit, envelope_test
+from boolmodel.germgrain.simulate import simulate_clusters, simulate_discs
+from tests.germgrain.oracles import assert_mean, lattice
+
+
+def test_envelope_test_keeps_its_level_and_agrees_with_its_band():
+    rng, rejections = np.random.default_rng(0), 0
+    for _ in range(2000):
+        walks = rng.normal(size=(40, 8)).cumsum(axis=1)
+        p_value, low, high = envelope_test(walks)
+        assert (p_value <= 0.05) == np.any((walks[0] < low) | (walks[0] > high))
+        rejections += p_value <= 0.05
+    assert abs(rejections - 100) <= 4 * np.sqrt(2000 * 0.05 * 0.95)
+
+
+def test_true_models_are_accepted_and_lie_in_their_intervals():
+    """P-values are uniform, and errors in units of the interval's half-width have spread 1/1.96."""
+    rng, truth = np.random.default_rng(0), np.array([0.01, 16 * np.pi, 8 * np.pi])
+    tests = [
+        assess_fit(simulate_discs((128, 128), 0.01, 4, rng), simulations=19, rng=rng)
+        for _ in range(60)
+    ]
+    assert sum(test.rejected for test in tests) <= 3 + 4 * np.sqrt(60 * 0.05 * 0.95)
+    assert_mean([test.p_value for test in tests], 0.525, errors=4)
+    low, model, high = (
+        np.log([astuple(getattr(test, end)) for test in tests]) for end in ("low", "model", "high")
+    )
+    assert high - model == pytest.approx(model - low)
+    spread = np.sqrt(np.mean((model - np.log(truth)) ** 2, axis=0))
+    # A standard deviation from 60 values has a relative error of 1 / sqrt(120).
+    assert spread == pytest.approx(np.mean(high - model, axis=0) / 1.96, rel=4 / np.sqrt(120))
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        lattice(200, 16, 5),
+        simulate_clusters((200, 200), 0.002, 3, 0, members=8, spread=12),
+        ~simulate_discs((200, 200), 0.01, 5, 0),
+    ],
+    ids=["lattice", "clusters", "holes"],
+)
+def test_other_patterns_are_rejected(image):
+    test = assess_fit(image, simulations=39)
+    assert test.rejected and test.p_value == 1 / 40
+    assert any(np.any((c.observed < c.low) | (c.observed > c.high)) for c in test.curves.values())
+
+
+def test_the_test_sees_only_the_mask_and_repeats_with_its_seed():
+    image, mask = simulate_discs((160, 160), 0.01, 4, 0), lattice(160, 160, 70)
+    one = assess_fit(image, mask, simulations=19)
+    other = assess_fit(np.where(mask, image, lattice(160, 8, 3)), mask, simulations=19)
+    assert (one.p_value, one.low, one.high) == (other.p_value, other.low, other.high)
+    assert one.low != assess_fit(image, mask, simulations=19, rng=1).low
+
+
+def test_tiny_images_give_a_p_value_or_our_error():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(30):
+        image = rng.random(rng.integers(3, 12, 2)) < rng.uniform(0, 0.6)
+        with suppress(BoolmodelError):
+            p_values.append(assess_fit(image, simulations=19).p_value)
+    assert len(p_values) > 5 and all(0 < p_value <= 1 for p_value in p_values)
