@@ -118,7 +118,8 @@ def identifies_rows(attribute: Attribute, values: Floats) -> bool:
         return distinct > 0.9 * len(known) and 2 * len(known) > len(values)
     if distinct < len(values) or (values % 1).any():
         return False
-    counter = r"(?i)(.*[\W_])?(no|nr|number|index|row|sample|case|patient|subject|key|#)\.?"
+    thing = "sample|case|patient|subject|record|row|serial"
+    counter = rf"(?i)({thing}|index|key|#|(({thing}|image)[\W_]?)?(no|nr|number))\.?"
     running = values.max() == values.min() + (len(values) - 1)
     in_order = (values[1:] > values[:-1]).all()
     called_so = re.fullmatch(counter, attribute.name) is not None

@@ -241,7 +241,10 @@ def _extra(module: str, why: str) -> Any:
 
 def _choose_page(page: int | None, pages: int) -> int:
     if page is None and pages > 1:
-        raise BoolmodelError(f"has {pages} pages: choose one with --page, from 0 to {pages - 1}")
+        raise BoolmodelError(
+            f"has {pages} pages: choose one with --page, from 0 to {pages - 1}; "
+            "a mask must have only one"
+        )
     if page is not None and page >= pages:
         raise BoolmodelError(f"has no page {page}: it has {pages}, and they count from 0")
     return page or 0

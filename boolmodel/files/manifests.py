@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -122,20 +123,19 @@ def _locator(folder: Path) -> Callable[[str], Path]:
 
     @cache
     def entries(parent: Path) -> dict[str, str | None]:
+        """A folder's names by their plain form; None where two have the same."""
         names: dict[str, str | None] = {}
-        for name in os.listdir(parent) if os.path.isdir(parent) else ():  # noqa: PTH112, PTH208
-            names[plain(name)] = None if plain(name) in names else name
+        with suppress(OSError):
+            for path in parent.iterdir():
+                names[plain(path.name)] = None if plain(path.name) in names else path.name
         return names
 
-    @cache
-    def locate(written: str) -> Path:
-        path = folder / written.replace("\\", "/")
-        if os.path.lexists(path):
+    @lru_cache(maxsize=1000)
+    def find(path: Path) -> Path:
+        # A path of a hundred parts is no real one, and would recurse too deep.
+        if os.path.lexists(path) or not path.name or len(path.parts) > 100:
             return path
-        found = Path()
-        for part in path.parts:
-            exact = os.path.lexists(found / part)
-            found /= part if exact else entries(found).get(plain(part)) or part
-        return found
+        parent = find(path.parent)
+        return parent / (entries(parent).get(plain(path.name)) or path.name)
 
-    return locate
+    return lambda written: find(folder / written.replace("\\", "/"))

@@ -115,5 +115,5 @@ def _number_colours(colours: Array) -> Array:
     base = int(colours.max()) + 1
     if base > 2**16:
         raise BoolmodelError("has colours of more than 16 bits: save the labels as grey")
-    codes = colours.astype(np.int64) @ np.array([base * base, base, 1])
+    codes = (colours[..., 0].astype(np.int64) * base + colours[..., 1]) * base + colours[..., 2]
     return np.asarray(np.searchsorted(np.union1d(codes, [0]), codes), np.int32)

@@ -1,7 +1,8 @@
 """A sample names an image, its mask and what is known of it; `load_samples` reads the files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -38,9 +39,10 @@ def load_samples(
     `mask == mask_value`.
     """
     channel_index(channel)  # A wrong setting is one mistake, not one for each row.
+    tell_once = cache(note)
     for (image_path, mask_path, numbered), run in groupby(samples, _files):
         try:
-            image, mask = _read_pair(image_path, mask_path, numbered, channel, page)
+            image, mask = _read_pair(image_path, mask_path, numbered, channel, page, tell_once)
         except BoolmodelError as error:
             yield from (_placed(sample, str(error)) for sample in run)
             continue
@@ -68,6 +70,7 @@ def _read_pair(
     numbered: bool,
     channel: int | str | None,
     page: int | None,
+    tell: Callable[[str], None],
 ) -> tuple[Array, Array | None]:
     image, image_turn = read_oriented(image_path, channel, page)
     if mask_path is None:
@@ -80,9 +83,9 @@ def _read_pair(
         if mask.shape != size and turned.shape == size:
             mask = np.ascontiguousarray(turned)
         elif turned.shape == size:
-            note(
-                f"{image_path} has an EXIF orientation and its mask has none; "
-                "the mask is laid on the image as a viewer shows it"
+            tell(
+                f"images in {image_path.parent} have an EXIF orientation and their masks have "
+                "none; each mask is laid on its image as a viewer shows it"
             )
     if mask.shape != size:
         raise BoolmodelError(

@@ -15,17 +15,17 @@ MISSING_NUMBER = MISSING | {"none", "missing", "-", "--", "\N{EN DASH}", "\N{EM 
 
 
 def plain(text: str) -> str:
-    """A name without its letter case, outer spaces or the way in which its accents are encoded."""
-    return unicodedata.normalize("NFC", text.strip().casefold())
+    """A name without its letter case, outer spaces, or its choice among equivalent characters."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def value_key(text: str) -> str:
     """Equal for two spellings of one value. Programs write the class 1 as 1.0 at times.
 
-    >>> value_key(" Polyp"), value_key("1.0")
+    >>> value_key(" Polyp."), value_key("1.0")
     ('polyp', '1')
     """
-    return re.sub(r"^(-?[0-9]+)[.,]0{1,2}$", r"\1", plain(text))
+    return re.sub(r"^(-?[0-9]+)[.,]0{1,2}$|(?<=\w)\.$", r"\1", plain(text))
 
 
 def one_spelling(cells: Sequence[str], place: str) -> list[str]:

@@ -83,7 +83,9 @@ def _class_column(sheet: Sheet, labelled: bool, features: Sequence[int]) -> int 
         return sheet.names.index("label")
     free = [c for c, name in enumerate(sheet.names) if name not in CARRIED]
     if free and free[-1] not in features and (labelled or features):
-        if any(plain(sheet.names[c]) == "class" for c in free[:-1]):
+        # ARFF puts the class last by convention; in a CSV file, it may be chance.
+        *others, last = (plain(sheet.names[c]) for c in free)
+        if labelled and last != "class" and (sheet.kinds is None or "class" in others):
             note(
                 f"{sheet.path}: the last column, {sheet.names[free[-1]]!r}, is taken as the class; "
                 "to learn another, call that one 'label'"

@@ -232,7 +232,7 @@ def test_written_images_lose_nothing(tmp_path):
         np.testing.assert_array_equal(read_image(path), array)
     write_image(path, np.array([[False, True]]))
     assert read_image(path).tolist() == [[0, 255]]
-    for array in [np.array([[65_536]]), np.array([[-1]]), RGB / 255, RGB * np.int64(2)]:
+    for array in [np.array([[65_536]]), np.array([[-1]]), RGB / 255, RGB.astype(int) * 2]:
         with pytest.raises(BoolmodelError, match=r"use \.npy"):
             write_image(path, array)
     with pytest.raises(BoolmodelError, match=r"as \.png or \.npy"):

@@ -75,7 +75,10 @@ def test_another_encoding_must_be_named(read, encoding):
 
 def test_labels_and_groups_have_one_spelling(read):
     with pytest.warns(Note, match="'POLYP' is read as 'polyp'"):
-        samples = read("image,label,group,fold\na,POLYP,p1,1\nb,polyp ,P1,1.0\nc, polyp,p1 ,1\n")
+        samples = read(
+            "image,label,group,fold\na,POLYP,p1,1\nb,polyp ,P1,1.0\nc, polyp,p1 ,1\n"
+            "d,Polyp.,\uff50\uff11,1\n"
+        )
     assert {(s.label, s.group, s.fold) for s in samples} == {("polyp", "p1", "1")}
 
 

@@ -68,7 +68,7 @@ def test_a_link_and_a_pipe_are_written_through(earlier):
     write_text(link, "later")
     assert link.is_symlink() and earlier.read_text() == "later"
     os.mkfifo(pipe)
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         check_output(pipe, [earlier])
         write_text(pipe, "streamed")
         assert reader.read() == b"streamed"

@@ -75,12 +75,13 @@ def test_the_decimal_comma_may_first_show_late(read, monkeypatch):
     ("text", "message"),
     [
         ('x,class\n"1,234",a\n"2,345",b\n', "row 2, column 'x': '1,234' may have a decimal mark"),
+        ("x;class\n950;a\n1.234;b\n", "row 3, column 'x': '1.234' may have a decimal mark"),
         ("x;class\n1,5;a\n1.234;b\n", "row 3, column 'x': '1.234' may have a decimal mark"),
         ("x,class\n1,a\nlow,b\n2,a\n1_0,b\n", "(?s)row 3, column 'x': 'low'.*row 5, column 'x'"),
         ("x,class\n1,a\ninf,b\n", "row 3, column 'x': 'inf' is not a finite number"),
         ("x,class\n10%,a\n20%,b\n", "row 2, column 'x': '10%'"),
         ("x,y,class\n1,2,a\n1,b\n1,5,2,a\n1,2,b\n", "(?s)row 3: 2 cells.*row 4: 4 cells"),
-        ("x,class\n1,5,a\n2,5,b\n3,5,b\n", "header|row 2: 3 cells"),
+        ("x,class\n1,5,a\n2,5,b\n3,5,b\n", "no header that fits"),
         ("x,x,class\n1,2,a\n", "2 columns are called 'x'"),
         ("label,x,Label\na,2,a\n", "2 columns are called 'label'"),
         ("x,class\n1,a\n2,\n", "row 3, column 'class': no value"),
@@ -120,10 +121,19 @@ def test_ids_are_left_out_with_a_note(read, name, cells):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("area", [4, 90, 17, 23, 8]), ("lipid", [0.5, 1.5, 2.5, 3.5, 4.5]), ("word", "aabbcc")],
+    [
+        ("Euler number", [4, 90, 17, 23, 8]),
+        ("lipid", [0.5, 1.5, 2.5, 3.5, 4.5]),
+        ("word", "aabbcc"),
+    ],
 )
 def test_measurements_are_not_taken_for_ids(read, name, cells):
     assert read(with_column(name, cells)).table.names == [name, "x"]
+
+
+def test_a_class_taken_by_position_is_named(read):
+    with pytest.warns(Note, match="the last column, 'remark', is taken as the class"):
+        read("x,kind,remark\n1,a,good\n2,b,poor\n")
 
 
 def test_columns_are_matched_to_a_model_by_name(read):
