@@ -10,7 +10,7 @@ import numpy as np
 
 from boolmodel.arrays import Floats
 from boolmodel.errors import check_choice, check_number
-from boolmodel.tree.entropy import first_best
+from boolmodel.tree.entropy import EPSILON, first_best
 from boolmodel.tree.growing import Growth, grow
 from boolmodel.tree.learner import ClassWeight, Learner
 from boolmodel.tree.structure import Tree
@@ -110,7 +110,7 @@ class Bagging(Ensemble):
         executor: Executor | None,
     ) -> tuple[list[Tree], Floats]:
         tasks = [seeds[i : i + TREES_PER_TASK] for i in range(0, len(seeds), TREES_PER_TASK)]
-        work = partial(_bootstrap_trees, data, data.weights, growth)
+        work = partial(_trees_on_draws, data, data.weights, growth)
         results = executor.map(work, tasks) if executor else map(work, tasks)
         return [tree for trees in results for tree in trees], np.ones(len(seeds))
 
@@ -133,7 +133,7 @@ class Boosting(Ensemble):
         trees, votes, weights = [], [], data.weights
         rivals = max(len(np.unique(data.classes)) - 1, 1)
         for seed in seeds:
-            [tree] = _bootstrap_trees(data, weights, growth, [seed])
+            [tree] = _trees_on_draws(data, weights, growth, [seed])
             wrong = first_best(tree.predict_proba(data.table.values)) != data.classes
             vote = samme_vote(np.average(wrong, weights=weights), rivals, len(weights))
             weights = weights * np.exp(vote * wrong)
@@ -155,12 +155,27 @@ def samme_vote(error: float, rivals: int, n_rows: int) -> float:
     return max(float(np.log(rivals * (1 - error) / error)), 1e-6)
 
 
-def _bootstrap_trees(
+def _trees_on_draws(
     data: Training, weights: Floats, growth: Growth, seeds: list[np.random.SeedSequence]
 ) -> list[Tree]:
-    """For each seed, a tree on as many rows as there are, drawn with replacement by weight."""
-    trees = []
-    for rng in map(np.random.default_rng, seeds):
-        drawn = rng.multinomial(len(weights), weights / weights.sum())
-        trees.append(grow(data, drawn.astype(float), growth, rng))
-    return trees
+    """For each seed, a tree on its own draw of the rows."""
+    generators = map(np.random.default_rng, seeds)
+    return [grow(data, draw_rows(weights, rng), growth, rng) for rng in generators]
+
+
+def draw_rows(weights: Floats, rng: np.random.Generator) -> Floats:
+    """How often each row enters a tree; on average, in proportion to its weight.
+
+    The heaviest rows enter four times in five, and lighter ones less often. An unpruned tree
+    fences off every row that it sees whatever the weight, so only leaving rows out can keep a
+    common class from outvoting a rare one. But the draw is never below a quarter of the rows.
+
+    The rows lie shuffled along a line, each as long as its expected number, and are drawn at
+    steps of 1 (systematic sampling).
+    """
+    size = np.ceil(max(0.8 * weights.sum() / weights.max(), len(weights) / 4) - EPSILON)
+    order = rng.permutation(len(weights))
+    ends = np.cumsum(weights[order]) * (size / weights.sum())
+    times = np.empty(len(weights))
+    times[order] = np.diff(np.floor(ends + rng.random()), prepend=0)
+    return times

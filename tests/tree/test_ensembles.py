@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError
 from boolmodel.tree.c45 import C45
-from boolmodel.tree.ensembles import Bagging, Boosting, samme_vote
+from boolmodel.tree.ensembles import Bagging, Boosting, draw_rows, samme_vote
 from boolmodel.tree.records import learner_to_record
 from boolmodel.tree.table import Table
 from tests.tree.oracles import problems, random_problem
@@ -91,6 +91,14 @@ def test_balanced_weights_keep_a_rare_class_from_being_outvoted():
         for weight in (None, "balanced")
     ]
     assert recalls[0] < 0.4 < 0.6 < recalls[1]
+
+
+def test_a_draw_follows_the_weights():
+    rng = np.random.default_rng(0)
+    assert sorted(draw_rows(np.ones(10), rng)) == [0] * 2 + [1] * 8
+    mean = np.mean([draw_rows(np.array([4.0] * 5 + [1.0] * 20), rng) for _ in range(1600)], axis=0)
+    assert mean == pytest.approx([0.8] * 5 + [0.2] * 20, abs=0.04)  # four standard errors
+    assert draw_rows(np.array([1000.0] + [1.0] * 99), rng).sum() == 25
 
 
 def test_boosted_stumps_learn_what_bagged_stumps_cannot():
