@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from boolmodel.cli import germgrain
+from boolmodel.cli import germgrain, regions
 from boolmodel.errors import BoolmodelError, Note
 
 
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
         "A research tool, not a medical device. Start with `boolmodel demo`.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (germgrain,):
+    for module in (germgrain, regions):
         module.add_commands(commands)
     return parser
 

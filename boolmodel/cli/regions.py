@@ -1,0 +1,163 @@
+"""`segment` and `patches`: from whole pictures to a manifest of regions, ready for `train`."""
+
+import argparse
+import shlex
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from boolmodel.cli.terminal import Commands, progress
+from boolmodel.errors import BoolmodelError, check_number, note, raise_all
+from boolmodel.files import fields
+from boolmodel.files.images import write_image
+from boolmodel.files.output import write_csv
+from boolmodel.files.samples import load_samples
+from boolmodel.files.spelling import MISSING, value_key
+from boolmodel.files.staging import staged
+from boolmodel.regions.cells import segment, segment_as_paper
+from boolmodel.regions.view import field_of_view
+from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions
+from boolmodel.report.overlays import cell_overlay, patch_overlay
+
+
+def add_commands(commands: Commands) -> None:
+    summary = "find the cells in whole fields; write label images, overlays and cells.csv"
+    parser = commands.add_parser("segment", help=summary, description=summary)
+    parser.set_defaults(run=segment_fields)
+    add = parser.add_argument
+    add(
+        "fields",
+        type=Path,
+        nargs="+",
+        metavar="FIELD",
+        help="bright cells on a dark ground: images, a folder, class folders, or a manifest",
+    )
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
+    add("--preset", choices=["hep2-paper"], help="use the HEp-2 paper's recipe, which finds fewer")
+    add("--channel", help="red, green, blue or a number from 0 (default: all colours)")
+    add("--page", type=int, help="the page of a file that has several, from 0")
+    add("--encoding", default="utf-8", help="of a manifest (default utf-8)")
+
+    summary = "cut frames into patches, labelled by their masks; write them and patches.csv"
+    parser = commands.add_parser("patches", help=summary, description=summary)
+    parser.set_defaults(run=cut_patches)
+    add = parser.add_argument
+    add("frames", type=Path, metavar="FRAMES", help="a folder of frames, or one frame")
+    add("masks", type=Path, metavar="MASKS", help="a folder of masks named as the frames, or one")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
+    add("--size", type=int, default=33, metavar="PX", help="a patch's side (default 33)")
+    add("--stride", type=int, metavar="PX", help="the step between patches (default: the size)")
+    add(
+        "--groups",
+        type=Path,
+        metavar="CSV",
+        help="two columns under a header: each frame's name and its patient or video "
+        "(default: every frame is its own group)",
+    )
+    add(
+        "--labels",
+        nargs=2,
+        default=["polyp", "normal"],
+        metavar=("INSIDE", "OUTSIDE"),
+        help="the classes inside and outside the masks (default: polyp normal)",
+    )
+    add("--encoding", default="utf-8", help="of the --groups file (default utf-8)")
+
+
+def segment_fields(args: argparse.Namespace) -> None:
+    samples = fields.read_fields(args.fields, args.output, args.encoding)
+    names = fields.distinct_names([sample.image for sample in samples])
+    find_cells = segment_as_paper if args.preset else segment
+    has_folds = any(sample.fold for sample in samples)
+    rows, problems, empty, cut = [], [], [], 0
+    with staged(args.output, [*args.fields, *(sample.image for sample in samples)]) as stage:
+        manifest = stage.path("cells.csv")
+        work = zip(samples, names, load_samples(samples, args.channel, args.page), strict=True)
+        for sample, name, loaded in progress(work, "fields", len(samples)):
+            if isinstance(loaded, BoolmodelError):
+                problems.append(str(loaded))
+            elif not np.isfinite(loaded[0]).any():
+                problems.append(f"{sample.place} has no finite pixel: check how it was saved")
+            elif not problems:  # After a bad field, the others are only read, to list all at once.
+                cells = find_cells(loaded[0])
+                labels = cells.labels.astype(np.uint16 if cells.labels.max() < 2**16 else np.int32)
+                mask = f"labels/{name}{fields.lossless_suffix(labels)}"
+                write_image(stage.path(mask), labels)
+                write_image(stage.path(f"overlays/{name}.png"), cell_overlay(loaded[0], cells))
+                image = fields.relative_path(sample.image, args.output)
+                known = [sample.label, sample.group or name] + [sample.fold] * has_folds
+                rows += [[image, mask, value, *known] for value in cells.whole_cells]
+                cut += int(cells.cut_by_border.sum())
+                empty += [] if cells.whole_cells else [sample.name]
+        raise_all(problems)
+        header = ["image", "mask", "mask_value", "label", "group"] + ["fold"] * has_folds
+        write_csv(manifest, header, rows)
+
+    tally = f"fields {len(samples)}, whole cells {len(rows)}, cut cells left out {cut}"
+    print(f"{args.output / 'cells.csv'}: {tally}")
+    print(f"Check the outlines in {args.output / 'overlays'}: whole cells yellow, cut cells blue.")
+    if empty:
+        note(f"no whole cell was found in {_some(empty)}")
+    if not all(sample.label for sample in samples):
+        note("to train, fill in the column 'label', or segment a folder of class folders")
+    chosen = [f"--{o} {value}" for o in ("channel", "page") if (value := vars(args)[o]) is not None]
+    if chosen:
+        note(f"cells.csv names the original files: give {' '.join(chosen)} wherever you use it")
+    if rows:
+        _suggest_training(args.output / "cells.csv", chosen)
+
+
+def cut_patches(args: argparse.Namespace) -> None:
+    size, (inside, outside) = args.size, args.labels
+    stride = size if args.stride is None else args.stride
+    check_number("--size", size, 2, MAX_SIZE, whole=True)
+    check_number("--stride", stride, 1, MAX_SIZE, whole=True)
+    if len({value_key(inside), value_key(outside)} - MISSING) < 2:
+        raise BoolmodelError("--labels needs two different names, neither blank nor like 'NA'")
+    frames = fields.read_frames(args.frames, args.masks)
+    if args.groups:
+        frames = fields.with_groups(frames, args.groups, args.encoding)
+    names = fields.distinct_names([frame.image for frame in frames])
+    inputs = [args.groups, *(path for frame in frames for path in (frame.image, frame.mask))]
+    rows, problems, missed = [], [], []
+    with staged(args.output, filter(None, inputs)) as stage:
+        manifest = stage.path("patches.csv")
+        for frame, name in progress(zip(frames, names, strict=True), "frames", len(frames)):
+            try:
+                image, mask = fields.load_frame(frame)
+            except BoolmodelError as error:
+                problems.append(str(error))
+            if problems:
+                continue
+            view = field_of_view(image)
+            positions, marked = label_windows(mask, window_positions(view, size, stride), size)
+            for (top, left), is_marked in zip(positions, marked, strict=True):
+                file = f"patches/{name}-{top}-{left}{fields.lossless_suffix(image)}"
+                write_image(stage.path(file), image[top : top + size, left : left + size])
+                rows.append((file, inside if is_marked else outside, frame.group or name))
+            overlay = patch_overlay(image, positions, marked, size)
+            write_image(stage.path(f"overlays/{name}.png"), overlay)
+            missed += [frame.name] if mask.any() and not marked.any() else []
+        raise_all(problems)
+        if not rows:
+            raise BoolmodelError(f"no patch of {size} x {size} fits: choose a smaller --size")
+        write_csv(manifest, ["image", "label", "group"], rows)
+
+    counts = Counter(label for _, label, _ in rows)
+    tally = ", ".join(f"{label} patches {counts[label]}" for label in args.labels)
+    print(f"{args.output / 'patches.csv'}: frames {len(frames)}, {tally}")
+    print(f"Check the patches in {args.output / 'overlays'}: {inside} yellow, {outside} blue.")
+    if missed:
+        note(f"no patch fits the mask of {_some(missed)}; a smaller --stride or --size finds more")
+    if not args.groups and len(frames) > 1:
+        note("every frame is its own group; if several show one patient, say so with --groups")
+    _suggest_training(args.output / "patches.csv", [])
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _suggest_training(manifest: Path, options: list[str]) -> None:
+    print("Next: boolmodel train", shlex.quote(str(manifest)), *options, "-o model.json")

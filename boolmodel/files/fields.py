@@ -1,0 +1,160 @@
+"""The files around `segment` and `patches`: which pictures go in, and how the results are named."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
+
+from boolmodel.arrays import Array
+from boolmodel.errors import BoolmodelError, raise_all
+from boolmodel.files.folders import list_images
+from boolmodel.files.images import IMAGE_SUFFIXES
+from boolmodel.files.inputs import read_input
+from boolmodel.files.masks import read_mask
+from boolmodel.files.samples import Sample, load_samples
+from boolmodel.files.sheets import read_csv
+from boolmodel.files.spelling import MISSING, plain, value_key
+from boolmodel.files.staging import written_before
+
+
+def read_fields(paths: Sequence[Path], output: Path, encoding: str) -> list[Sample]:
+    """Each field once, from images, folders and manifests, without the masks that they name.
+
+    What an earlier run wrote to `output` is no field, though it may lie in a folder of fields.
+    """
+    ours = {(output / name).resolve() for name, _ in written_before(output)}
+    fields: dict[Path, Sample] = {}
+    problems = []
+    for path in paths:
+        try:
+            samples = read_input(path, labelled=False, encoding=encoding)
+        except BoolmodelError as error:
+            problems.append(str(error))
+            continue
+        if not isinstance(samples, list):
+            problems.append(f"{path} lists no images: a manifest needs the column 'image'")
+            continue
+        for sample in samples:
+            file = sample.image.resolve()
+            if path.is_dir() and file in ours:
+                continue
+            first = fields.setdefault(file, replace(sample, mask=None, mask_value=None))
+            if (first.label, first.group, first.fold) != (sample.label, sample.group, sample.fold):
+                problems.append(
+                    f"{sample.place}: the same field has another label, group or fold in "
+                    f"{first.place}; list each field once"
+                )
+    raise_all(problems or ([] if fields else [f"{paths[0]} holds results only: name the fields"]))
+    return list(fields.values())
+
+
+def distinct_names(images: Sequence[Path]) -> list[str]:
+    """A name for each image: its stem, with its folder's name and a number where needed.
+
+    Names differ in more than letter case, for the file systems that take no heed of it.
+
+    >>> distinct_names([Path("a/x.png"), Path("b/X.png"), Path("b/x.tif"), Path("b/y.png")])
+    ['a-x', 'b-X', 'b-x-2', 'y']
+    """
+    stems = Counter(value_key(image.stem) for image in images)
+    stems.update(MISSING)  # A group called "NA" would be read back as no group.
+    taken = set(stems)
+    names = []
+    for image in images:
+        name = image.stem
+        if stems[value_key(name)] > 1:
+            longer = f"{image.absolute().parent.name}-{name}"
+            choices = chain([longer], (f"{longer}-{number}" for number in count(2)))
+            name = next(choice for choice in choices if value_key(choice) not in taken)
+            taken.add(value_key(name))
+        names.append(name)
+    return names
+
+
+def relative_path(file: Path, folder: Path) -> str:
+    """How a manifest in `folder` names `file`."""
+    file = file.parent.resolve() / file.name
+    if file.anchor != folder.resolve().anchor:  # another drive, on Windows
+        return file.as_posix()
+    return Path(os.path.relpath(file, folder.resolve())).as_posix()
+
+
+def lossless_suffix(image: Array) -> str:
+    """.png if that can hold the image as it is, else .npy."""
+    return ".png" if image.dtype == "u1" or (image.dtype == "u2" and image.ndim == 2) else ".npy"
+
+
+def read_frames(frames: Path, masks: Path) -> list[Sample]:
+    """A frame and its mask, or each frame of a folder with the mask of its name in another."""
+    raise_all(
+        [f"{p}: no such file or folder; check the path" for p in (frames, masks) if not p.exists()]
+    )
+    if frames.is_dir() and not masks.is_dir():
+        raise BoolmodelError(f"{masks} is one file: a folder of frames needs a folder of masks")
+    images = list_images(frames) if frames.is_dir() else [frames]
+    if not images:
+        raise BoolmodelError(f"{frames} holds no images: name the folder that the frames are in")
+    masks_of: dict[str, list[Path]] = {}
+    for path in sorted(masks.iterdir()) if masks.is_dir() else [masks]:
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            stem = plain(path.stem if masks.is_dir() else frames.stem)
+            for key in {stem, re.sub(r"[_. -]masks?$", "", stem)}:
+                masks_of.setdefault(key, []).append(path)
+    samples, problems = [], []
+    for image in images:
+        found = [m for m in masks_of.get(plain(image.stem), []) if m.resolve() != image.resolve()]
+        found = [mask for mask in found if mask.name == image.name] or found
+        if len(found) > 1:
+            problems.append(f"{found[0]} and {found[1]} both mask {image}: keep one")
+        elif not found:
+            problems.append(f"{image} has no mask in {masks}: add one, black if nothing is marked")
+        else:
+            samples.append(Sample(image, found[0], name=image.name, place=str(image)))
+    raise_all(problems)
+    return samples
+
+
+def load_frame(frame: Sample) -> tuple[Array, Array]:
+    """A frame and its binary mask, which unlike a sample's may be empty: nothing was found."""
+    assert frame.mask is not None
+    mask = read_mask(frame.mask)
+    [loaded] = load_samples([frame if mask.any() else replace(frame, mask=None)])
+    if isinstance(loaded, BoolmodelError):
+        raise loaded
+    image, aligned = loaded
+    if aligned is None and mask.shape != image.shape[:2]:
+        raise BoolmodelError(f"{frame.mask} is not the size of {frame.image}: give one that is")
+    return image, (mask if aligned is None else aligned) != 0
+
+
+def with_groups(frames: Sequence[Sample], table: Path, encoding: str) -> list[Sample]:
+    """The frames with the groups that a CSV file gives them, by file name or stem."""
+    sheet = read_csv(table, encoding)
+    names = [plain(name) for name in sheet.names]
+    key = next((names.index(name) for name in ("frame", "image") if name in names), 0)
+    others = [c for c in range(len(names)) if c != key]
+    for name in "patient", "group":
+        others = [c for c in others if names[c] == name] or others
+    if len(others) != 1:
+        raise BoolmodelError(f"{table} needs the columns 'frame' and 'group', named in a header")
+    problems: list[str] = []
+    rows = list(sheet.rows(problems))
+    groups = sheet.categories(sheet.names[others[0]], [cells[others[0]] for _, cells in rows])
+    group_of: dict[str, str] = {}
+    for (number, cells), group in zip(rows, groups, strict=True):
+        name = re.split(r"[/\\]", sheet.text(cells[key]))[-1]
+        if group_of.setdefault(value_key(name), group) != group:
+            problems.append(f"{sheet.place(number)}: {name!r} has another group above; keep one")
+    grouped = []
+    for frame in frames:
+        found = group_of.get(value_key(frame.image.name)) or group_of.get(
+            value_key(frame.image.stem)
+        )
+        if not found:
+            problems.append(f"{table} gives no group for {frame.image.name}: add a row for it")
+        grouped.append(replace(frame, group=found))
+    raise_all(problems)
+    return grouped

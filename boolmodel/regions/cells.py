@@ -1,0 +1,213 @@
+"""From a field of bright cells on a dark ground to one label per cell.
+
+`segment` finds the cells' radius R and states every other length as a share of it, and every
+brightness as a share of the cells' or of the noise. So neither magnification nor depth matters.
+`segment_as_paper` is the recipe of Perner and Perner's HEp-2 paper.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.errors import BoolmodelError
+from boolmodel.geometry.components import label
+from boolmodel.geometry.distance import distance_transform
+from boolmodel.geometry.grey import equalize, to_grey
+from boolmodel.geometry.morphology import (
+    dilate,
+    erode,
+    fill_holes,
+    on_frame,
+    open_with_disc,
+    opening,
+)
+from boolmodel.geometry.resampling import blur, enlarge, shrink
+from boolmodel.geometry.watershed import watershed
+from boolmodel.regions.scale import cell_radius
+from boolmodel.regions.scalebar import find_scale_bars
+from boolmodel.regions.threshold import otsu_threshold
+
+_WORKING_RADIUS = 20  # pixels; a field of larger cells is shrunk until they are about this size
+_NECK = 0.85  # an object is cut where it narrows to this share of its smaller part's width
+_LARGEST_CUT_OUT = 256  # pixels a side
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The cells of a field."""
+
+    labels: Ints  # (h, w): 0 for the background and 1..n for the cells, in reading order
+    cut_by_border: Bools  # (n,): at k - 1, whether part of cell k is out of sight
+
+    @property
+    def whole_cells(self) -> list[int]:
+        """The labels of the cells that are seen in full."""
+        return [int(k) + 1 for k in np.flatnonzero(~self.cut_by_border)]
+
+
+def segment(image: Array) -> Segmentation:
+    """Find the cells of a grey (h, w) or colour (h, w, 3) image of any depth.
+
+    Scale bars and pixels that are not finite count as out of sight, like what lies beyond the
+    frame. A small image that one cell fills gives that cell, as whole. A blank field gives none.
+
+    >>> y, x = np.mgrid[:90, :120]
+    >>> discs = [np.hypot(y - 45, x - centre) < 12 for centre in (40, 60, 115)]
+    >>> cells = segment(np.any(discs, axis=0))
+    >>> cells.labels[45, [10, 40, 60, 115]].tolist(), cells.whole_cells
+    ([0, 1, 2, 3], [1, 2])
+    """
+    grey, hidden = _to_finite_grey(image)
+    if not hidden.any() and (cell := _lone_cell(grey)) is not None:
+        return Segmentation(cell.astype(np.int32), np.array([False]))
+    noise = _noise(grey)
+    hidden |= find_scale_bars(grey, noise)
+    if hidden.any():
+        grey[hidden] = np.median(grey)
+    radius = cell_radius(grey)
+    if radius is None:
+        return _number(np.zeros(grey.shape, int), hidden)
+
+    factor = max(1, round(radius / _WORKING_RADIUS))
+    radius /= factor
+    height, bright = _foreground(shrink(grey, factor), radius, noise / factor)
+    soft = blur(fill_holes(bright, largest=np.pi * radius**2), radius / 12)
+    depth = _depth(soft > 0.5, radius)
+    objects = watershed(depth, _NECK)
+    cells = objects * _are_cells(objects, depth, height, noise)[objects]
+
+    # Back at full size, the outline is interpolated, so that it does not show the coarse pixels.
+    nearby = np.where(objects > 0, cells, dilate(cells, 1))
+    rows, columns = (np.arange(size) // factor for size in grey.shape)
+    inside = (enlarge(soft, factor, grey.shape) > 0.5) & ~hidden
+    return _number(nearby[np.ix_(rows, columns)] * inside, hidden)
+
+
+def segment_as_paper(image: Array) -> Segmentation:
+    """Equalise, threshold by Otsu, erode and dilate, and drop objects over twice the mean area."""
+    grey, hidden = _to_finite_grey(image)
+    equalised = equalize(grey)
+    bright = equalised > otsu_threshold(equalised)
+    # The paper gives no size for its filters. Half of an equalised field is "bright", much of it
+    # noise, so they must be large.
+    objects = label(open_with_disc(bright & ~hidden, min(min(grey.shape) / 64, 16)))
+    area = np.bincount(objects.ravel())
+    single = area * (len(area) - 1) <= 2 * area[1:].sum()
+    return _number(objects * single[objects], hidden)
+
+
+def _to_finite_grey(image: Array) -> tuple[Floats, Bools]:
+    """Grey values from 0 to 1, and the pixels that had no finite value; those become the median."""
+    image = np.asarray(image)
+    if image.shape[2:] not in ((), (3,)) or image.ndim < 2 or image.dtype.kind not in "buif":
+        raise BoolmodelError(
+            f"a field must be numbers of shape (h, w) or (h, w, 3), not {image.dtype} of shape "
+            f"{image.shape}; pass one page and one channel"
+        )
+    hidden = ~np.isfinite(np.atleast_3d(image)).all(axis=2)
+    if hidden.all():
+        raise BoolmodelError("the field has no finite pixel; check how it was saved")
+    if hidden.any():
+        image = image.copy()
+        image[hidden] = np.median(image[~hidden], axis=0)
+    grey = to_grey(image).astype(float)
+    grey -= grey.min()
+    grey /= grey.max() or 1
+    return grey, hidden
+
+
+def _noise(grey: Floats) -> float:
+    """The standard deviation of the pixel noise, from the differences between neighbours.
+
+    For Gaussian noise their mean size is 2 sigma / sqrt(pi). The largest twentieth, which holds the
+    edges, is clipped. A drawn image has no noise, so a trace is added for others to divide by.
+    """
+    steps = np.abs(np.diff(grey.ravel(), append=grey[-1, -1]))
+    return float(np.minimum(steps, np.quantile(steps, 0.95)).mean() * np.sqrt(np.pi) / 2 + 1e-5)
+
+
+def _foreground(grey: Floats, radius: float, noise: float) -> tuple[Floats, Bools]:
+    """Each pixel's height above the background, and the pixels that belong to cells."""
+    # Smooth no more than it takes to give cells a body: until most of the light is in patches
+    # half a radius wide. That is at once for even cells, and late for noisy or dotted ones.
+    for sigma in radius * np.array([0.05, 0.07, 0.1, 0.14, 0.2]):
+        smooth = blur(grey, sigma)
+        background = blur(opening(smooth, round(1.5 * radius)), radius / 3)
+        height = np.maximum(smooth - background, 0)
+        body = opening(height, round(radius / 4))
+        if body.sum() >= 0.75 * height.sum():
+            break
+    # On a logarithmic scale Otsu parts cells from ground, not the brightest cell from the rest.
+    level = np.log(body + 4 * noise)
+    upper = body[level > otsu_threshold(level)]
+    typical = np.median(upper) if upper.size else 0.0
+    # Blurring divides white noise by 2 sqrt(pi) sigma.
+    floor = max(0.3 * typical, 5 * noise / max(1, 2 * np.sqrt(np.pi) * sigma))
+    # To be above its own surroundings, too, leaves out halos and the seams between cells. A very
+    # bright cell is capped, or it would outshine its neighbours.
+    around = blur(np.minimum(height, 4 * typical), radius)
+    return height, height > np.maximum(floor, around)
+
+
+def _depth(binary: Bools, radius: float) -> Floats:
+    """The distance to the background, smoothed so that a rough outline makes no false necks."""
+    distance = np.minimum(distance_transform(binary), max(binary.shape))
+    return blur(distance, radius / 12) * binary
+
+
+def _are_cells(objects: Ints, depth: Floats, height: Floats, noise: float) -> Bools:
+    """For each label, whether it is bright, plump, large and sharp enough for a cell."""
+    inside = objects > 0
+    area = np.bincount(objects.ravel())
+    radius = np.sqrt(area / np.pi)
+    brightness = _mean_by_label(height, objects, inside)
+    slope = _mean_by_label(np.hypot(*np.gradient(height)), objects, inside & ~erode(inside, 1))
+    sharpness = slope / np.maximum(brightness, noise)
+
+    cells: Bools = brightness > 2 * noise
+    # A disc's mean depth is a third of its radius. Fibres and ragged debris have far less.
+    cells &= _mean_by_label(depth, objects, inside) > radius / 5
+    # A soft glow across much of the field is the lamp's. A Gaussian has sharpness 1 / radius.
+    cells &= (radius < min(objects.shape) / 7) | (sharpness * radius > 2.5)
+    if cells.any():
+        # Medians over pixels, not over objects: a crowd of specks then counts for little.
+        owners = objects[cells[objects]]
+        least_area = np.full(len(area), 0.15 * np.median(area[owners]))
+        least_area[on_frame(objects)] /= 3
+        cells &= (area > least_area) & (sharpness >= np.median(sharpness[owners]) / 2)
+    return cells
+
+
+def _mean_by_label(values: Floats, labels: Ints, where: Bools) -> Floats:
+    """For each label, the mean of its values at `where`; 0 if it has none."""
+    size = int(labels.max()) + 1
+    count = np.bincount(labels[where], minlength=size)
+    return np.bincount(labels[where], values[where], size) / np.maximum(count, 1)
+
+
+def _lone_cell(grey: Floats) -> Bools | None:
+    """The cell, if the image is a cut-out of one: small, with one bright patch in its middle."""
+    side = min(grey.shape)
+    if side < 8 or max(grey.shape) > _LARGEST_CUT_OUT:
+        return None
+    if 6 < (cell_radius(grey) or 0) < side / 8:  # too large for dots, too small for the one cell
+        return None
+    ranks = blur(equalize(blur(grey, side / 60)), side / 24)
+    bright = fill_holes(ranks > otsu_threshold(ranks))
+    parts = watershed(_depth(bright, side / 2), _NECK)
+    cell: Bools = bright & (parts == parts[len(grey) // 2, grey.shape[1] // 2])
+    corners = cell[[0, 0, -1, -1], [0, -1, 0, -1]]
+    alone = cell.sum() > 0.7 * bright.sum() and cell.mean() > 0.25 and corners.sum() < 2
+    return cell if alone else None
+
+
+def _number(labels: Ints, hidden: Bools) -> Segmentation:
+    """Renumber 1..n in reading order, and flag the cells at the frame or beside hidden pixels."""
+    found, first = np.unique(labels[labels > 0], return_index=True)
+    number = np.zeros(int(labels.max()) + 1, np.int32)
+    number[found[np.argsort(first)]] = np.arange(1, len(found) + 1)
+    labels = number[labels]
+    cut = np.zeros(len(found) + 1, bool)
+    cut[on_frame(labels)] = cut[labels[dilate(hidden, 2)]] = True
+    return Segmentation(labels, cut[1:])

@@ -1,0 +1,40 @@
+"""How large are the cells of a field?
+
+The difference of two Gaussian blurs, sigma and 1.26 sigma, answers most strongly to discs whose
+radius is about 1.5 sigma. Its spread over the field, plotted against sigma, therefore peaks at the
+size of the cells. Noise only falls along that plot and uneven light only rises, so neither peaks.
+"""
+
+import numpy as np
+
+from boolmodel.arrays import Floats
+from boolmodel.geometry.resampling import blur, shrink
+
+_RADIUS_PER_SIGMA = 1.5
+_PER_OCTAVE = 3
+_USUAL_RADIUS = 40  # pixels
+
+
+def contrast_by_scale(grey: Floats) -> tuple[Floats, Floats]:
+    """Radii in pixels, three to a doubling, and the spread of the difference of blurs at each."""
+    spread: list[float] = []
+    while min(grey.shape) >= 6:
+        blurs = [blur(grey, 2 ** (k / _PER_OCTAVE)) for k in range(_PER_OCTAVE + 1)]
+        spread += [float(np.std(blurs[k] - blurs[k + 1])) for k in range(_PER_OCTAVE)]
+        grey = shrink(grey, 2)  # Halving the image doubles every sigma, at a quarter of the work.
+    return _RADIUS_PER_SIGMA * 2 ** (np.arange(len(spread)) / _PER_OCTAVE), np.array(spread)
+
+
+def cell_radius(grey: Floats) -> float | None:
+    """The typical radius of the bright objects, in pixels and at least 3; None if nothing peaks.
+
+    Dots inside the cells and colonies of them make peaks too. A weak preference for the usual size
+    settles such cases: it halves the weight of a radius 12 times larger or smaller.
+    """
+    # The root keeps a few very bright objects from outvoting many dim ones.
+    halved = shrink(grey, 2)
+    radii, spread = contrast_by_scale(np.sqrt(halved - halved.min()))
+    radii *= 2
+    vote = spread * np.exp(-0.5 * (np.log2(radii / _USUAL_RADIUS) / 3) ** 2)
+    peaks = 1 + np.flatnonzero((vote[1:-1] > vote[:-2]) & (vote[1:-1] >= vote[2:]))
+    return float(radii[peaks[np.argmax(vote[peaks])]]) if len(peaks) else None

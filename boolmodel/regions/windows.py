@@ -1,0 +1,74 @@
+"""Square windows on a grid: the patches to learn from, and the way from their scores to a map.
+
+A window's *position* is the row and column of its top left pixel.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.errors import check_number
+
+MAX_SIZE = 10_000
+MARKED_SHARE = 0.9
+
+
+def window_positions(view: Bools, size: int, stride: int) -> Ints:
+    """The positions (n, 2), at multiples of `stride`, of the windows that lie wholly in `view`.
+
+    >>> window_positions(np.array([[1, 1, 1, 0], [1, 1, 1, 1]], bool), size=2, stride=1).tolist()
+    [[0, 0], [0, 1]]
+    """
+    check_number("size", size, 1, MAX_SIZE, whole=True)
+    check_number("stride", stride, 1, MAX_SIZE, whole=True)
+    return np.argwhere(_counts(view, size)[::stride, ::stride] == size * size) * stride
+
+
+def cut_windows(image: Array, positions: Ints, size: int) -> Array:
+    """A copy of the windows: (n, size, size), or (n, size, size, 3) in colour."""
+    if not len(positions):
+        return np.empty((0, size, size, *image.shape[2:]), image.dtype)
+    windows: Array = sliding_window_view(image, (size, size), axis=(0, 1))[tuple(positions.T)]
+    return np.moveaxis(windows, (-2, -1), (1, 2))
+
+
+def label_windows(mask: Bools, positions: Ints, size: int) -> tuple[Ints, Bools]:
+    """The positions of the windows that have a clear class, and whether each is a marked one.
+
+    A window is marked if 90 % of it is in the mask, and unmarked if none of it is. Those between
+    show both textures, and are left out.
+    """
+    share = _counts(mask, size)[tuple(positions.T)] / size**2
+    clear = (share == 0) | (share >= MARKED_SHARE)
+    return positions[clear], share[clear] > 0
+
+
+def probability_map(
+    probabilities: Floats, positions: Ints, size: int, shape: tuple[int, ...]
+) -> Floats:
+    """Spread (n, classes) over (h, w, classes): each pixel's mean over the windows that hold it.
+
+    A pixel in no window is NaN.
+
+    >>> positions = np.array([[0, 0], [0, 1]])
+    >>> probability_map(np.array([[1.0], [0.0]]), positions, 2, (2, 4))[0].T.tolist()
+    [[1.0, 0.5, 0.0, nan]]
+    """
+    # Mark where each window starts and stops; running sums down and across then fill it in.
+    values = np.c_[probabilities, np.ones(len(positions))]
+    sums = np.zeros((shape[0] + 1, shape[1] + 1, values.shape[1]))
+    for down, right, sign in (0, 0, 1), (0, size, -1), (size, 0, -1), (size, size, 1):
+        np.add.at(sums, (positions[:, 0] + down, positions[:, 1] + right), sign * values)
+    for axis in 0, 1:
+        np.cumsum(sums, axis=axis, out=sums)
+    total, count = sums[:-1, :-1, :-1], sums[:-1, :-1, -1:]
+    mean: Floats = np.divide(total, count, out=np.full(total.shape, np.nan), where=count > 0)
+    return mean.clip(0, 1, out=mean)  # Rounding in the running sums can overshoot by 1e-16.
+
+
+def _counts(binary: Bools, size: int) -> Ints:
+    """The number of True pixels in the window at every position, from a summed-area table."""
+    table = np.pad(binary, (1, 0)).cumsum(axis=0).cumsum(axis=1)
+    strips = table[size:] - table[:-size]
+    counts: Ints = strips[:, size:] - strips[:, :-size]
+    return counts
