@@ -1,12 +1,11 @@
 """Are n-ary trees more compact than binary ones? Prints the table in spec/tree.md.
 
-    python examples/tree_comparison.py [FOLDER]
+    python examples/tree_comparison.py "$BOOLMODEL_DATA/uci"
 
-FOLDER holds ARFF tables; the default is $BOOLMODEL_DATA/uci. Without either, a small simulated
-table stands in. Tables with no numeric attribute are skipped, as all five trees are the same there.
+The folder holds ARFF tables; without one, a small simulated table stands in. Tables with no
+numeric attribute are skipped, as all five trees are the same there.
 """
 
-import os
 import sys
 from pathlib import Path
 
@@ -23,12 +22,11 @@ FOLDS = 10
 
 def tables():
     """Each table's name, values and labels."""
-    if len(sys.argv) < 2 and not os.environ.get("BOOLMODEL_DATA"):
+    if len(sys.argv) < 2:
         values = np.random.default_rng(0).uniform(0, 4, (200, 2))
         yield "simulated", Table.numeric(values, "xy"), (values @ [1, 0.2]).astype(int)
         return
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(os.environ["BOOLMODEL_DATA"], "uci")
-    for path in sorted(folder.glob("*.arff")):
+    for path in sorted(Path(sys.argv[1]).glob("*.arff")):
         dataset = read_input(path)
         if any(attribute.values is None for attribute in dataset.table.attributes):
             yield path.stem, dataset.table, np.array(dataset.labels)

@@ -94,8 +94,9 @@ def prune_pessimistic(tree: Tree, data: Training, confidence: float, raising: bo
         as_raised = np.full(len(nodes), np.inf)
         hopeful = (tree.branches[largest] > 0) & raising  # to raise a leaf is to become a leaf
         if hopeful.any():
-            moved = _moved(tree, cases, nodes[hopeful], largest[hopeful])
-            as_raised[hopeful] = _errors_through(tree, data, moved, confidence)[largest[hopeful]]
+            as_raised[hopeful] = _errors_if_raised(
+                tree, data, cases, nodes[hopeful], largest[hopeful], errors, confidence
+            )
 
         cut = as_leaf < np.minimum(as_subtree, as_raised) + 0.1 + EPSILON
         rises = ~cut & (as_raised < as_subtree + 0.1 + EPSILON)
@@ -142,15 +143,37 @@ def _moved(tree: Tree, cases: Cases, sources: Ints, targets: Ints) -> Cases:
     return cases[np.flatnonzero(cases.nodes >= 0)]
 
 
-def _errors_through(tree: Tree, data: Training, cases: Cases, confidence: float) -> Floats:
-    """Per node where cases start, the pessimistic errors of the leaves that they fill below it."""
-    ends = tree.at_leaves(cases, data.table.values, training=True)
-    leaves = np.flatnonzero(np.bincount(ends.nodes))
-    errors = np.zeros(len(tree))
-    errors[leaves] = pessimistic_errors(_counts(tree, data, leaves, ends), confidence)
-    levels: list[Ints] = [np.flatnonzero(np.bincount(cases.nodes))]
-    while len(below := tree.inner(tree.children(levels[-1]))):
-        levels.append(below)
-    for nodes in reversed(levels):
+def _errors_if_raised(
+    tree: Tree,
+    data: Training,
+    cases: Cases,
+    parents: Ints,
+    children: Ints,
+    errors: Floats,
+    confidence: float,
+) -> Floats:
+    """The errors of the subtrees under `children`, if each got all the cases at its parent.
+
+    A subtree already holds its own rows, so only its siblings' rows need to be sent down and
+    added. Missing values spoil that: with more rows they would be divided in other shares.
+    """
+    values, afresh = data.table.values, data.has_missing
+    moved = _moved(tree, cases, parents, children)
+    if not afresh:
+        own = tree.step(_moved(tree, cases, parents, parents), values, training=True).nodes
+        moved = moved[np.flatnonzero(moved.nodes != own)]
+    stages = list(tree.descend(moved, values, training=True))
+    ends = tree.at_leaves(stages)
+    leaves = _occupied(ends)
+    counts = _counts(tree, data, leaves, ends) + (0 if afresh else tree.counts[leaves])
+    errors = np.zeros(len(tree)) if afresh else errors.copy()
+    errors[leaves] = pessimistic_errors(counts, confidence)
+    for stage in reversed(stages[:-1]):
+        nodes = tree.inner(_occupied(stage))
         errors[nodes] = tree.sum_over_children(nodes, errors)
-    return errors
+    return errors[children]
+
+
+def _occupied(cases: Cases) -> Ints:
+    """The nodes that have a case."""
+    return np.flatnonzero(np.bincount(cases.nodes))

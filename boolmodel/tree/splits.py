@@ -122,11 +122,11 @@ def threshold_tests(level: Level, columns: Ints, min_cases: float, penalty: bool
     """
     data, by_node = level.data, level.by_node
     ranks = level.look_up(data.ranks, columns)
-    order = np.lexsort((ranks, np.broadcast_to(_narrow(level.nodes), ranks.shape)))
+    order = np.lexsort(np.broadcast_arrays(*_digits(ranks), *_digits(level.nodes)))
     tried = np.arange(len(columns))[:, None]
     offsets = tried * len(level.rows)  # turn positions in a row into positions in the flat array
     ranks = ranks.take(order + offsets)
-    by_class = np.argsort(_narrow(level.classes).take(order), kind="stable") + offsets
+    by_class = np.lexsort([digit.take(order) for digit in _digits(level.classes)]) + offsets
     if level.evenly_weighted:  # the order cannot matter, so one row stands for all attributes
         weights = class_weights = level.weights[None]
     else:
@@ -165,9 +165,12 @@ def _sides(weights: Floats, runs: Runs) -> tuple[Floats, Floats, Floats]:
     return left, whole, runs.spread(phi(whole)) - phi(left) - phi(runs.spread(whole) - left)
 
 
-def _narrow(numbers: Ints) -> Ints:
-    """The same numbers in the smallest type. NumPy sorts up to 16 bits by radix, in linear time."""
-    return numbers.astype(np.min_scalar_type(numbers.max()))
+def _digits(numbers: Ints) -> list[Ints]:
+    """Keys of at most 16 bits, which NumPy sorts in linear time; the least significant first."""
+    highest = int(numbers.max())
+    if highest < 2**16:
+        return [numbers.astype(np.min_scalar_type(highest), copy=False)]
+    return [numbers.astype(np.uint16), (numbers >> 16).astype(np.uint16)]
 
 
 def between(low: Floats, high: Floats, fraction: Floats | float) -> Floats:

@@ -6,7 +6,7 @@ so none of them loops over rows or recurses.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -199,15 +199,15 @@ class Tree:
             cases = self.step(cases[moving], values, training=training)
             yield cases
 
-    def at_leaves(self, cases: Cases, values: Floats, *, training: bool) -> Cases:
-        """Where the cases end up."""
-        stages = self.descend(cases, values, training=training)
+    def at_leaves(self, stages: Iterable[Cases]) -> Cases:
+        """Of the cases that `descend` yields, those that have arrived."""
         return Cases.joined(
-            [stage[np.flatnonzero(self.branches[stage.nodes] == 0)] for stage in stages]
+            [each[np.flatnonzero(self.branches[each.nodes] == 0)] for each in stages]
         )
 
     def predict_proba(self, values: Floats) -> Floats:
         """(rows, classes): the proportions at each row's leaves, mixed by its weight there."""
-        ends = self.at_leaves(Cases.at_root(np.ones(len(values))), values, training=False)
+        cases = Cases.at_root(np.ones(len(values)))
+        ends = self.at_leaves(self.descend(cases, values, training=False))
         parts = ends.weights * self.probabilities[ends.nodes].T
         return np.stack([np.bincount(ends.rows, part, len(values)) for part in parts], axis=1)

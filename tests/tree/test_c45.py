@@ -78,10 +78,11 @@ def test_equals_the_naive_c45(problem, pruned, weighted):
     assert tree.counts == pytest.approx(np.array(counts))
 
 
-def test_raising_equals_the_naive_one():
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_raising_equals_the_naive_one(missing):
     raised = 0
     for seed in range(6):
-        table, labels = random_problem(seed, rows=200)
+        table, labels = random_problem(seed, rows=200, missing=missing)
         tree = C45().fit(table, labels).tree_
         assert tree.attribute.tolist() == [
             c for c, _ in oracles.c45(table, labels, np.ones(200), True)
@@ -140,7 +141,8 @@ def test_an_increasing_transform_keeps_the_partition(problem):
     ends = []
     for values in table.values, bent:
         learner = C45(pruning="none", nominal="binary").fit(Table(values, table.attributes), labels)
-        cases = learner.tree_.at_leaves(Cases.at_root(np.ones(len(labels))), values, training=False)
+        start, tree = Cases.at_root(np.ones(len(labels))), learner.tree_
+        cases = tree.at_leaves(tree.descend(start, values, training=False))
         ends.append((cases.rows.tolist(), cases.nodes.tolist()))
     assert ends[0] == ends[1]
 
@@ -205,16 +207,21 @@ def test_the_held_out_third_is_stratified_and_seeded():
     assert a.tree_.counts[0] == pytest.approx(np.bincount(labels) * 2 / 3, abs=0.5)
 
 
-@pytest.mark.parametrize("low", [1.0, -1.7e308, 0.0])
-def test_extreme_neighbours_are_split(low):
-    X = [[low]] * 3 + [[{1.0: 1 + 1e-13, -1.7e308: 1.7e308, 0.0: 5e-324}[low]]] * 3
+def test_more_distinct_values_than_fit_in_16_bits():
+    x = np.random.default_rng(0).permutation(70_000)
+    assert lines(C45().fit(x[:, None], x > 66_000))[0] == "x0 <= 66000: False (66001.0)"
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 1 + 1e-13), (-1.7e308, 1.7e308), (0, 5e-324)])
+def test_extreme_neighbours_are_split(low, high):
+    X = [[low]] * 3 + [[high]] * 3
     assert C45().fit(X, list("aaabbb")).score(X, list("aaabbb")) == 1
 
 
 @pytest.mark.parametrize("pruning", ["pessimistic", "reduced-error"])
 def test_nothing_recurses_by_depth(pruning):
     X, y = np.arange(300.0).repeat(6)[:, None], np.arange(300).repeat(6) % 2
-    learner = C45(pruning=pruning, threshold_penalty=False, raising=False)
+    learner = C45(pruning=pruning, threshold_penalty=False)
     C45().fit(X[:12], y[:12])  # imports are done before the limit is lowered
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(len(inspect.stack()) + 100)
