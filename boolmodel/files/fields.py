@@ -29,6 +29,8 @@ def read_fields(paths: Sequence[Path], output: Path, encoding: str) -> list[Samp
     fields: dict[Path, Sample] = {}
     problems = []
     for path in paths:
+        if path.is_dir() and path.resolve() == output.resolve():
+            raise BoolmodelError(f"{output} holds the fields: choose another folder with -o")
         try:
             samples = read_input(path, labelled=False, encoding=encoding)
         except BoolmodelError as error:

@@ -55,7 +55,8 @@ def _merge(one: Ints, other: Ints, passes: Floats, limit: Floats) -> Ints:
     In a round, every hill looks at its highest pass, and joins the hill beyond if that is the
     higher one and the pass reaches the limit. Rounds go on until nothing moves.
     """
-    order = np.argsort(-passes, kind="stable")
+    # Of equal passes, that to the higher hill comes first, so level ground merges in one round.
+    order = np.lexsort((-np.maximum(one, other), -passes))
     ends, passes = np.c_[one, other][order], passes[order]
     merged: Ints = np.arange(len(limit))
     while True:

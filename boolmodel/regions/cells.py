@@ -30,7 +30,7 @@ from boolmodel.regions.threshold import otsu_threshold
 
 _WORKING_RADIUS = 20  # pixels; a field of larger cells is shrunk until they are about this size
 _NECK = 0.85  # an object is cut where it narrows to this share of its smaller part's width
-_LARGEST_CUT_OUT = 256  # pixels a side
+_SMALLEST_FIELD, _LARGEST_CUT_OUT = 8, 256  # pixels a side
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +59,15 @@ def segment(image: Array) -> Segmentation:
     ([0, 1, 2, 3], [1, 2])
     """
     grey, hidden = _to_finite_grey(image)
+    if min(grey.shape) < _SMALLEST_FIELD:
+        return _number(np.zeros(grey.shape, int), hidden)
     if not hidden.any() and (cell := _lone_cell(grey)) is not None:
         return Segmentation(cell.astype(np.int32), np.array([False]))
     noise = _noise(grey)
     hidden |= find_scale_bars(grey, noise)
     if hidden.any():
         grey[hidden] = np.median(grey)
-    radius = cell_radius(grey)
-    if radius is None:
-        return _number(np.zeros(grey.shape, int), hidden)
-
+    radius = cell_radius(grey) or min(grey.shape) / 3  # With no peak: one huge cell, or none.
     factor = max(1, round(radius / _WORKING_RADIUS))
     radius /= factor
     height, bright = _foreground(shrink(grey, factor), radius, noise / factor)
@@ -129,14 +128,14 @@ def _noise(grey: Floats) -> float:
 
 def _foreground(grey: Floats, radius: float, noise: float) -> tuple[Floats, Bools]:
     """Each pixel's height above the background, and the pixels that belong to cells."""
-    # Smooth no more than it takes to give cells a body: until most of the light is in patches
+    # Smooth no more than it takes to give cells a body: until 80 % of the light is in patches
     # half a radius wide. That is at once for even cells, and late for noisy or dotted ones.
     for sigma in radius * np.array([0.05, 0.07, 0.1, 0.14, 0.2]):
         smooth = blur(grey, sigma)
         background = blur(opening(smooth, round(1.5 * radius)), radius / 3)
         height = np.maximum(smooth - background, 0)
         body = opening(height, round(radius / 4))
-        if body.sum() >= 0.75 * height.sum():
+        if body.sum() >= 0.8 * height.sum():
             break
     # On a logarithmic scale Otsu parts cells from ground, not the brightest cell from the rest.
     level = np.log(body + 4 * noise)
@@ -144,10 +143,12 @@ def _foreground(grey: Floats, radius: float, noise: float) -> tuple[Floats, Bool
     typical = np.median(upper) if upper.size else 0.0
     # Blurring divides white noise by 2 sqrt(pi) sigma.
     floor = max(0.3 * typical, 5 * noise / max(1, 2 * np.sqrt(np.pi) * sigma))
-    # To be above its own surroundings, too, leaves out halos and the seams between cells. A very
-    # bright cell is capped, or it would outshine its neighbours.
-    around = blur(np.minimum(height, 4 * typical), radius)
-    return height, height > np.maximum(floor, around)
+    # To be above its own surroundings, too, leaves out halos and the seams between cells.
+    above = height > np.maximum(floor, blur(height, radius))
+    # A very bright cell would outshine its neighbours, so for all that stands apart it is capped.
+    cap = 4 * typical
+    capped = label(height > np.maximum(floor, blur(np.minimum(height, cap), radius)))
+    return height, np.where(np.isin(capped, capped[body > cap]), above, capped > 0)
 
 
 def _depth(binary: Bools, radius: float) -> Floats:
@@ -189,7 +190,7 @@ def _mean_by_label(values: Floats, labels: Ints, where: Bools) -> Floats:
 def _lone_cell(grey: Floats) -> Bools | None:
     """The cell, if the image is a cut-out of one: small, with one bright patch in its middle."""
     side = min(grey.shape)
-    if side < 8 or max(grey.shape) > _LARGEST_CUT_OUT:
+    if max(grey.shape) > _LARGEST_CUT_OUT:
         return None
     if 6 < (cell_radius(grey) or 0) < side / 8:  # too large for dots, too small for the one cell
         return None

@@ -31,9 +31,10 @@ def cell_radius(grey: Floats) -> float | None:
     Dots inside the cells and colonies of them make peaks too. A weak preference for the usual size
     settles such cases: it halves the weight of a radius 12 times larger or smaller.
     """
-    # The root keeps a few very bright objects from outvoting many dim ones.
+    # The root keeps a few very bright objects from outvoting many dim ones. What is darker than
+    # the median, such as a black margin, has no vote.
     halved = shrink(grey, 2)
-    radii, spread = contrast_by_scale(np.sqrt(halved - halved.min()))
+    radii, spread = contrast_by_scale(np.sqrt(np.maximum(halved - np.median(halved), 0)))
     radii *= 2
     vote = spread * np.exp(-0.5 * (np.log2(radii / _USUAL_RADIUS) / 3) ** 2)
     peaks = 1 + np.flatnonzero((vote[1:-1] > vote[:-2]) & (vote[1:-1] >= vote[2:]))

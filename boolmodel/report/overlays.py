@@ -17,17 +17,17 @@ BLUE: Colour = (60, 120, 255)
 CYAN: Colour = (0, 255, 255)
 
 
-def to_rgb8(image: Array, *, stretch: bool = False) -> Array:
+def to_rgb8(image: Array, *, brighten: bool = False) -> Array:
     """The image as a screen can show it. Pixels that are not finite are black.
 
-    8-bit values stay as they are, unless `stretch` is set. Others are stretched between their 0.5th
-    and 99.5th percentiles, all channels alike.
+    8-bit values stay as they are. Others are stretched between their 0.5th and 99.5th percentiles,
+    all channels alike. `brighten` stretches 8 bits too, and lifts what is dim.
 
     >>> to_rgb8(np.array([[300, 300, 4095, 4095]], np.uint16))[0, 1:3].tolist()
     [[0, 0, 0], [255, 255, 255]]
     """
     colours = np.atleast_3d(image)
-    if stretch or image.dtype != np.uint8:
+    if brighten or image.dtype != np.uint8:
         colours = colours.astype(float)
         finite = np.isfinite(colours).all(axis=2)
         brightness = colours.max(axis=2)[finite] if finite.any() else np.zeros(1)
@@ -35,7 +35,8 @@ def to_rgb8(image: Array, *, stretch: bool = False) -> Array:
         if low == high:  # Whatever there is to see is very small.
             low, high = brightness.min(), brightness.max()
         colours[~finite] = low
-        colours = np.rint(255 * np.clip((colours - low) / (high - low or 1), 0, 1))
+        colours = np.clip((colours - low) / (high - low or 1), 0, 1)
+        colours = np.rint(255 * colours ** (0.6 if brighten else 1))
     return np.broadcast_to(colours, (*image.shape[:2], 3)).astype(np.uint8, order="C")
 
 
@@ -55,7 +56,7 @@ def cell_overlay(image: Array, cells: Segmentation) -> Array:
     from PIL import Image, ImageDraw
 
     cut = np.r_[False, cells.cut_by_border][cells.labels]
-    picture = outline_overlay(to_rgb8(image, stretch=True), cells.labels * ~cut)
+    picture = outline_overlay(to_rgb8(image, brighten=True), cells.labels * ~cut)
     canvas = Image.fromarray(outline_overlay(picture, cells.labels * cut, BLUE))
     pen = ImageDraw.Draw(canvas)
     for value, (top, left, bottom, right) in bounding_boxes(cells.labels).items():
