@@ -14,10 +14,8 @@ from functools import cached_property
 import numpy as np
 
 from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.geometry.pairs import pairs
 from boolmodel.geometry.windows import strips
-
-OFFSETS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
-"""Haralick's angles as (rows down, columns right), at distance 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +81,7 @@ def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]
     pair that leaves the mask has the lower level 0, and is dropped.
 
     >>> image = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
-    >>> cells = count_pairs(image[None] + 1, 4, [OFFSETS[0]])
+    >>> cells = count_pairs(image[None] + 1, 4, [(0, 1)])
     >>> cells.i.tolist(), cells.j.tolist(), cells.count.tolist()
     ([1, 1, 1, 2, 3, 3, 4], [1, 2, 3, 2, 3, 4, 4], [2.0, 2.0, 1.0, 2.0, 3.0, 1.0, 1.0])
     """
@@ -91,7 +89,7 @@ def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]
     codes = (
         np.minimum(one[:, rows], other[:, rows]).astype(np.int32).reshape(n, -1) * base
         + np.maximum(one[:, rows], other[:, rows]).reshape(n, -1)
-        for one, other in (_neighbours(quantized, *offset) for offset in offsets)
+        for one, other in (pairs(quantized, *offset) for offset in offsets)
         for rows in strips(quantized)
     )
     first_code = np.arange(n)[:, None] * base**2
@@ -111,12 +109,3 @@ def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]
     i, j = row - matrix * base, cell - row * base
     inside = np.flatnonzero(i > 0)
     return Cooccurrence(n, levels, matrix[inside], i[inside], j[inside], count[inside] * 1.0)
-
-
-def _neighbours(images: Array, down: int, right: int) -> tuple[Array, Array]:
-    """Two views of a stack, the second shifted by the offset against the first."""
-
-    def overlap(shift: int) -> slice:
-        return slice(-shift, None) if shift <= 0 else slice(None, -shift)
-
-    return images[:, overlap(down), overlap(right)], images[:, overlap(-down), overlap(-right)]

@@ -10,8 +10,9 @@ import numpy as np
 
 from boolmodel.arrays import Array, Floats
 from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.geometry.pairs import OFFSETS
 from boolmodel.texture.batches import Batch
-from boolmodel.texture.cooccurrence import OFFSETS, Cooccurrence, count_pairs
+from boolmodel.texture.cooccurrence import Cooccurrence, count_pairs
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.levels import check_grey_settings, quantize
 from boolmodel.texture.moments import ratio

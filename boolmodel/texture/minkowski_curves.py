@@ -1,0 +1,242 @@
+"""Our descriptor: the Minkowski functionals of threshold sets, over levels and scales.
+
+The papers' slices are thin shells between two grey values, and noise breaks them into crumbs. The
+set of all pixels *above* a level is steadier, and is what a Boolean model describes. The image is
+first taken apart by scale, so that each set is about structure of one size:
+
+    smooth[j]   the image, smoothed j times (see `boolmodel.texture.scales`)
+    band[j]     smooth[j] - smooth[j + 1], which shows the spots about 2^j pixels wide
+
+Levels are set by each image's own contrast. Only the features named `absolute_` depend on exposure.
+"""
+
+from collections.abc import Generator, Iterator
+from functools import cache
+from itertools import islice, pairwise
+
+import numpy as np
+
+from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.geometry.windows import strips
+from boolmodel.texture.batches import Batch, as_region, stack
+from boolmodel.texture.curves import Column, Layer, Level, covariances, cut, places, shapes
+from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.levels import extremes
+from boolmodel.texture.moments import ratio
+from boolmodel.texture.scales import TOP, mean_inside, on_grid, quantiles, scale_space, slope
+from boolmodel.texture.zones import INNER_ZONES, REACH, ZONES, zone_numbers
+
+WIDTHS = (1, 2, 4, 8, 16)
+
+GREYS = tuple(Level(f"over{k}", f"{k}/8", k / 8) for k in range(1, 8))
+"""In shares of the region's grey range."""
+
+SPOTS = (
+    Level("darkest", "very dark", -2.4),
+    Level("dark", "dark", -1.4),
+    Level("dim", "slightly dark", -0.6),
+    Level("half", "brighter-than-average", 0),
+    Level("light", "slightly bright", 0.6),
+    Level("bright", "bright", 1.4),
+    Level("brightest", "very bright", 2.8),
+)
+"""In multiples of the band's mean magnitude: the shape of the spots, however faint they are."""
+
+MARKS = tuple(
+    Level(
+        f"{'plus' if percent > 0 else 'minus'}{abs(percent)}",
+        f"{abs(percent)} % {'brighter' if percent > 0 else 'darker'}",
+        percent / 100,
+    )
+    for percent in (-12, -6, -3, 3, 6, 12, 18)
+)
+"""In shares of the whole grey range: only what stands out, and so little of the noise."""
+
+SLOPES = tuple(
+    Level(f"over{round(100 * times)}", f"{times:g} times", times)
+    for times in (0.3, 0.5, 0.75, 1, 1.4, 2, 3)
+)
+"""In multiples of the mean slope."""
+
+DOUBTFUL = {
+    "absolute brightness": r"absolute_.*",
+    "the finest detail": r"spots[12]_.*|contrast[12]|contrast[24]_over_finer",
+    "colour": r"colour_.*",
+}
+"""Families of features that can tell the camera or the slide instead of the class, as patterns of
+their names. `boolmodel.evaluation.tuning` tests each on groups that it has not learnt from."""
+
+
+def grey_unit(dtype: np.dtype[np.generic]) -> float:
+    """The value that counts as one 8-bit grey level: white is 65,535 at 16 bits and 1.0 in floats.
+
+    Other whole numbers have no white, and are taken as they are.
+    """
+    return 257 if dtype.str[1:] == "u2" else 1 / 255 if dtype.kind == "f" else 1
+
+
+def all_columns(batch: Batch) -> Iterator[Column]:
+    """Measure a batch, one layer after another, so that few are in memory at a time."""
+    zones = zone_numbers(batch.mask, batch.known)
+    near = zones > 0
+    low, high = extremes(batch.grey, near)
+    with_surroundings = scale_space(on_grid(batch.grey, near, low, high), near)
+    whole_range = yield from _surroundings(with_surroundings, near, zones)
+    grey_levels = (high - low).ravel() / TOP / grey_unit(batch.pixels.dtype)
+    del with_surroundings  # and the picture that it holds
+    inside = scale_space(on_grid(batch.grey, batch.mask, low, high), batch.mask)
+    yield from _interior(inside, batch.mask, zones, whole_range, grey_levels)
+    yield from _brightness(batch)
+    yield from _colour(batch)
+
+
+def _surroundings(
+    smooths: Iterator[Array], near: Bools, zones: Array
+) -> Generator[Column, None, Floats]:
+    """Where spots and edges lie, seen together with what is just outside the mask.
+
+    Returns the grey range of it all, taken after smoothing, so that one hot pixel hardly counts.
+    """
+    for width, (finer, coarser) in zip((4, 8), pairwise(islice(smooths, 2, 5)), strict=True):
+        if width == 4:
+            low, high = extremes(finer, near)
+        ranks = _cut_by_mean(finer - coarser, near, SPOTS)
+        things = f"{{}} spots about {width} px wide"
+        yield from places(Layer(f"spots{width}", things, SPOTS, ranks, near), zones, ZONES)
+        ranks = _cut_by_mean(slope(finer, near), near, SLOPES)
+        things = f"edges about {width} px wide and over {{}} the mean steepness"
+        yield from places(Layer(f"edges{width}", things, SLOPES, ranks, near), zones, ZONES)
+    return (high - low).ravel()
+
+
+def _cut_by_mean(values: Array, mask: Bools, levels: tuple[Level, ...]) -> Array:
+    return cut(values, levels, mean_inside(np.abs(values), mask))
+
+
+def _interior(
+    smooths: Iterator[Array], mask: Bools, zones: Array, whole_range: Floats, grey_levels: Floats
+) -> Iterator[Column]:
+    """The texture of the region itself. Nothing outside the mask is smoothed into it."""
+    contrasts: list[Floats] = []
+    for width, (finer, coarser) in zip(WIDTHS, pairwise(smooths), strict=True):
+        if width == 4:
+            yield from _grey_sets(finer, mask, zones)
+        band = finer - coarser
+        mean = mean_inside(np.abs(band), mask)
+        median, peak = quantiles(np.abs(band), mask, (50, 90)).T
+        if width <= 8:
+            things = f"{{}} spots about {width} px wide"
+            spots = Layer(f"spots{width}", things, SPOTS, cut(band, SPOTS, mean), mask)
+            yield from shapes(spots)
+            if width == 4:
+                yield from covariances(spots, [level.name for level in SPOTS].index("half"))
+        if 2 <= width <= 8:
+            things = f"marks about {width} px wide and at least {{}} than their surroundings"
+            ranks = cut(band, MARKS, whole_range)
+            yield from shapes(Layer(f"marks{width}", things, MARKS, ranks, mask))
+
+        contrast = f"contrast of detail about {width} px wide"
+        for name, values in ("mean", mean), ("median", median), ("peak", peak):
+            meaning = f"{name} {contrast}, in grey levels"
+            yield Column(f"absolute_contrast{width}_{name}", meaning, values * grey_levels)
+        meaning = f"{contrast}, as a share of the grey range"
+        yield Column(f"contrast{width}", meaning, ratio(mean, whole_range))
+        if contrasts:
+            meaning = f"{contrast}, over that of detail half as wide"
+            yield Column(f"contrast{width}_over_finer", meaning, ratio(mean, contrasts[-1]))
+        contrasts.append(mean)
+
+
+def _grey_sets(smooth: Array, mask: Bools, zones: Array) -> Iterator[Column]:
+    """The plain threshold sets {f > t} of the lightly smoothed region."""
+    low, high = extremes(smooth, mask)
+    ranks = cut(smooth - low.astype(smooth.dtype), GREYS, (high - low).ravel())
+    layer = Layer("grey", "parts brighter than {} of the grey range", GREYS, ranks, mask)
+    yield from shapes(layer)
+    yield from places(layer, zones, INNER_ZONES)
+
+
+def _brightness(batch: Batch) -> Iterator[Column]:
+    percents = (3, 25, 50, 75, 97)
+    found = quantiles(batch.grey, batch.mask, percents) / grey_unit(batch.pixels.dtype)
+    for percent, values in zip(percents, found.T, strict=True):
+        meaning = f"grey level (0 to 255) that {percent} % of the region lies below"
+        yield Column(f"absolute_grey{percent}", meaning, values)
+
+
+def _colour(batch: Batch) -> Iterator[Column]:
+    """Two hues, (R - G) / (R + G) and (G - B) / (G + B), and how much they vary at each scale.
+
+    Both are 0 for grey, and neither changes with the amount of light.
+    """
+    n, percents = len(batch.mask), (10, 50, 90)
+    for first, (name, words) in enumerate(
+        [("red", "red over green"), ("green", "green over blue")]
+    ):
+        hues, contrasts = np.zeros((n, len(percents))), np.zeros((len(WIDTHS), n))
+        if batch.pixels.ndim == 4:
+            grid = _hue(batch, first)
+            hues = 2 * quantiles(grid, batch.mask, percents) / TOP - 1
+            for j, (finer, coarser) in enumerate(pairwise(scale_space(grid, batch.mask))):
+                contrasts[j] = 2 * mean_inside(np.abs(finer - coarser), batch.mask) / TOP
+        for percent, values in zip(percents, hues.T, strict=True):
+            meaning = f"excess of {words} (-1 to 1) that {percent} % of the region lies below"
+            yield Column(f"colour_{name}{percent}", meaning, values)
+        for width, values in zip(WIDTHS, contrasts, strict=True):
+            meaning = f"contrast, in {words}, of detail about {width} px wide"
+            yield Column(f"colour_{name}_contrast{width}", meaning, values)
+
+
+def _hue(batch: Batch, first: int) -> Array:
+    """The excess of one channel over the next, on the grid. A little white light is added to both,
+    or the noise of black pixels would be the most vivid colour."""
+    _, high = extremes(batch.grey, batch.mask)
+    white = np.where(high > 0, high / 64, 1)
+    grid = np.empty(batch.mask.shape, np.float32)
+    for rows in strips(grid):
+        one, other = (
+            np.maximum(batch.pixels[:, rows, :, k], 0) + white for k in (first, first + 1)
+        )
+        grid[:, rows] = np.rint(TOP * one / (one + other)) * batch.mask[:, rows]
+    return grid
+
+
+@cache
+def _features() -> tuple[Feature, ...]:
+    """Names come with the measurements, so that the two cannot drift apart. Any image will do."""
+    batch = stack([as_region(np.zeros((2, 2)), None, REACH)])
+    return tuple(Feature(column.name, column.meaning) for column in all_columns(batch))
+
+
+class MinkowskiCurves(Descriptor):
+    """Area, boundary, Euler number, alignment and place of threshold sets, with contrast and colour.
+
+    It has no settings. The same picture at 8 or 16 bits, flipped or turned a quarter, gives the same
+    features. Unlike the other descriptors it looks up to 8 pixels outside the mask.
+
+    >>> image = np.zeros((40, 50), np.uint8)
+    >>> image[10:14, 10:14] = image[25:29, 30:34] = 200
+    >>> descriptor = MinkowskiCurves()
+    >>> row = dict(zip(descriptor.get_feature_names_out(), descriptor.transform([image])[0]))
+    >>> round(row["spots4_brightest_count"] / 1000 * 39 * 49)  # the image has 39 x 49 windows
+    2
+    """
+
+    def __init__(self) -> None:
+        pass
+
+    def describe_features(self) -> list[Feature]:
+        return list(_features())
+
+    def margin(self) -> int:
+        return REACH
+
+    def least_cost(self) -> int:
+        return 1024
+
+    def measure(self, batch: Batch) -> Floats:
+        return np.array([column.values for column in all_columns(batch)]).T
+
+    def measured_sets(self, batch: Batch, name: str) -> Bools | None:
+        sets = next(column.sets for column in all_columns(batch) if column.name == name)
+        return sets() if sets else None
