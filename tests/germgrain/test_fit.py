@@ -48,6 +48,12 @@ def test_intensity_and_area_need_no_random_directions():
     assert_mean(fits, [0.01, 48])
 
 
+def test_intensity_and_area_are_right_on_the_coarsest_grid():
+    """Here every tenth pixel holds a germ, so the powers of z in the cap equation matter."""
+    fits = [fitted(simulate_discs((300, 300), 0.1, 1.5, seed))[:2] for seed in range(20)]
+    assert_mean(fits, [0.1, 2.25 * np.pi])
+
+
 def test_separate_grains_are_simply_counted():
     image = np.zeros((1000, 1000), bool)
     image[100:200, 100:200] = oracles.lattice(100, 25, 8)
