@@ -176,7 +176,7 @@ def _are_cells(objects: Ints, depth: Floats, height: Floats, noise: float) -> Bo
         owners = objects[cells[objects]]
         least_area = np.full(len(area), 0.15 * np.median(area[owners]))
         least_area[on_frame(objects)] /= 3
-        cells &= (area > least_area) & (sharpness >= np.median(sharpness[owners]) / 2)
+        cells &= (area > least_area) & (sharpness >= 0.4 * np.median(sharpness[owners]))
     return cells
 
 
