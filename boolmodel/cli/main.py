@@ -6,8 +6,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from boolmodel.cli import germgrain, regions
-from boolmodel.errors import BoolmodelError, Note
+from boolmodel.cli import germgrain, learning, models, regions
+from boolmodel.cli.terminal import print_notes
+from boolmodel.errors import BoolmodelError
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -17,7 +18,7 @@ def build_parser() -> argparse.ArgumentParser:
         "A research tool, not a medical device. Start with `boolmodel demo`.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (germgrain, regions):
+    for module in (learning, models, regions, germgrain):
         module.add_commands(commands)
     return parser
 
@@ -27,8 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("default", Note)
-            warnings.showwarning = lambda message, *_: print(f"note: {message}", file=sys.stderr)
+            print_notes()
             args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -37,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except (BoolmodelError, OSError) as error:
         print(f"boolmodel: error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("boolmodel: error: out of memory; use fewer or smaller images", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("boolmodel: interrupted", file=sys.stderr)

@@ -1,12 +1,69 @@
-"""What all commands share: the type of the command list, and progress on a terminal."""
+"""What all commands share: how they are declared, progress, notes, and worker processes."""
 
 import argparse
+import os
+import signal
 import sys
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias, TypeVar
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from boolmodel.errors import BoolmodelError, Note, check_number
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+MAX_JOBS = 60
 T = TypeVar("T")
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], summary: str
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def print_notes() -> None:
+    """From now on, print each distinct warning once, as a plain line on standard error."""
+    said: set[str] = set()
+
+    def show(message: object, *_: object) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            print(f"note: {message}", file=sys.stderr)
+
+    warnings.simplefilter("always", Note)
+    warnings.showwarning = show  # type: ignore[assignment]
+
+
+@contextmanager
+def workers(jobs: int) -> Iterator["Executor | None"]:
+    """A pool of `jobs` processes, or None for one. They are spawned, alike on every system."""
+    check_number("--jobs", jobs, 1, MAX_JOBS, whole=True)
+    if jobs == 1:
+        yield None
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    # Each worker has a core to itself, and threads of its own would only fight for the others.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker)
+    try:
+        yield pool
+    except BrokenExecutor:
+        raise BoolmodelError("a worker was killed, perhaps for memory; try fewer --jobs") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the main process's to handle.
+    print_notes()
 
 
 def progress(steps: Iterable[T], what: str, total: int) -> Iterator[T]:

@@ -1,5 +1,6 @@
 """The INPUT of a command, whichever form it takes."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from boolmodel.errors import BoolmodelError
@@ -49,3 +50,10 @@ def read_input(
     if is_manifest(sheet, like):
         return read_manifest(sheet, labelled=labelled)
     return read_table(sheet, labelled=labelled, like=like)
+
+
+def input_files(path: Path, source: list[Sample] | Dataset) -> Iterator[Path]:
+    """Every file that an input consists of, so that no output may replace one."""
+    yield path
+    for sample in source if isinstance(source, list) else ():
+        yield from filter(None, [sample.image, sample.mask])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.arrays import Array, Ints
 from boolmodel.geometry.components import connected_runs, union_find
 from boolmodel.geometry.windows import corners, strips
 
@@ -15,8 +15,8 @@ class Objects:
     """Some objects of an image, one entry each."""
 
     start: Ints  # the flat index of one of its pixels
-    area: Floats  # pixels
-    contour: Floats  # pixel widths
+    area: Array  # pixels
+    contour: Array  # pixel widths
 
 
 def chain_steps(framed: Array, connectivity: int) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ def shrink(image: Array, factor: int) -> Floats:
     return image
 
 
-def enlarge(image: Floats, factor: int, shape: tuple[int, ...]) -> Floats:
+def enlarge(image: Floats, factor: float, shape: tuple[int, ...]) -> Floats:
     """Undo `shrink` as far as may be, to `shape`: interpolate linearly between block centres.
 
     >>> enlarge(np.array([[0.0, 4.0]]), 2, (1, 4)).tolist()

@@ -73,7 +73,7 @@ def as_region(image: Any, mask: Any, margin: int) -> Region:
         raise BoolmodelError(f"the mask has shape {inside.shape}, but the image {shape}")
     if known is not True:
         inside &= known
-    rows, columns = inside.any(axis=1).nonzero()[0], inside.any(axis=0).nonzero()[0]
+    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
     if not len(rows):
         raise BoolmodelError("nothing to measure: the mask is empty, or holds no finite pixel")
     box = (
@@ -83,8 +83,8 @@ def as_region(image: Any, mask: Any, margin: int) -> Region:
     return Region(pixels[box], inside[box], known if isinstance(known, bool) else known[box], box)
 
 
-def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region]:
-    """Check all images, and name every bad one in a single error."""
+def as_list(images: Images, masks: Images | None) -> tuple[list[Any], list[Any]]:
+    """The images, and for each its mask or None."""
     if isinstance(images, np.ndarray) and images.dtype != object:
         is_one_colour_image = images.ndim == 3 and images.shape[2] in (3, 4)
         if images.ndim < 3 or is_one_colour_image:
@@ -96,8 +96,13 @@ def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region
     masks = [None] * len(images) if masks is None else list(masks)
     if len(masks) != len(images):
         raise BoolmodelError(f"there are {len(images)} images but {len(masks)} masks")
+    return images, masks
+
+
+def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region]:
+    """Check all images, and name every bad one in a single error."""
     regions, problems = [], []
-    for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
+    for index, (image, mask) in enumerate(zip(*as_list(images, masks), strict=True)):
         try:
             regions.append(as_region(image, mask, margin))
         except BoolmodelError as error:
@@ -117,7 +122,7 @@ def plan_batches(regions: list[Region], least_cost: int) -> Iterator[list[int]]:
         members: list[int] = []
         widest = 0
         for index in indices:
-            height, width = keys[index][2:]
+            height, width = regions[index].pixels.shape[:2]
             cost = max((height + 2) * (max(widest, width) + 2), least_cost)
             if members and (len(members) + 1) * cost > CACHE_PIXELS:
                 yield members

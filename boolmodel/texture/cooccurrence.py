@@ -42,7 +42,7 @@ class Cooccurrence:
     @cached_property
     def p(self) -> Floats:
         """Per cell, p(i, j)."""
-        return self.share / (1 + (self.i != self.j))
+        return np.where(self.i == self.j, self.share, self.share / 2)
 
     @cached_property
     def marginal(self) -> Floats:
@@ -108,4 +108,6 @@ def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]
     row, matrix = cell // base, cell // base**2
     i, j = row - matrix * base, cell - row * base
     inside = np.flatnonzero(i > 0)
-    return Cooccurrence(n, levels, matrix[inside], i[inside], j[inside], count[inside] * 1.0)
+    return Cooccurrence(
+        n, levels, matrix[inside], i[inside], j[inside], count[inside].astype(float)
+    )

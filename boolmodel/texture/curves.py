@@ -32,7 +32,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Level:
-    """Where a layer is cut, in the layer's own unit. Below zero, the set is what lies *under* it."""
+    """Where a layer is cut, in the layer's own unit. Below zero, the set lies *under* it."""
 
     name: str
     words: str
@@ -61,7 +61,7 @@ class Layer:
 
 
 def cut(values: Array, levels: tuple[Level, ...], unit: Floats) -> Array:
-    """The ranks of a layer of whole numbers, with each image's levels in multiples of its `unit`."""
+    """The ranks of a layer of whole numbers, with levels in multiples of each image's `unit`."""
     ranks = np.zeros(values.shape, np.uint8)
     for level in levels:
         # A value exactly on a level belongs to neither the bright nor the dark set.

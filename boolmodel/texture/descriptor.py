@@ -75,7 +75,7 @@ class Descriptor(Estimator, ABC):
         return self.measure(stack(regions))
 
     def measured_set(self, name: str, image: Array, mask: Array | None = None) -> Bools | None:
-        """The very slice or threshold set of `image` that feature `name` measures, if it has one."""
+        """The slice or threshold set of `image` that feature `name` measures, if it has one."""
         if name not in self.get_feature_names_out():
             raise BoolmodelError(f"{self!r} has no feature {name!r}")
         region = as_region(image, mask, self.margin())

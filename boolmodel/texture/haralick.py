@@ -115,7 +115,8 @@ def information_correlation_1(m: Cooccurrence) -> Floats:
 
 def information_correlation_2(m: Cooccurrence) -> Floats:
     """f13 = sqrt(1 - exp(-2 (HXY2 - f9))), from 0 to 1; 0 if flat."""
-    return np.sqrt(1 - np.exp(-2 * _mutual_information(m)))
+    dependence: Floats = np.sqrt(1 - np.exp(-2 * _mutual_information(m)))
+    return dependence
 
 
 def maximal_correlation(m: Cooccurrence) -> Floats:

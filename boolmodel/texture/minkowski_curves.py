@@ -21,6 +21,7 @@ from boolmodel.geometry.windows import strips
 from boolmodel.texture.batches import Batch, as_region, stack
 from boolmodel.texture.curves import Column, Layer, Level, covariances, cut, places, shapes
 from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.exposure import grey_unit
 from boolmodel.texture.levels import extremes
 from boolmodel.texture.moments import ratio
 from boolmodel.texture.scales import TOP, mean_inside, on_grid, quantiles, scale_space, slope
@@ -65,14 +66,6 @@ DOUBTFUL = {
 }
 """Families of features that can tell the camera or the slide instead of the class, as patterns of
 their names. `boolmodel.evaluation.tuning` tests each on groups that it has not learnt from."""
-
-
-def grey_unit(dtype: np.dtype[np.generic]) -> float:
-    """The value that counts as one 8-bit grey level: white is 65,535 at 16 bits and 1.0 in floats.
-
-    Other whole numbers have no white, and are taken as they are.
-    """
-    return 257 if dtype.str[1:] == "u2" else 1 / 255 if dtype.kind == "f" else 1
 
 
 def all_columns(batch: Batch) -> Iterator[Column]:
@@ -209,10 +202,10 @@ def _features() -> tuple[Feature, ...]:
 
 
 class MinkowskiCurves(Descriptor):
-    """Area, boundary, Euler number, alignment and place of threshold sets, with contrast and colour.
+    """The shape and the place of threshold sets, with contrast and colour.
 
-    It has no settings. The same picture at 8 or 16 bits, flipped or turned a quarter, gives the same
-    features. Unlike the other descriptors it looks up to 8 pixels outside the mask.
+    It has no settings. The same picture at 8 or 16 bits, flipped or turned a quarter, gives the
+    same features. Unlike the other descriptors it looks up to 8 pixels outside the mask.
 
     >>> image = np.zeros((40, 50), np.uint8)
     >>> image[10:14, 10:14] = image[25:29, 30:34] = 200

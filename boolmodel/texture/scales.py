@@ -55,7 +55,7 @@ def _one_two_one(images: Array, step: int) -> Array:
 
 
 def slope(grid: Array, mask: Bools) -> Array:
-    """The steepness, in grid units per two pixels. A difference that leaves the mask counts as 0."""
+    """The steepness, in grid units per two pixels. A difference that leaves the mask is 0."""
     steepness = np.zeros_like(grid)
     for rows in strips(grid, overlap=2):
         f, inside = grid[:, rows], mask[:, rows]

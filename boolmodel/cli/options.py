@@ -1,0 +1,184 @@
+"""The options that several commands share, and the classifier that they describe."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from boolmodel.classifier import TextureClassifier
+from boolmodel.errors import BoolmodelError, check_choice
+from boolmodel.estimator import Estimator, clone
+from boolmodel.evaluation.folds import DEFAULT_FOLDS, LEAVE_ONE_OUT
+from boolmodel.evaluation.outliers import TREATMENTS
+from boolmodel.evaluation.pipeline import BALANCES, ENSEMBLE_TREES, TableClassifier
+from boolmodel.evaluation.presets import DEFAULT, LEARNERS, PRESETS
+from boolmodel.texture.descriptor import Combined, Descriptor
+from boolmodel.texture.haralick import AGGREGATES
+from boolmodel.texture.levels import NORMALIZATIONS
+from boolmodel.texture.random_set import FEATURE_SETS
+from boolmodel.texture.records import DESCRIPTORS
+from boolmodel.tree.c45 import C45
+from boolmodel.tree.discretize import DISCRETIZERS
+from boolmodel.tree.ensembles import Bagging
+
+# Each option sets the Python setting of the same name, and is None unless it is given.
+DESCRIPTOR_SETTINGS: dict[str, dict[str, Any]] = {
+    "slices": {"type": int, "metavar": "S", "help": "random-set: how many (default 12)"},
+    "features": {"choices": FEATURE_SETS, "help": "random-set: which (default standard)"},
+    "connectivity": {"type": int, "choices": (4, 8), "help": "random-set (default 8)"},
+    "levels": {"type": int, "metavar": "L", "help": "haralick: grey levels (default 32)"},
+    "aggregate": {"choices": AGGREGATES, "help": "haralick: directions (default mean-range)"},
+    "distances": {"type": int, "nargs": "+", "metavar": "PX", "help": "haralick (default 1)"},
+    "max_correlation": {"action": argparse.BooleanOptionalAction, "help": "haralick: give f14"},
+    "normalize": {"choices": NORMALIZATIONS, "help": "both (default stretch)"},
+    "value_range": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "for none"},
+    "smooth": {"type": float, "metavar": "SIGMA", "help": "both: blur first (default 0)"},
+}
+LEARNER_SETTINGS: dict[str, dict[str, Any]] = {
+    "criterion": {"choices": ("gain-ratio", "gain")},
+    "pruning": {"choices": ("pessimistic", "reduced-error", "none")},
+    "confidence": {"type": float, "metavar": "CF", "help": "less prunes more (default 0.25)"},
+    "min_cases": {"type": float, "metavar": "N", "help": "the smallest branch"},
+    "max_depth": {"type": int, "metavar": "N", "help": "the most tests on a path"},
+    "nominal": {"choices": ("n-ary", "binary"), "help": "tests on nominal columns"},
+    "discretizer": {"choices": DISCRETIZERS, "help": "n-ary tests on numeric columns"},
+    "trees": {"type": int, "metavar": "N", "help": f"of an ensemble (default {ENSEMBLE_TREES})"},
+}
+STEP_SETTINGS: dict[str, dict[str, Any]] = {
+    "balance": {"choices": BALANCES, "help": "of unequal classes (default weights)"},
+    "screen": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "leave out brightness, fine detail or colour where they do not carry over "
+        "between groups (default: yes)",
+    },
+    "preselect": {"type": float, "metavar": "PERCENT", "help": "cluster features, cut here"},
+    "outliers": {"choices": TREATMENTS, "help": "treat box-plot outliers (default: leave them)"},
+}
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    """INPUT, how its text is encoded, and how many processes work on it."""
+    add = parser.add_argument
+    add("input", type=Path, metavar="INPUT", help="class folders, a manifest or a feature table")
+    add("--encoding", default="utf-8", help="of a manifest or table (default utf-8)")
+    add("--jobs", type=int, default=1, metavar="N", help="processes to use (default 1)")
+
+
+def add_image_options(parser: argparse.ArgumentParser, default: str = "all colours") -> None:
+    parser.add_argument(
+        "--channel", help=f"red, green, blue or a number from 0 (default: {default})"
+    )
+    parser.add_argument("--page", type=int, help="of a file that has several, from 0")
+
+
+def override_image_options(args: argparse.Namespace, model: object) -> None:
+    """A model remembers its channel and page, but new files may be laid out otherwise."""
+    if isinstance(model, TextureClassifier):
+        model.set_params(**_given(args, ["channel", "page"]))
+
+
+def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", choices=PRESETS, help="standard C4.5, or a paper's settings")
+    add_image_options(parser)
+    group = parser.add_argument_group("descriptor")
+    group.add_argument(
+        "--descriptor",
+        action="extend",
+        type=lambda names: names.split(","),
+        nargs="+",
+        metavar="NAME",
+        help=f"one or several of {', '.join(DESCRIPTORS)} (default minkowski)",
+    )
+    _add_settings(group, DESCRIPTOR_SETTINGS)
+
+
+def add_learner_options(parser: argparse.ArgumentParser, *, choose: bool = True) -> None:
+    """The steps before the learner and, with `choose`, the learner and its settings."""
+    group = parser.add_argument_group("learner")
+    group.add_argument("--seed", type=int, default=0, help="of all that is random (default 0)")
+    _add_settings(group, STEP_SETTINGS)
+    if choose:
+        summary = "default: one readable tree; an ensemble is more accurate"
+        group.add_argument("--learner", choices=LEARNERS, help=summary)
+        _add_settings(group, LEARNER_SETTINGS)
+
+
+def add_fold_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("folds")
+    add = group.add_mutually_exclusive_group().add_argument
+    add(
+        "--folds",
+        type=lambda text: int(text) if text.lstrip("-").isdecimal() else text,
+        metavar="K",
+        help=f"a number or {LEAVE_ONE_OUT} (default: the fold column, else {DEFAULT_FOLDS})",
+    )
+    add("--test-share", type=float, metavar="SHARE", help="test once, on a share such as 0.3")
+    add("--test", type=Path, metavar="INPUT", help="train on all of INPUT, and test on this")
+    group.add_argument("--repeats", type=int, default=1, metavar="N", help="draw folds N times")
+
+
+def _add_settings(group: argparse._ArgumentGroup, settings: dict[str, dict[str, Any]]) -> None:
+    for name, how in settings.items():
+        group.add_argument(_flag(name), **how)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def _apply(settings: dict[str, Any], estimators: Sequence[Estimator], remedy: str) -> None:
+    """Give each setting to the estimators that have it. One that none has is a mistake."""
+    for name, value in settings.items():
+        takers = [estimator for estimator in estimators if name in estimator.get_params()]
+        if not takers:
+            raise BoolmodelError(f"{_flag(name)} has no effect here; {remedy}")
+        for estimator in takers:
+            estimator.set_params(**{name: value})
+
+
+def descriptor_from(args: argparse.Namespace) -> Descriptor:
+    """The preset's descriptor or those named, with the settings given."""
+    usual = PRESETS.get(args.preset, DEFAULT).descriptor
+    parts = [clone(usual)]
+    if args.descriptor:
+        names = list(dict.fromkeys(name for names in args.descriptor for name in names))
+        for name in names:
+            check_choice("--descriptor, which comes after INPUT,", name, DESCRIPTORS)
+        kinds = [DESCRIPTORS[name] for name in names]
+        parts = [clone(usual) if type(usual) is kind else kind() for kind in kinds]
+    _apply(_given(args, DESCRIPTOR_SETTINGS), parts, "choose a --descriptor that has this setting")
+    descriptor = parts[0] if len(parts) == 1 else Combined(parts)
+    descriptor.describe_features()
+    return descriptor
+
+
+def steps_from(args: argparse.Namespace, name: str | None) -> TableClassifier:
+    """The preset's learner or the one named, with the settings given."""
+    steps = clone(PRESETS.get(args.preset, DEFAULT).steps)
+    steps.set_params(random_state=args.seed, **_given(args, STEP_SETTINGS))
+    is_presets_own = name is None or (name == "tree" and args.preset)
+    learner = steps.learner if is_presets_own else LEARNERS[str(name)]
+    settings = _given(args, LEARNER_SETTINGS)
+    if isinstance(learner, str) and settings:
+        learner = C45() if learner == "tree" else Bagging(trees=ENSEMBLE_TREES)
+    if not isinstance(learner, str):
+        learner = clone(learner).set_params(random_state=args.seed)
+        _apply(settings, [learner], "choose a --learner that has this setting")
+    steps.set_params(learner=learner).check_settings()
+    return steps
+
+
+def classifier_from(args: argparse.Namespace) -> TextureClassifier:
+    """The unfitted classifier that the options describe."""
+    steps = steps_from(args, getattr(args, "learner", None)) if "seed" in args else "tree"
+    return TextureClassifier(descriptor_from(args), steps, channel=args.channel, page=args.page)
+
+
+def refuse_image_options(args: argparse.Namespace) -> None:
+    """For an input that turned out to be a feature table."""
+    for name in _given(args, ["descriptor", "channel", "page", *DESCRIPTOR_SETTINGS]):
+        raise BoolmodelError(f"{_flag(name)} is for images, and {args.input} is a feature table")

@@ -1,0 +1,35 @@
+"""Outliers by the box-plot rule: more than 1.5 interquartile ranges beyond a quartile (Tukey)."""
+
+import numpy as np
+
+from boolmodel.arrays import Floats
+from boolmodel.tree.table import Table
+
+TREATMENTS = ("clip", "missing")
+
+
+def box_plot_fences(table: Table) -> Floats:
+    """The lower and the upper fence of each column, as (2, columns).
+
+    A nominal column has none (they are infinite), and nor has one whose quartiles are equal: in a
+    count that is mostly 0, every other value would be an outlier.
+
+    >>> box_plot_fences(Table.numeric(np.array([[1.0, 2, 3, 4, 50]]).T, ["x"])).tolist()
+    [[-1.0], [7.0]]
+    """
+    fences = np.full((2, len(table.attributes)), [[-np.inf], [np.inf]])
+    for column, attribute in enumerate(table.attributes):
+        known = table.values[~np.isnan(table.values[:, column]), column]
+        if attribute.values is None and len(known):
+            lower, upper = np.percentile(known, [25, 75])
+            if lower < upper:
+                fences[:, column] = lower - 1.5 * (upper - lower), upper + 1.5 * (upper - lower)
+    return fences
+
+
+def fenced(table: Table, fences: Floats, treatment: str) -> Table:
+    """The table with each outlier moved to its fence ("clip") or made "missing"."""
+    clipped = table.values.clip(*fences)
+    if treatment == "missing":
+        clipped[clipped != table.values] = np.nan
+    return Table(clipped, table.attributes)

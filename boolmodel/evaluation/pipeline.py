@@ -1,0 +1,183 @@
+"""All that is learnt from a feature table, in one estimator, so that no step sees test rows."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.estimator import Estimator, clone
+from boolmodel.evaluation.folds import per_row
+from boolmodel.evaluation.outliers import TREATMENTS, box_plot_fences, fenced
+from boolmodel.evaluation.selection import preselect
+from boolmodel.evaluation.tuning import InnerFolds, best_tree, misleading_families, without
+from boolmodel.tree.c45 import C45
+from boolmodel.tree.encoding import as_table, encode_labels
+from boolmodel.tree.ensembles import Bagging, Ensemble
+from boolmodel.tree.learner import Learner
+from boolmodel.tree.table import Attribute, Table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+BALANCES = ("weights", "sample", "none")
+ENSEMBLE_TREES = 500
+
+
+class TableClassifier(Estimator):
+    """A learner together with the steps that come before it.
+
+    Args:
+        learner: "tree" (C4.5, with its leaf size chosen by inner validation), "ensemble" (500
+            bagged trees), or a `C45`, `Bagging` or `Boosting` with settings of your own.
+        balance: give each class the same total "weights"; learn from a "sample" with as many rows
+            of each class as the smallest has, as the polyps paper does; or "none".
+        screen: whether to leave out those families of `MinkowskiCurves` features, such as absolute
+            brightness, that do not carry over from one group to another.
+        preselect: where to cut the dendrogram of the features, in per cent; None keeps all.
+        outliers: "clip" them or make them "missing", by the box-plot rule; None leaves them.
+        random_state: seeds all of these, and the two named learners.
+
+    After `fit`, `learner_` is the fitted learner and `left_out_` names the families screened out.
+    `typical_` is each class's median of each of the learner's attributes; NaN if nominal.
+    """
+
+    columns_: list[str]
+    learner_: Learner
+    left_out_: list[str]
+    fences_: Floats | None
+    typical_: Floats
+
+    def __init__(
+        self,
+        learner: str | C45 | Ensemble = "tree",
+        *,
+        balance: str = "weights",
+        screen: bool = True,
+        preselect: float | None = None,
+        outliers: str | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.learner = learner
+        self.balance = balance
+        self.screen = screen
+        self.preselect = preselect
+        self.outliers = outliers
+        self.random_state = random_state
+
+    def check_settings(self) -> None:
+        """Refuse settings that make no sense."""
+        if isinstance(self.learner, Learner):
+            self.learner.check_settings()
+        else:
+            check_choice("learner", self.learner, ("tree", "ensemble"))
+        check_choice("balance", self.balance, BALANCES)
+        check_choice("screen", self.screen, (True, False))
+        check_choice("outliers", self.outliers, (None, *TREATMENTS))
+        check_number("random_state", self.random_state, 0, 2**32, whole=True)
+        if self.preselect is not None:
+            check_number("preselect", self.preselect, 0, 100)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        classes: Sequence[Any] | None = None,
+        executor: "Executor | None" = None,
+    ) -> "TableClassifier":
+        """Learn from `X` and `y` as `C45.fit` does. `groups` gives each row's patient or slide."""
+        self.check_settings()
+        table = as_table(X)
+        names, index = encode_labels(y, len(table), classes)
+        rows = np.flatnonzero(index >= 0)
+        if self.balance == "sample":
+            rows = rows[balanced_sample(index[rows], np.random.default_rng(self.random_state))]
+        group = None if groups is None else per_row("groups", groups, len(table))[rows]
+        table, index = table.rows(rows), index[rows]
+
+        self.columns_ = table.names
+        inner = InnerFolds.make(table, index, group, self.random_state)
+        self.left_out_ = misleading_families(table, inner, self.random_state) if self.screen else []
+        table = without(table, self.left_out_)
+        if self.preselect is not None:
+            table = table.columns(preselect(table, index, self.preselect))
+        self.typical_ = _medians(table, index, len(names))
+        self.fences_ = box_plot_fences(table) if self.outliers else None
+        table = self._fenced(table)
+
+        learner = self._unfitted(table, inner)
+        sharing: dict[str, Any] = {"executor": executor} if isinstance(learner, Ensemble) else {}
+        self.learner_ = learner.fit(table, names[index], classes=names.tolist(), **sharing)
+        return self
+
+    def _unfitted(self, table: Table, inner: InnerFolds) -> C45 | Ensemble:
+        weights = "balanced" if self.balance == "weights" else None
+        if isinstance(self.learner, Learner):
+            return clone(self.learner).set_params(class_weight=self.learner.class_weight or weights)
+        if self.learner == "tree":
+            return best_tree(table, inner, C45(class_weight=weights))
+        return Bagging(trees=ENSEMBLE_TREES, class_weight=weights, random_state=self.random_state)
+
+    def _fenced(self, table: Table) -> Table:
+        return table if self.fences_ is None else fenced(table, self.fences_, str(self.outliers))
+
+    def check_fitted(self) -> None:
+        if not hasattr(self, "learner_"):
+            raise BoolmodelError("this TableClassifier is not fitted yet; call fit first")
+
+    def prepared(self, X: Any) -> Table:
+        """`X` as the learner sees it: its own columns, found by name, with outliers treated."""
+        self.check_fitted()
+        kept = {attribute.name for attribute in self.learner_.attributes_}
+        table = as_table(X, self.attributes_)
+        return self._fenced(table.columns(c for c, name in enumerate(table.names) if name in kept))
+
+    @property
+    def attributes_(self) -> tuple[Attribute, ...]:
+        """The columns of the training table, those left out (always numeric) included."""
+        kept = {attribute.name: attribute for attribute in self.learner_.attributes_}
+        return tuple(kept.get(name, Attribute(name)) for name in self.columns_)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes) probabilities, in the order of `classes_`."""
+        table = self.prepared(X)
+        return self.learner_.predict_proba(table)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's most probable class."""
+        table = self.prepared(X)
+        return self.learner_.predict(table)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of the rows predicted rightly."""
+        table = self.prepared(X)
+        return self.learner_.score(table, y)
+
+    @property
+    def classes_(self) -> Array:
+        return self.learner_.classes_
+
+    def __sklearn_tags__(self) -> Any:
+        return C45().__sklearn_tags__()
+
+
+def balanced_sample(classes: Ints, rng: np.random.Generator, most: int | None = None) -> Ints:
+    """As many random rows of each class as the smallest class has, or `most` if that is fewer."""
+    present, sizes = np.unique(classes, return_counts=True)
+    size = min(sizes.min(), most or len(classes))
+    draws = [rng.choice(np.flatnonzero(classes == k), size, replace=False) for k in present]
+    return np.sort(np.concatenate(draws))
+
+
+def _medians(table: Table, classes: Ints, n_classes: int) -> Floats:
+    """(classes, attributes) medians of the known values, the lower of two middle ones."""
+    medians = np.full((n_classes, len(table.attributes)), np.nan)
+    for k in np.unique(classes):
+        in_order = np.sort(table.values[classes == k], axis=0)  # NaN sorts last
+        middle = (np.count_nonzero(~np.isnan(in_order), axis=0) - 1) // 2
+        medians[k] = in_order[middle, np.arange(len(middle))]
+    medians[:, [attribute.values is not None for attribute in table.attributes]] = np.nan
+    return medians

@@ -1,0 +1,89 @@
+"""Scores, all read from the confusion matrix: C[i, j] rows of class i were predicted as class j."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boolmodel.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Fractions from 0 to 1.
+
+    >>> scores = Scores(np.array([[8, 0], [1, 1]]))
+    >>> scores.error_rate, scores.mean_class_accuracy, scores.recall.tolist()
+    (0.1, 0.75, [1.0, 0.5])
+    """
+
+    confusion: Ints
+
+    @classmethod
+    def count(cls, truth: Ints, predicted: Ints, n_classes: int) -> "Scores":
+        """From each row's true and predicted class, both counted from 0."""
+        cells = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
+        return cls(cells.reshape(n_classes, n_classes))
+
+    @property
+    def error_rate(self) -> float:
+        """The share of rows off the diagonal."""
+        return float((self.confusion.sum() - self.confusion.trace()) / self.confusion.sum())
+
+    @property
+    def recall(self) -> Floats:
+        """Per class, the share of its rows that were found; NaN if it was never tested."""
+        return self._diagonal_over(self.confusion.sum(axis=1))
+
+    @property
+    def precision(self) -> Floats:
+        """Per class, the share of its predictions that were right; NaN if there were none."""
+        return self._diagonal_over(self.confusion.sum(axis=0))
+
+    @property
+    def mean_class_accuracy(self) -> float:
+        """The mean recall of the classes tested. Answering one of K classes always gives 1 / K."""
+        return float(np.nanmean(self.recall))
+
+    @property
+    def majority(self) -> "Scores":
+        """The scores of always answering the most frequent class of the test rows."""
+        sizes = self.confusion.sum(axis=1)
+        confusion = np.zeros_like(self.confusion)
+        confusion[:, sizes.argmax()] = sizes
+        return Scores(confusion)
+
+    def _diagonal_over(self, totals: Ints) -> Floats:
+        return np.where(totals > 0, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
+
+
+def accuracy_interval(truth: Ints, right: Floats, units: Ints) -> tuple[float, float]:
+    """A 95 % interval for the mean class accuracy m, taking units, not rows, as independent.
+
+    `right` is 1 for a row predicted rightly and 0 for a mistake, or the mean over repeats. Row r of
+    class k adds (right[r] - recall[k]) / (K n_k) to the error of m. With E_u the sum of these over
+    unit u, the variance of m is U / (U - 1) sum E_u^2. That is as much as n = m (1 - m) / variance
+    independent trials would have, and the result is Wilson's interval for so many, with Student's
+    t for U - 1 degrees of freedom. Where no variance is seen, each unit counts as one trial.
+
+    It covers the choice of the test units, and not that of the training rows.
+    """
+    _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    recall = np.bincount(classes, right) / sizes
+    _, units = np.unique(units, return_inverse=True)
+    errors = np.bincount(units, (right - recall[classes]) / (len(sizes) * sizes[classes]))
+    count, m = len(errors), float(recall.mean())
+    if count < 2:
+        return 0.0, 1.0
+    variance = count / (count - 1) * float(errors @ errors)
+    n = min(m * (1 - m) / variance, len(truth)) if variance > 1e-20 else count
+    t = student_t(count - 1)
+    centre, half = m + t**2 / (2 * n), t * (m * (1 - m) / n + (t / (2 * n)) ** 2) ** 0.5
+    return max((centre - half) / (1 + t**2 / n), 0), min((centre + half) / (1 + t**2 / n), 1)
+
+
+def student_t(freedom: int) -> float:
+    """The 97.5 % quantile of Student's t, to within 2 %: a series in 1 / freedom from 4 upwards."""
+    if freedom < 4:
+        return (12.706, 4.303, 3.182)[freedom - 1]
+    z = 1.959964
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)

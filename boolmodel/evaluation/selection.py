@@ -1,0 +1,87 @@
+"""The cells paper's feature pre-selection: cluster like features, and keep one of each cluster."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boolmodel.arrays import Floats, Ints
+from boolmodel.errors import BoolmodelError
+from boolmodel.geometry.components import union_find
+from boolmodel.tree.entropy import information
+from boolmodel.tree.table import Table
+
+MAX_FEATURES = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dendrogram:
+    """Merge k joins the clusters of the features `first[k]` and `second[k]`. Heights rise."""
+
+    first: Ints
+    second: Ints
+    heights: Floats
+
+    def clusters(self, percent: float) -> Ints:
+        """Each feature's cluster, once the tree is cut at `percent` of the top merge's height."""
+        low = self.heights <= percent / 100 * self.heights.max(initial=0)
+        return union_find(len(self.heights) + 1, self.first[low], self.second[low])[0]
+
+
+def standardized(values: Floats) -> Floats:
+    """Columns with mean 0 and spread 1. A missing value, and a constant column, become 0."""
+    known = ~np.isnan(values)
+    mean = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+    centred = np.where(known, values - mean, 0)
+    spread = centred.std(axis=0)
+    return centred / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
+
+
+def single_linkage(values: Floats) -> Dendrogram:
+    """Cluster the columns by Euclidean distance.
+
+    Single linkage merges along the edges of the minimum spanning tree, shortest first. Prim's
+    algorithm grows that tree by always taking in the column that is nearest to it.
+
+    >>> single_linkage(np.array([[0.0, 5.0, 1.0]])).heights.tolist()
+    [1.0, 4.0]
+    """
+    count = values.shape[1]
+    if count > MAX_FEATURES:
+        raise BoolmodelError(f"pre-selection takes up to {MAX_FEATURES:,} features, not {count:,}")
+    products = values.T @ values
+    squares = products.diagonal()
+    outside = np.ones(count, bool)
+    gap, nearest = np.full(count, np.inf), np.zeros(count, int)
+    newest = 0
+    for _ in range(count - 1):
+        outside[newest] = False
+        distance = np.sqrt(np.maximum(squares + squares[newest] - 2 * products[newest], 0))
+        closer = outside & (distance < gap)
+        gap[closer], nearest[closer] = distance[closer], newest
+        newest = int(np.where(outside, gap, np.inf).argmin())
+    rising = 1 + np.argsort(gap[1:], kind="stable")
+    return Dendrogram(nearest[rising], rising, gap[rising])
+
+
+def best_gain(column: Floats, classes: Ints) -> float:
+    """The information, in bits per row, that the best threshold on a column gives on the class."""
+    order = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]
+    cuts = np.flatnonzero(np.diff(column[order]))
+    if not len(cuts):
+        return 0.0
+    below = np.cumsum(classes[order, None] == np.arange(classes.max() + 1), axis=0, dtype=float)
+    left = information(below[cuts]) + information(below[-1] - below[cuts])
+    return float(information(below[-1]) - left.min()) / len(column)
+
+
+def preselect(table: Table, classes: Ints, percent: float) -> list[int]:
+    """The columns to keep: the most informative of each cluster, and all nominal ones."""
+    numeric = np.array([attribute.values is None for attribute in table.attributes])
+    kept = np.flatnonzero(~numeric).tolist()
+    if numeric.any():
+        columns = np.flatnonzero(numeric)
+        clusters = single_linkage(standardized(table.values[:, columns])).clusters(percent)
+        for cluster in range(clusters.max() + 1):
+            members = columns[clusters == cluster].tolist()
+            kept.append(max(members, key=lambda c: best_gain(table.values[:, c], classes)))
+    return sorted(kept)

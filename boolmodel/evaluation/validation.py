@@ -1,0 +1,167 @@
+"""Cross-validation of a learner on a feature table."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.errors import BoolmodelError
+from boolmodel.estimator import clone
+from boolmodel.evaluation.folds import NEVER_TESTED, Folds
+from boolmodel.evaluation.pipeline import TableClassifier
+from boolmodel.evaluation.scores import Scores, accuracy_interval
+from boolmodel.tree.encoding import encode_labels
+from boolmodel.tree.entropy import first_best
+from boolmodel.tree.table import Table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Passes steps through, given what they are and how many, and may show how far they have come."""
+
+
+def silent(steps: Iterable[Any], what: str, total: int) -> Iterable[Any]:
+    """The `Progress` that shows nothing."""
+    return steps
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What was learnt in one training fold."""
+
+    nodes: int
+    leaves: int
+    depth: int
+    features: list[str]  # those that some test uses
+    left_out: list[str]  # the families of features screened out
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The outcome of a cross-validation. Scores are pooled over all test folds and repeats."""
+
+    classes: Array
+    truth: Ints  # (rows,): indices into `classes`
+    predicted: Ints  # (repeats, rows): the same, or NEVER_TESTED
+    confidence: Floats  # (repeats, rows): the probability of the predicted class
+    folds: Folds
+    runs: list[Run]
+
+    @property
+    def by_repeat(self) -> list[Scores]:
+        tested = self.predicted != NEVER_TESTED
+        return [
+            Scores.count(self.truth[rows], predicted[rows], len(self.classes))
+            for predicted, rows in zip(self.predicted, tested, strict=True)
+        ]
+
+    @property
+    def scores(self) -> Scores:
+        return Scores(np.sum([scores.confusion for scores in self.by_repeat], axis=0))
+
+    @property
+    def error_rate(self) -> float:
+        return self.scores.error_rate
+
+    @property
+    def mean_class_accuracy(self) -> float:
+        return self.scores.mean_class_accuracy
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """95 %, for the mean class accuracy. Repeats do not narrow it, as they add no new row."""
+        tests = (self.predicted != NEVER_TESTED).sum(axis=0)
+        rows = tests > 0
+        right = (self.predicted == self.truth).sum(axis=0)[rows] / tests[rows]
+        return accuracy_interval(self.truth[rows], right, self.folds.units[rows])
+
+    def summary(self) -> dict[str, Any]:
+        """All results as plain data. Tree sizes are means over the folds."""
+        scores = self.scores
+
+        def per_class(values: Floats) -> dict[str, float | None]:
+            pairs = zip(self.classes, values.tolist(), strict=True)
+            return {str(name): None if np.isnan(value) else value for name, value in pairs}
+
+        return {
+            "rows": len(self.truth),
+            "classes": self.classes.tolist(),
+            "folds": self.folds.method,
+            "runs": len(self.runs),
+            "error_rate": self.error_rate,
+            "mean_class_accuracy": self.mean_class_accuracy,
+            "mean_class_accuracy_interval": list(self.interval),
+            "mean_class_accuracy_by_repeat": [s.mean_class_accuracy for s in self.by_repeat],
+            "majority_error_rate": scores.majority.error_rate,
+            "majority_mean_class_accuracy": scores.majority.mean_class_accuracy,
+            "recall": per_class(scores.recall),
+            "precision": per_class(scores.precision),
+            "confusion_matrix": scores.confusion.tolist(),
+            "nodes": float(np.mean([run.nodes for run in self.runs])),
+            "leaves": float(np.mean([run.leaves for run in self.runs])),
+            "depth": float(np.mean([run.depth for run in self.runs])),
+            "features_used": float(np.mean([len(run.features) for run in self.runs])),
+            "runs_using": dict(Counter(f for run in self.runs for f in run.features).most_common()),
+            "runs_leaving_out": dict(Counter(f for run in self.runs for f in run.left_out)),
+        }
+
+
+def check_labels(y: Any, rows: int, classes: Sequence[Any] | None = None) -> tuple[Array, Ints]:
+    """The classes and each row's index in them. Every row needs one, and there must be two."""
+    names, truth = encode_labels(y, rows, classes)
+    if (truth < 0).any():
+        raise BoolmodelError(f"row {np.argmax(truth < 0) + 1} has no label; give it one or drop it")
+    if (truth == truth[0]).all():
+        only = names.tolist()[truth[0]]
+        raise BoolmodelError(f"there is only one class, {only!r}; give examples of two or more")
+    return names, truth
+
+
+def validate(
+    model: TableClassifier,
+    table: Table,
+    labels: Any,
+    folds: Folds,
+    *,
+    classes: Sequence[Any] | None = None,
+    executor: "Executor | None" = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Fit a fresh copy of `model` on each training fold, and predict the rows held out."""
+    model.check_settings()
+    names, truth = check_labels(labels, len(table), classes)
+    work = partial(_run, clone(model), table, names, truth, folds.groups)
+    results = (executor.map if executor else map)(work, folds.splits())
+    predicted, confidence = (
+        np.full(folds.numbers.shape, NEVER_TESTED),
+        np.zeros(folds.numbers.shape),
+    )
+    runs = []
+    for place, probabilities, run in progress(results, "folds", len(folds)):
+        predicted[place], confidence[place] = first_best(probabilities), probabilities.max(axis=1)
+        runs.append(run)
+    return Evaluation(names, truth, predicted, confidence, folds, runs)
+
+
+def _run(
+    model: TableClassifier,
+    table: Table,
+    names: Array,
+    truth: Ints,
+    groups: Ints | None,
+    split: tuple[int, Ints, Ints],
+) -> tuple[tuple[int, Ints], Floats, Run]:
+    repeat, train, test = split
+    inner_groups = None if groups is None else groups[train]
+    fitted = clone(model).fit(
+        table.rows(train), names[truth[train]], inner_groups, classes=names.tolist()
+    )
+    learner = fitted.learner_
+    size = learner.n_nodes_, learner.n_leaves_, learner.depth_
+    run = Run(*size, learner.attributes_used_, fitted.left_out_)
+    return (repeat, test), fitted.predict_proba(table.rows(test)), run

@@ -1,0 +1,185 @@
+"""From the samples of a manifest to their feature table, a portion at a time, in flat memory."""
+
+import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha1
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.classifier import Seen, TextureClassifier, look_at
+from boolmodel.errors import BoolmodelError, raise_all
+from boolmodel.evaluation.folds import numbered
+from boolmodel.evaluation.validation import Progress, silent
+from boolmodel.files.samples import Sample, load_samples
+from boolmodel.files.tables import Dataset
+from boolmodel.regions.cutting import cut_regions
+from boolmodel.regions.matching import field_cells
+from boolmodel.texture.descriptor import Descriptor
+from boolmodel.tree.table import Table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+PORTION_ROWS = 128
+PORTION_PIXELS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A row of features for each region. A sample gives several if its mask is a label image."""
+
+    dataset: Dataset
+    sample: Ints  # per row: the index of its sample
+    pictures: Ints  # per row: a number that images with equal pixels share
+    seen: Seen | None  # None if there is no row
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    sample: int
+    mask_value: int | None
+    digest: bytes
+    look: tuple[bool, int, str]
+
+
+@dataclass
+class _Portion:
+    """The regions of some samples. They wait until there are enough to be worth measuring."""
+
+    rows: list[_Row] = field(default_factory=list)
+    values: list[Floats] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    waiting: list[tuple[str, Array, Array | None]] = field(default_factory=list)
+
+    def measure(self, descriptor: Descriptor) -> None:
+        waiting, self.waiting = self.waiting, []
+        try:
+            self.values.append(
+                descriptor.transform([w[1] for w in waiting], [w[2] for w in waiting])
+            )
+        except BoolmodelError:
+            # One by one, to learn which rows are at fault.
+            for place, image, mask in waiting:
+                try:
+                    descriptor.transform([image], [mask])
+                except BoolmodelError as error:
+                    self.problems.append(f"{place}: {str(error).removeprefix('image 0: ')}")
+
+
+def measure_samples(
+    samples: Sequence[Sample],
+    classifier: TextureClassifier,
+    *,
+    segment: bool = False,
+    executor: "Executor | None" = None,
+    progress: Progress = silent,
+) -> Measured:
+    """Read and measure the samples as `classifier` does, and report all bad ones in one error.
+
+    With `segment`, an image without a mask is a field, and its cells are its regions.
+    """
+    descriptor = classifier.descriptor_
+    names = descriptor.get_feature_names_out()
+    cell_side = classifier.seen_.side if segment else None
+    work = partial(_measure_portion, descriptor, classifier.channel, classifier.page, cell_side)
+    portions = list(_portions(samples))
+    # Unlike a list of blocks that are joined in the end, this never holds the table twice.
+    values = array.array("d")
+    rows: list[_Row] = []
+    problems: list[str] = []
+    results = (executor.map if executor else map)(work, portions)
+    for portion in progress(results, f"images, {PORTION_ROWS} at a time:", len(portions)):
+        rows += portion.rows
+        problems += portion.problems
+        while portion.values:
+            values.frombytes(portion.values.pop(0).tobytes())
+    raise_all(problems)
+    table = Table.numeric(np.frombuffer(values).reshape(len(rows), len(names)), names)
+    return Measured(
+        _dataset(table, rows, samples),
+        np.array([row.sample for row in rows], int),
+        numbered(row.digest for row in rows),
+        Seen.of(row.look for row in rows) if rows else None,
+    )
+
+
+def _portions(samples: Sequence[Sample]) -> Iterator[dict[int, Sample]]:
+    """The samples by their index. The rows of one file stay together, so that it is read once."""
+    portion: dict[int, Sample] = {}
+    for _, run in groupby(enumerate(samples), lambda pair: pair[1].image):
+        portion.update(run)
+        if len(portion) >= PORTION_ROWS:
+            yield portion
+            portion = {}
+    if portion:
+        yield portion
+
+
+def _measure_portion(
+    descriptor: Descriptor,
+    channel: int | str | None,
+    page: int | None,
+    cell_side: float | None,
+    samples: dict[int, Sample],
+) -> _Portion:
+    portion, pixels = _Portion(), 0
+    loaded = zip(samples, load_samples(samples.values(), channel, page), strict=True)
+    # Rows of one image and mask come with the same arrays, and are cut out in one pass.
+    for _, run in groupby(loaded, lambda pair: _identity(pair[1])):
+        indices, (files, *_) = zip(*run, strict=True)
+        if isinstance(files, BoolmodelError):
+            portion.problems.append(str(files))
+            continue
+        image, mask = files
+        digest = sha1(np.ascontiguousarray(image).data, usedforsecurity=False).digest()
+        regions = _regions(image, mask, descriptor.margin(), cell_side)
+        for index in indices:
+            wanted = samples[index].mask_value
+            for value in regions if wanted is None else [wanted]:
+                portion.rows.append(_Row(index, value, digest, look_at(*regions[value])))
+                portion.waiting.append((samples[index].place, *regions[value]))
+        pixels += image.size
+        if pixels > PORTION_PIXELS:
+            portion.measure(descriptor)
+            pixels = 0
+    portion.measure(descriptor)
+    return portion
+
+
+def _identity(files: tuple[Array, Array | None] | BoolmodelError) -> int:
+    return id(files if isinstance(files, BoolmodelError) else files[0])
+
+
+def _regions(
+    image: Array, mask: Array | None, margin: int, cell_side: float | None
+) -> dict[int | None, tuple[Array, Array | None]]:
+    """Each region's pixels and mask, by its label; None stands for the only region."""
+    if mask is None and cell_side is not None:
+        cut = field_cells(image, margin, cell_side)
+    elif mask is None or mask.dtype == bool:
+        return {None: (image, mask)}
+    else:
+        cut = cut_regions(image, mask, margin)
+    return {value: (piece, inside) for value, piece, inside in cut}
+
+
+def _dataset(table: Table, rows: list[_Row], samples: Sequence[Sample]) -> Dataset:
+    """The table with what the manifest says of each row."""
+    sources = [samples[row.sample] for row in rows]
+    # The cells of one field are related, whether or not the manifest says so.
+    are_fields = any(row.mask_value is not None for row in rows)
+    columns = {
+        "image": [sample.name for sample in sources],
+        "mask_value": ["" if row.mask_value is None else str(row.mask_value) for row in rows],
+        "group": [sample.group or (sample.name if are_fields else "") for sample in sources],
+        "fold": [sample.fold or "" for sample in sources],
+    }
+    labels = tuple(sample.label for sample in sources)
+    classes = tuple(sorted({label for label in labels if label is not None}))
+    carried = {name: tuple(cells) for name, cells in columns.items() if any(cells)}
+    return Dataset(table, labels if classes else None, classes, carried)

@@ -1,0 +1,140 @@
+"""Examples to learn from, the same whether they come as images or as a feature table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boolmodel.arrays import Array, Ints
+from boolmodel.classifier import Seen, TextureClassifier, as_table_classifier
+from boolmodel.errors import BoolmodelError, note
+from boolmodel.estimator import clone
+from boolmodel.evaluation.folds import (
+    Folds,
+    equal_rows,
+    given_test_rows,
+    linked,
+    make_folds,
+    numbered,
+)
+from boolmodel.evaluation.validation import Progress, check_labels, silent
+from boolmodel.files.features import measure_samples
+from boolmodel.files.models import Model
+from boolmodel.files.samples import Sample
+from boolmodel.files.tables import Dataset
+from boolmodel.tree.encoding import as_table
+from boolmodel.tree.table import Table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A feature table with a class for every row."""
+
+    table: Table
+    labels: Array
+    classes: tuple[str, ...]
+    groups: Sequence[str] | None
+    fixed_folds: Sequence[str] | None
+    copies: Ints  # rows that show the same image share a number
+    source: Ints  # per row: the index of its sample, or its row in the table that was read
+    seen: Seen | None  # None if it was read as a table
+
+    def folds(self, folds: int | str | None = None, **how: Any) -> Folds:
+        """Those of the fold column unless others are asked for, in the words of `make_folds`."""
+        if self.fixed_folds is None or folds is not None or how.get("test_share") is not None:
+            if self.fixed_folds is not None:
+                note("the fold column is not used, as other folds were asked for")
+            return make_folds(
+                self.labels, groups=self.groups, copies=self.copies, folds=folds, **how
+            )
+        return make_folds(
+            self.labels, groups=self.groups, copies=self.copies, folds=self.fixed_folds, **how
+        )
+
+    def test_last(self, training_sources: int) -> Folds:
+        """Train on the rows of the first so many sources, and test on the others."""
+        return given_test_rows(self.source >= training_sources, self.groups, self.copies)
+
+    def train(self, classifier: TextureClassifier, executor: "Executor | None" = None) -> Model:
+        """Fit a copy of `classifier` on all rows; from a table, only its learner."""
+        part = as_table_classifier(classifier.learner)
+        groups = self.groups or self.fixed_folds
+        part.fit(self.table, self.labels, groups, classes=self.classes, executor=executor)
+        if self.seen is None:
+            return part
+        fitted = clone(classifier)
+        fitted.model_, fitted.seen_ = part, self.seen
+        return fitted
+
+
+def labelled(
+    source: list[Sample] | Dataset,
+    classifier: TextureClassifier,
+    *,
+    executor: "Executor | None" = None,
+    progress: Progress = silent,
+) -> Labelled:
+    """Take what `read_input` gave, and measure it as `classifier` does if it is images."""
+    origin: Ints
+    pictures: Ints
+    if isinstance(source, Dataset):
+        dataset, seen = source, None
+        origin = pictures = np.arange(len(source.table))
+    else:
+        if len({sample.label for sample in source}) < 2:
+            check_labels([sample.label for sample in source], len(source))  # before the long work
+        measured = measure_samples(source, classifier, executor=executor, progress=progress)
+        dataset, seen = measured.dataset, measured.seen
+        origin, pictures = measured.sample, measured.pictures
+    if "image" in dataset.carried:
+        # In a table of other things, such as votes, equal rows are different cases.
+        names = numbered(name or row for row, name in enumerate(dataset.carried["image"]))
+        pictures = linked(pictures, names, equal_rows(dataset.table.values))
+
+    labels = np.array(dataset.labels, object)
+    rows = np.flatnonzero([label is not None for label in labels])
+    if len(rows) < len(labels):
+        note(f"{len(labels) - len(rows):,} rows have no class, and are left out")
+    check_labels(labels[rows], len(rows))
+    groups, folds = (
+        [dataset.carried[name][row] for row in rows] if name in dataset.carried else None
+        for name in ("group", "fold")
+    )
+    table = dataset.table if len(rows) == len(labels) else dataset.table.rows(rows)
+    return Labelled(
+        table, labels[rows], dataset.classes, groups, folds, pictures[rows], origin[rows], seen
+    )
+
+
+def joined(first: list[Sample] | Dataset, second: list[Sample] | Dataset) -> list[Sample] | Dataset:
+    """Training and test examples as one input, the test examples last.
+
+    Folds of the training side stand in for groups that it lacks, as they do in `Labelled.train`.
+    A test example with no group is a group by itself.
+    """
+    if isinstance(first, list) and isinstance(second, list):
+        # A name is relative to its own manifest, so the same one may mean another image.
+        second = [replace(sample, name=str(sample.image.resolve())) for sample in second]
+        if first[0].group is None and first[0].fold is None:
+            return first + [replace(sample, group=None, fold=None) for sample in second]
+        return [replace(s, group=s.group or f"fold {s.fold}", fold=None) for s in first] + [
+            replace(s, group=s.group or s.place, fold=None) for s in second
+        ]
+    if isinstance(first, list) or isinstance(second, list):
+        raise BoolmodelError("give images for both training and testing, or tables for both")
+    values = np.vstack([first.table.values, as_table(second.table, first.table.attributes).values])
+    own = tuple(f"test row {row + 1}" for row in range(len(second.table)))
+    carried = {}
+    if groups := first.carried.get(
+        "group", tuple(f"fold {f}" for f in first.carried.get("fold", ()))
+    ):
+        carried["group"] = groups + second.carried.get("group", own)
+    if "image" in first.carried:
+        carried["image"] = first.carried["image"] + own
+    labels = (first.labels or ()) + (second.labels or ())
+    classes = tuple(dict.fromkeys(first.classes + second.classes))
+    return Dataset(Table(values, first.table.attributes), labels, classes, carried)

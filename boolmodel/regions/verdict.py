@@ -1,0 +1,34 @@
+"""One answer for a picture of many regions, such as a field's pattern from its cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boolmodel.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The winning class, counted from 0, and the votes of all classes."""
+
+    winner: int
+    confidence: float
+    votes: Ints
+
+
+def vote(probabilities: Floats) -> Verdict:
+    """Each region, a row of `probabilities`, votes for its most probable class.
+
+    The higher sum of probabilities breaks a tie. The confidence is the winner's share of the votes;
+    with a single region, it is that region's own probability.
+
+    >>> verdict = vote(np.array([[0.6, 0.4], [0.6, 0.4], [0.0, 1.0], [0.9, 0.1]]))
+    >>> verdict.winner, verdict.confidence, verdict.votes.tolist()
+    (0, 0.75, [3, 1])
+    """
+    # Rounded, so that a region's vote is its prediction also where two classes are level.
+    probabilities = probabilities.round(9)
+    votes = np.bincount(probabilities.argmax(axis=1), minlength=probabilities.shape[1])
+    winner = int(np.lexsort((-probabilities.sum(axis=0), -votes))[0])
+    shares = probabilities[0] if len(probabilities) == 1 else votes / len(probabilities)
+    return Verdict(winner, float(shares[winner]), votes)
