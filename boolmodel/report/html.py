@@ -1,0 +1,100 @@
+"""Self-contained HTML pages, in which a user's text stays text.
+
+Everything is escaped unless it is `Markup`, which is what the functions here return. Wrap our own
+SVG in `Markup` to put it inline.
+"""
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from io import BytesIO
+
+from boolmodel.arrays import Array
+
+STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
+  max-width: 1100px; margin: 2em auto; padding: 0 1em }
+h2 { margin-top: 1.8em; border-bottom: 1px solid #ddd }
+p { max-width: 50em }
+table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
+th, td { padding: .2em .7em; border-bottom: 1px solid #e4e4e4; text-align: right }
+.words { text-align: left }
+.wide { overflow-x: auto }
+.row { display: flex; flex-wrap: wrap; gap: .7em 1.2em; align-items: flex-start; margin: .8em 0 }
+.row > div { flex: 1 1 20em; min-width: 0 }
+figure { margin: 0; width: min-content }
+figcaption, small { font-size: 12px; color: #555; overflow-wrap: anywhere }
+figcaption { min-width: 6em }
+img { display: block }
+summary { cursor: pointer }
+"""
+
+
+class Markup(str):
+    """Text that is HTML already."""
+
+
+def joined(parts: Iterable[object]) -> Markup:
+    """The parts one after another."""
+    return Markup("".join(p if isinstance(p, Markup) else escape(str(p)) for p in parts))
+
+
+def tag(name: str, *children: object, **attributes: object) -> Markup:
+    """An element. Write `class_` for the attribute `class`.
+
+    >>> tag("p", "a < b", tag("b", "!"), class_="x")
+    '<p class="x">a &lt; b<b>!</b></p>'
+    """
+    given = "".join(f' {k.rstrip("_")}="{escape(str(v))}"' for k, v in attributes.items())
+    closing = "" if name in ("img", "br", "meta") else f"{joined(children)}</{name}>"
+    return Markup(f"<{name}{given}>{closing}")
+
+
+def table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], words: Sequence[int] = (0,)
+) -> Markup:
+    """A table with the columns numbered in `words` set to the left, and the others to the right."""
+
+    def line(kind: str, cells: Sequence[object]) -> Markup:
+        looks = ({"class_": "words"} if k in words else {} for k in range(len(cells)))
+        return tag("tr", *(tag(kind, c, **look) for c, look in zip(cells, looks, strict=True)))
+
+    lines = [line("th", header), *(line("td", row) for row in rows)]
+    return tag("div", tag("table", *lines), class_="wide")
+
+
+def png(picture: Array, description: str) -> Markup:
+    """An 8-bit picture, (h, w) or (h, w, 3), held in the page itself."""
+    from PIL import Image
+
+    file = BytesIO()
+    Image.fromarray(picture).save(file, "PNG")
+    source = "data:image/png;base64," + b64encode(file.getvalue()).decode()
+    return tag("img", src=source, alt=description)
+
+
+def figure(picture: Array, *caption: object) -> Markup:
+    """A picture above the lines of its caption, the first of which describes it."""
+    lines = [tag("div", line) for line in caption]
+    return tag("figure", png(picture, str(caption[0])), tag("figcaption", *lines))
+
+
+def page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
+    """A whole document. Each section has a heading, which may be empty, and a list of parts.
+
+    A part that is plain text becomes a paragraph. The browser is told to load and run nothing.
+    """
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    head = [
+        tag("meta", charset="utf-8"),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": policy}),
+        tag("meta", **{"name": "viewport", "content": "width=device-width"}),
+        tag("title", title),
+        tag("style", Markup(STYLE)),
+    ]
+    body = [tag("h1", title)]
+    for heading, parts in sections.items():
+        body += [tag("h2", heading)] if heading else []
+        body += [part if isinstance(part, Markup) else tag("p", part) for part in parts]
+    lines = ["<!doctype html>", '<html lang="en">', tag("head", *head), "<body>", *body]
+    return "\n".join([*lines, "</body>", "</html>", ""])
