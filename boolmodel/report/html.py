@@ -19,6 +19,7 @@ p { max-width: 50em }
 table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
 th, td { padding: .2em .7em; border-bottom: 1px solid #e4e4e4; text-align: right }
 .words { text-align: left }
+.shaded { display: block; margin: -.2em -.7em; padding: .2em .7em }
 .wide { overflow-x: auto }
 .row { display: flex; flex-wrap: wrap; gap: .7em 1.2em; align-items: flex-start; margin: .8em 0 }
 .row > div { flex: 1 1 20em; min-width: 0 }
@@ -39,7 +40,7 @@ def joined(parts: Iterable[object]) -> Markup:
     return Markup("".join(p if isinstance(p, Markup) else escape(str(p)) for p in parts))
 
 
-def tag(name: str, *children: object, **attributes: object) -> Markup:
+def tag(name: str, /, *children: object, **attributes: object) -> Markup:
     """An element. Write `class_` for the attribute `class`.
 
     >>> tag("p", "a < b", tag("b", "!"), class_="x")
@@ -59,7 +60,7 @@ def table(
         looks = ({"class_": "words"} if k in words else {} for k in range(len(cells)))
         return tag("tr", *(tag(kind, c, **look) for c, look in zip(cells, looks, strict=True)))
 
-    lines = [line("th", header), *(line("td", row) for row in rows)]
+    lines = [line("th", header), *(line("td", cells) for cells in rows)]
     return tag("div", tag("table", *lines), class_="wide")
 
 
@@ -79,6 +80,16 @@ def figure(picture: Array, *caption: object) -> Markup:
     return tag("figure", png(picture, str(caption[0])), tag("figcaption", *lines))
 
 
+def figures(captioned: Iterable[tuple[Array, str]]) -> list[Markup]:
+    """A figure for each picture and its caption."""
+    return [figure(picture, caption) for picture, caption in captioned]
+
+
+def row(*parts: object) -> Markup:
+    """Parts side by side, as many to a line as fit."""
+    return tag("div", *parts, class_="row")
+
+
 def page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
     """A whole document. Each section has a heading, which may be empty, and a list of parts.
 
@@ -88,7 +99,7 @@ def page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", **{"http-equiv": "Content-Security-Policy", "content": policy}),
-        tag("meta", **{"name": "viewport", "content": "width=device-width"}),
+        tag("meta", name="viewport", content="width=device-width"),
         tag("title", title),
         tag("style", Markup(STYLE)),
     ]
