@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from boolmodel.cli import germgrain, learning, models, regions
+from boolmodel.cli import germgrain, learning, models, pictures, regions, studies
 from boolmodel.cli.terminal import print_notes
 from boolmodel.errors import BoolmodelError
 
@@ -18,7 +18,7 @@ def build_parser() -> argparse.ArgumentParser:
         "A research tool, not a medical device. Start with `boolmodel demo`.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (learning, models, regions, germgrain):
+    for module in (learning, models, pictures, regions, germgrain, studies):
         module.add_commands(commands)
     return parser
 

@@ -1,0 +1,121 @@
+"""`study`: a paper's experiments, run on any labelled images."""
+
+import argparse
+import json
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from boolmodel.arrays import Array
+from boolmodel.classifier import TextureClassifier
+from boolmodel.cli import options
+from boolmodel.cli.terminal import Commands, add_command, progress, workers
+from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.evaluation.conditions import plan_conditions
+from boolmodel.evaluation.folds import MAX_REPEATS, equal_rows, linked, numbered
+from boolmodel.evaluation.papers import hep2_study, polyp_study
+from boolmodel.evaluation.study import Bank, Findings, Study, run_times, run_trials
+from boolmodel.files.inputs import input_files, read_input
+from boolmodel.files.labelled import Labelled, labelled
+from boolmodel.files.output import write_text
+from boolmodel.files.samples import Sample, load_samples
+from boolmodel.files.staging import staged
+from boolmodel.files.tables import Dataset
+from boolmodel.report.studies import sections, study_page, study_summary, study_text
+
+TIMED_IMAGES, TIMED_PIXELS = 344, 2**22
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "study", study, "run a paper's experiments on labelled images")
+    add = parser.add_argument
+    add("paper", choices=("hep2", "polyp"), help="the HEp-2 cells paper, or the colon polyps paper")
+    add("input", type=Path, metavar="INPUT", help="class folders or a manifest")
+    add("-o", "--output", type=Path, metavar="DIR", help="for the plots, a page and the numbers")
+    add("--repeats", type=int, default=5, metavar="N", help="draws of rows and folds (default 5)")
+    add("--seed", type=int, default=0, help="of all that is random (default 0)")
+    add("--jobs", type=int, default=1, metavar="N", help="processes to use (default 1)")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--encoding", default="utf-8", help="of a manifest (default utf-8)")
+    options.add_image_options(parser)
+
+
+def study(args: argparse.Namespace) -> None:
+    check_number("--repeats", args.repeats, 1, MAX_REPEATS, whole=True)
+    check_number("--seed", args.seed, 0, 2**32, whole=True)
+    samples = read_input(args.input, encoding=args.encoding)
+    if isinstance(samples, Dataset):
+        raise BoolmodelError(f"{args.input} is a feature table; a study needs the images")
+    with ExitStack() as stack:
+        if args.output:
+            stage = stack.enter_context(staged(args.output, input_files(args.input, samples)))
+            page, numbers = (stage.path(f"{args.paper}.{kind}") for kind in ("html", "json"))
+        found = _find(args, samples)
+        summary = json.dumps(study_summary(found))
+        print(summary if args.json else study_text(found))
+        if args.output:
+            write_text(page, study_page(found))
+            write_text(numbers, summary + "\n")
+            for part in sections(found):
+                if part.chart:
+                    write_text(stage.path(f"{args.paper}-{part.name}.svg"), part.chart)
+    if args.output:
+        print(f"wrote {args.output / page.name}, its plots and its numbers", file=sys.stderr)
+
+
+def _find(args: argparse.Namespace, samples: list[Sample]) -> Findings:
+    paper, remarks = _paper(args, samples)
+    bank = Bank(list(paper.descriptors.values()))
+    with workers(args.jobs) as executor:
+        reader = TextureClassifier(bank, channel=args.channel, page=args.page)
+        data = labelled(samples, reader, executor=executor, progress=progress)
+        tables = dict(zip(paper.descriptors, bank.split(data.table.values), strict=True))
+        if data.groups is None and data.fixed_folds is not None:
+            remarks.append("The fold column stands in for groups.")
+        # Not `data.copies`, which joins the cells of a field: random folds are to part those.
+        copies = equal_rows(data.table.values)
+        conditions, how = plan_conditions(
+            paper.draws, data.labels.tolist(), copies, _groups(data), args.repeats, args.seed
+        )
+        classes = numbered(data.labels)
+        outcomes = run_trials(
+            paper.trials, tables, classes, conditions, executor=executor, progress=progress
+        )
+    seconds = run_times(paper.descriptors, _timed_images(args, samples)) if paper.timed else {}
+    size = f"{len(classes):,} rows of {classes.max() + 1} classes."
+    return Findings(paper, tables, conditions, outcomes, seconds, [size, *how, *remarks])
+
+
+def _paper(args: argparse.Namespace, samples: list[Sample]) -> tuple[Study, list[str]]:
+    if args.paper == "hep2":
+        return hep2_study(), []
+    loaded = progress(load_samples(samples, args.channel, args.page), "images", len(samples))
+    # Files that cannot be read are reported when they are measured.
+    if all(files[0].dtype == np.uint8 for files in loaded if isinstance(files, tuple)):
+        return polyp_study(), []
+    remark = "The paper slices 8-bit values. These have no known white, so each image is stretched."
+    return polyp_study("stretch"), [remark]
+
+
+def _groups(data: Labelled) -> Array | None:
+    """What grouped folds keep apart. In a fold column, a repeated image follows its original."""
+    if data.groups is not None:
+        return linked(numbered(data.groups), data.copies)
+    return data.folds().groups if len(set(data.fixed_folds or ())) > 1 else None
+
+
+def _timed_images(
+    args: argparse.Namespace, samples: list[Sample]
+) -> list[tuple[Array, Array | None]]:
+    """As many random images as the polyps paper has, or fewer if they are large."""
+    order = np.random.default_rng(args.seed).permutation(len(samples))[:TIMED_IMAGES]
+    images, pixels = [], 0
+    for files in load_samples([samples[k] for k in order], args.channel, args.page):
+        if isinstance(files, BoolmodelError):
+            raise files
+        images.append(files)
+        if (pixels := pixels + files[0].size) > TIMED_PIXELS:
+            break
+    return images

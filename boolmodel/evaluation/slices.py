@@ -1,0 +1,106 @@
+"""Two ways to choose the number of slices S, which the cells paper leaves open.
+
+One tries each S inside the training rows. The other follows the paper's hint that the objects of
+the slices should be more or less convex, and needs no labels.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boolmodel.arrays import Ints
+from boolmodel.errors import BoolmodelError
+from boolmodel.estimator import clone
+from boolmodel.evaluation.folds import per_row
+from boolmodel.evaluation.presets import PAPER_TREE
+from boolmodel.evaluation.tuning import InnerFolds
+from boolmodel.evaluation.validation import check_labels
+from boolmodel.texture.batches import Images, as_list
+from boolmodel.texture.moments import ratio
+from boolmodel.texture.random_set import RandomSet
+from boolmodel.tree.c45 import C45
+from boolmodel.tree.table import Table
+
+CANDIDATES = (2, 4, 8, 12, 16)
+ABOUT_CONVEX = 2.0
+"""The most that u^2 / (4 pi A) may be. A disc has 1, a square 1.27, a 4:1 rectangle 1.99."""
+
+
+@dataclass(frozen=True)
+class SliceChoice:
+    """What speaks for each S."""
+
+    accuracy: dict[int, float]  # the mean class accuracy in the inner validation
+    raggedness: dict[int, float]
+
+    @property
+    def validated(self) -> int:
+        """The S that validates best; the smallest of equals."""
+        return max(sorted(self.accuracy), key=self.accuracy.__getitem__)
+
+    @property
+    def convex(self) -> int:
+        """The smallest S whose objects are about convex, or else the one that comes nearest.
+
+        It must be the smallest, since enough slices crumble any image into single pixels.
+        """
+        return min(sorted(self.raggedness), key=lambda s: max(self.raggedness[s], ABOUT_CONVEX))
+
+
+def raggedness(table: Table) -> float:
+    """u^2 / (4 pi A) of the object that a random pixel lies in, averaged over the images.
+
+    To weight objects by area is to take sum(u^2) / (4 pi sum(A)). The basic features hold that:
+    within a slice, the mean of u^2 is the squared mean of u plus its variance.
+    """
+    statistics = np.array([name.rpartition("_s")[0] for name in table.names])
+    density, area, mean, std = (
+        table.values[:, statistics == name]
+        for name in ("density", "area_mean", "contour_mean", "contour_std")
+    )
+    return float((density * ratio(mean**2 + std**2, 4 * np.pi * area)).sum(axis=1).mean())
+
+
+def compare_slices(
+    tables: Mapping[int, Table], classes: Ints, groups: Ints | None, learner: C45, seed: int
+) -> SliceChoice:
+    """Judge the random-set table of each S, all on the same inner folds."""
+    inner = InnerFolds.make(tables[max(tables)], classes, groups, seed)
+    return SliceChoice(
+        {s: inner.score(learner, table) for s, table in tables.items()},
+        {s: raggedness(table) for s, table in tables.items()},
+    )
+
+
+def choose_slices(
+    images: Images,
+    labels: Any,
+    masks: Images | None = None,
+    groups: Any = None,
+    *,
+    candidates: Sequence[int] = CANDIDATES,
+    descriptor: RandomSet | None = None,
+    learner: C45 = PAPER_TREE,
+    seed: int = 0,
+) -> SliceChoice:
+    """Try `descriptor` with each candidate S. Give training images only.
+
+    The winner's accuracy is flattered by its having won, so score the choice on other images.
+
+    >>> from boolmodel import sample_textures
+    >>> images, labels = sample_textures(per_class=12)
+    >>> choose_slices(images, labels, candidates=[1, 4]).validated  # one slice shows nothing
+    4
+    """
+    if not len(candidates):
+        raise BoolmodelError("there is no candidate for the number of slices; give one or more")
+    images, masks = as_list(images, masks)
+    _, classes = check_labels(labels, len(images))
+    group = None if groups is None else per_row("groups", groups, len(images))
+    tables = {}
+    for s in candidates:
+        sliced = clone(descriptor or RandomSet()).set_params(slices=s)
+        tables[s] = Table.numeric(sliced.transform(images, masks), sliced.get_feature_names_out())
+    return compare_slices(tables, classes, group, learner, seed)

@@ -1,0 +1,216 @@
+"""The mechanism that runs a study: every trial under every condition, several times over.
+
+    trial        one way to learn a tree: which features, and which steps before it
+    experiment   some trials whose results are shown together
+    condition    which rows are drawn, and whether the folds are random or keep groups apart
+
+Within a repeat all trials meet the same rows and folds. `boolmodel.evaluation.papers` has the data.
+"""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.estimator import clone
+from boolmodel.evaluation.conditions import Condition, Draw
+from boolmodel.evaluation.pipeline import TableClassifier
+from boolmodel.evaluation.presets import PAPER_TREE
+from boolmodel.evaluation.scores import Scores
+from boolmodel.evaluation.slices import compare_slices
+from boolmodel.evaluation.validation import Progress, silent
+from boolmodel.texture.descriptor import Combined, Descriptor, Feature
+from boolmodel.tree.table import Table
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Source: TypeAlias = int | str
+"""Names a descriptor and its table: S for a random set, or a name such as "COO-1"."""
+
+RULES = ("validated", "convex")  # the choices of S that a `SliceChoice` offers
+TIMINGS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The papers' tree on some features, after the steps that `TableClassifier` names alike."""
+
+    source: Source  # or one of RULES, which chooses S in each training fold
+    columns: str = ".*"  # a pattern for the names of the features to learn from
+    preselect: float | None = None
+    balance: str = "none"
+
+    def features(self, table: Table) -> Table:
+        names = enumerate(table.names)
+        return table.columns(c for c, name in names if re.fullmatch(self.columns, name))
+
+
+@dataclass(frozen=True)
+class Point:
+    """A row of a table, and in a plot a point of a curve. With no x it is a level line or a bar."""
+
+    curve: str
+    trial: Trial
+    x: float | None = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    points: Sequence[Point]
+    measure: str = "error"  # a field of `Outcome`
+    x_title: str = ""  # none for a bar chart
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    title: str
+    descriptors: Mapping[Source, Descriptor]
+    draws: Sequence[Draw]
+    experiments: Sequence[Experiment]
+    clustered: Trial | None = None  # whose features are drawn as a dendrogram
+    timed: bool = False  # whether the descriptors' run times are compared
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Each trial once, however many experiments show it."""
+        return list(dict.fromkeys(p.trial for e in self.experiments for p in e.points))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A value for each repeat. Errors are pooled over its folds, and the rest are means."""
+
+    error: Floats
+    class_error: Floats  # 1 - the mean class accuracy
+    offered: Floats  # the features that reach the tree
+    used: Floats  # those that it tests
+    depth: Floats
+    slices: Floats  # S; NaN for other descriptors
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    study: Study
+    tables: Mapping[Source, Table]
+    conditions: Sequence[Condition]
+    outcomes: Mapping[tuple[Trial, Condition], Outcome]
+    seconds: Mapping[Source, float]  # per image; empty unless the study is timed
+    remarks: Sequence[str]  # on the rows and the folds
+
+
+class Bank(Combined):
+    """All descriptors of a study as one, so that each image is read once."""
+
+    def describe_features(self) -> list[Feature]:
+        return [
+            Feature(f"{number} {feature.name}", feature.meaning)
+            for number, part in enumerate(self.descriptors)
+            for feature in part.describe_features()
+        ]
+
+    def split(self, values: Floats) -> list[Table]:
+        """Each descriptor's own table."""
+        names = [part.get_feature_names_out() for part in self.descriptors]
+        blocks = np.hsplit(values, np.cumsum([len(own) for own in names])[:-1])
+        return [Table.numeric(block, own) for block, own in zip(blocks, names, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Split:
+    train: Ints
+    test: Ints
+    groups: Ints | None  # of the training rows
+    seed: int
+
+
+def run_trials(
+    trials: Sequence[Trial],
+    tables: Mapping[Source, Table],
+    classes: Ints,
+    conditions: Sequence[Condition],
+    *,
+    executor: "Executor | None" = None,
+    progress: Progress = silent,
+) -> dict[tuple[Trial, Condition], Outcome]:
+    """Cross-validate each trial under each condition."""
+    plan = [(condition, *split) for condition in conditions for split in _splits(condition)]
+    work = partial(_run_split, trials, tables, classes)
+    results = (executor.map if executor else map)(work, [split for _, _, split in plan])
+    runs: dict[tuple[Trial, Condition], dict[int, list[Any]]] = {}
+    for result, (condition, repeat, _) in zip(
+        progress(results, "folds", len(plan)), plan, strict=True
+    ):
+        for trial, run in zip(trials, result, strict=True):
+            runs.setdefault((trial, condition), {}).setdefault(repeat, []).append(run)
+    return {
+        key: Outcome(*np.transpose([_pooled(folds) for folds in repeats.values()]))
+        for key, repeats in runs.items()
+    }
+
+
+def _splits(condition: Condition) -> Iterator[tuple[int, _Split]]:
+    for number, (rows, folds, seed) in enumerate(condition.repeats):
+        for _, train, test in folds.splits():
+            groups = None if folds.groups is None else folds.units[train]
+            yield number, _Split(rows[train], rows[test], groups, seed)
+
+
+def _run_split(
+    trials: Sequence[Trial], tables: Mapping[Source, Table], classes: Ints, split: _Split
+) -> list[tuple[Ints, list[float]]]:
+    """Each trial's confusion matrix, and the last four fields of its `Outcome`."""
+    tree = clone(PAPER_TREE).set_params(random_state=split.seed)
+    training = {source: table.rows(split.train) for source, table in tables.items()}
+    labels = classes[split.train]
+    choices, runs = {}, []
+    for trial in trials:
+        source = trial.source
+        if source in RULES:
+            if trial.columns not in choices:
+                rivals = {s: trial.features(t) for s, t in training.items() if isinstance(s, int)}
+                choices[trial.columns] = compare_slices(
+                    rivals, labels, split.groups, tree, split.seed
+                )
+            source = getattr(choices[trial.columns], str(source))
+        model = TableClassifier(
+            tree,
+            balance=trial.balance,
+            screen=False,
+            preselect=trial.preselect,
+            random_state=split.seed,
+        ).fit(trial.features(training[source]), labels)
+        predicted = model.predict(tables[source].rows(split.test))
+        scores = Scores.count(classes[split.test], predicted, classes.max() + 1)
+        fitted, slices = model.learner_, source if isinstance(source, int) else np.nan
+        sizes = [fitted.n_features_in_, len(fitted.attributes_used_), fitted.depth_, slices]
+        runs.append((scores.confusion, sizes))
+    return runs
+
+
+def _pooled(folds: list[tuple[Ints, list[float]]]) -> list[float]:
+    confusions, sizes = zip(*folds, strict=True)
+    scores = Scores(np.sum(confusions, axis=0))
+    return [scores.error_rate, 1 - scores.mean_class_accuracy, *np.mean(sizes, axis=0)]
+
+
+def run_times(
+    descriptors: Mapping[Source, Descriptor], regions: Sequence[tuple[Array, Array | None]]
+) -> dict[Source, float]:
+    """Seconds per image, for images in memory. The descriptors take turns; the best turn counts."""
+    images, masks = zip(*regions, strict=True)
+    seconds = dict.fromkeys(descriptors, np.inf)
+    for _ in range(TIMINGS):
+        for source, descriptor in descriptors.items():
+            start = time.perf_counter()
+            descriptor.transform(images, masks)
+            seconds[source] = min(seconds[source], (time.perf_counter() - start) / len(images))
+    return seconds
