@@ -83,7 +83,8 @@ def plan_conditions(
             remarks.append("Grouped folds cannot be made: a sample has all its rows in one group.")
         else:
             count, foldings["grouped"] = min(FOLDS, fewest), units
-            remarks.append(f"Grouped folds keep each of {units.max() + 1:,} groups whole.")
+            kept = f"each of {units.max() + 1:,} groups whole"
+            remarks.append(f"Grouped folds keep {kept}; groups that share an image count as one.")
     if len(foldings) == 1:
         remarks.append("Random folds flatter, if several images are of one patient or slide.")
     count = min(count, len(np.unique(copies)))

@@ -32,20 +32,25 @@ MEASURES = {
 class Section:
     name: str
     title: str
-    table: list[list[str]]  # the header first; empty if there is none
+    header: list[list[str]]  # its lines; none if there is no table
+    rows: list[list[str]]
     chart: str  # SVG; empty if there is none
 
 
 def sections(found: Findings) -> list[Section]:
     """One for each experiment, and for each thing that is measured without learning."""
     study = found.study
-    parts = [
-        Section(e.name, f"{e.title}: {MEASURES[e.measure][0]}", _table(found, e), _chart(found, e))
-        for e in study.experiments
+    header = [
+        ["rows", *(condition.sample for condition in found.conditions)],
+        ["folds", *(condition.folding for condition in found.conditions)],
     ]
+    parts = []
+    for e in study.experiments:
+        title = f"{e.title}: {MEASURES[e.measure][0]}"
+        parts.append(Section(e.name, title, header, _rows(found, e), _chart(found, e)))
     ragged = [[f"S = {s}", f"{value:.2f}"] for s, value in _raggedness(found).items()]
     title = f"The shape of the objects in all rows: about convex up to {ABOUT_CONVEX:g}"
-    parts.append(Section("raggedness", title, [["", "raggedness"], *ragged], ""))
+    parts.append(Section("raggedness", title, [["", "raggedness"]], ragged, ""))
     if found.seconds:
         parts.append(_run_time(found))
     if study.clustered:
@@ -54,12 +59,12 @@ def sections(found: Findings) -> list[Section]:
         chart = dendrogram_chart(
             single_linkage(standardized(table.values)), table.names, CUTS, title
         )
-        parts.append(Section("dendrogram", title, [], chart))
+        parts.append(Section("dendrogram", title, [], [], chart))
     return parts
 
 
 def study_text(found: Findings) -> str:
-    tables = [f"{part.title}\n{aligned(part.table)}" for part in sections(found) if part.table]
+    tables = [f"{s.title}\n{aligned(s.header + s.rows)}" for s in sections(found) if s.rows]
     return "\n\n".join(["\n".join([found.study.title, *found.remarks]), *tables])
 
 
@@ -68,8 +73,9 @@ def study_page(found: Findings) -> str:
     body: dict[str, list[object]] = {"": [" ".join(found.remarks)]}
     for part in sections(found):
         body[part.title] = [html.tag("div", html.Markup(part.chart), class_="wide")]
-        if part.table:
-            body[part.title].append(html.table(part.table[0], part.table[1:]))
+        if part.rows:
+            header = [", ".join(words) for words in zip(*part.header, strict=True)]
+            body[part.title].append(html.table(header, part.rows))
     return html.page(found.study.title, body)
 
 
@@ -107,8 +113,8 @@ def _values(found: Findings, experiment: Experiment, point: Point, condition: Co
     return MEASURES[experiment.measure][1] * values
 
 
-def _table(found: Findings, experiment: Experiment) -> list[list[str]]:
-    rows = [["", *(f"{c.sample}, {c.folding}" for c in found.conditions)]]
+def _rows(found: Findings, experiment: Experiment) -> list[list[str]]:
+    rows = []
     for point in experiment.points:
         where = "" if point.x is None else f", {experiment.x_title} = {point.x:g}"
         cells = (_cell(_values(found, experiment, point, c)) for c in found.conditions)
@@ -164,10 +170,10 @@ def _raggedness(found: Findings) -> dict[int, float]:
 
 def _run_time(found: Findings) -> Section:
     names, seconds = list(map(source_name, found.seconds)), np.array(list(found.seconds.values()))
-    rows = [["", "features", "ms per image", "against S = 12"]]
+    header, rows = ["", "features", "ms per image", "against S = 12"], []
     for name, (source, time) in zip(names, found.seconds.items(), strict=True):
         features = str(len(found.tables[source].names))
         rows.append([name, features, f"{1000 * time:.3f}", f"{time / found.seconds[12]:.1f}"])
     title = "The run time of the descriptors"
     chart = bar_chart(names, {"": {"": 1000 * seconds[:, None]}}, "ms per image", title)
-    return Section("time", title, rows, chart)
+    return Section("time", title, [header], rows, chart)
