@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from boolmodel.classifier import TextureClassifier, as_table_classifier, cross_validate
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, progress, workers
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, check_choice
 from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.presets import LEARNERS
@@ -18,10 +18,11 @@ from boolmodel.files.features import measure_samples
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.labelled import Labelled, joined, labelled
 from boolmodel.files.models import save, table_part
-from boolmodel.files.output import check_output
+from boolmodel.files.output import check_output, write_text
 from boolmodel.files.samples import Sample
 from boolmodel.files.tables import Dataset, write_table
 from boolmodel.germgrain.samples import sample_textures
+from boolmodel.report.evaluation import Examples, evaluation_page
 from boolmodel.report.text import comparison_text, evaluation_text, importance_text
 from boolmodel.texture.records import descriptor_to_record
 
@@ -46,6 +47,9 @@ def add_commands(commands: Commands) -> None:
         options.add_fold_options(parser)
         options.add_descriptor_options(parser)
         options.add_learner_options(parser, choose=parser is evaluating)
+    evaluating.add_argument(
+        "--report", type=Path, metavar="HTML", help="also write a page with the tree and pictures"
+    )
     comparing.add_argument(
         "--learners",
         nargs="+",
@@ -91,13 +95,20 @@ def evaluate(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
     steps = as_table_classifier(classifier.learner)
     source, training_rows = _read_with_test(args)
+    if args.report:
+        check_output(args.report, [args.test, *input_files(args.input, source)])
+        check_choice(f"the ending of {args.report}", args.report.suffix.lower(), (".html", ".htm"))
     with workers(args.jobs) as executor:
         data = labelled(source, classifier, executor=executor, progress=progress)
         result = _validate(steps, data, _folds(args, data, training_rows), executor)
-    if args.json:
-        print(json.dumps(result.summary() | {"settings": _settings(classifier, steps, data)}))
-    else:
-        print(evaluation_text(result))
+        settings = _settings(classifier, steps, data)
+        summary = result.summary() | {"settings": settings}
+        print(json.dumps(summary) if args.json else evaluation_text(result))
+        if args.report:
+            examples = Examples(data, source, classifier, training_rows if args.test else None)
+            title = f"Evaluation of {args.input.absolute().name}"
+            write_text(args.report, evaluation_page(title, result, examples, settings, executor))
+            print(f"wrote {args.report}", file=sys.stderr)
 
 
 def compare(args: argparse.Namespace) -> None:

@@ -18,6 +18,7 @@ h2 { margin-top: 1.8em; border-bottom: 1px solid #ddd }
 p { max-width: 50em }
 table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
 th, td { padding: .2em .7em; border-bottom: 1px solid #e4e4e4; text-align: right }
+td:not(.words) { white-space: nowrap }
 .words { text-align: left }
 .shaded { display: block; margin: -.2em -.7em; padding: .2em .7em }
 .wide { overflow-x: auto }

@@ -1,0 +1,195 @@
+"""`explain` and `map`: the commands that show what a model saw."""
+
+import argparse
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from boolmodel.arrays import Array
+from boolmodel.classifier import TextureClassifier
+from boolmodel.cli import options
+from boolmodel.cli.terminal import Commands, add_command, progress
+from boolmodel.errors import BoolmodelError, check_choice, check_number, note, raise_all
+from boolmodel.files.fields import distinct_names, read_fields
+from boolmodel.files.images import write_image
+from boolmodel.files.inputs import input_files, read_input
+from boolmodel.files.models import Model, load, table_part
+from boolmodel.files.output import check_output, write_csv, write_text
+from boolmodel.files.pieces import read_regions
+from boolmodel.files.samples import Sample, load_samples
+from boolmodel.files.staging import Stage, staged
+from boolmodel.files.tables import Dataset
+from boolmodel.regions.windows import MAX_SIZE
+from boolmodel.report import reasons
+from boolmodel.report.explanation import draw, explanation_page, explanation_sheet
+from boolmodel.report.maps import ClassMap, class_map
+from boolmodel.report.overlays import heat_overlay
+from boolmodel.tree.entropy import first_best
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "explain", explain, "say why an image or a row gets its class")
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="the file that `train` wrote")
+    add("input", type=Path, metavar="IMAGE", help="an image; with --row, a manifest or a table")
+    add("-o", "--output", type=Path, help="also write it with pictures, as .html or .png")
+    add("--mask", type=Path, help="the region of the image, or a label image")
+    add("--mask-value", type=int, metavar="K", help="which region of a label image or a field")
+    add("--row", type=int, metavar="N", help="which row, from 1, in the order of `predict`")
+    add(
+        "--segment",
+        action=argparse.BooleanOptionalAction,
+        help="find the cells in an image that has no mask "
+        "(default: if the model learnt from masked regions)",
+    )
+    add("--encoding", default="utf-8", help="of a manifest or table (default utf-8)")
+    options.add_image_options(parser, default="as in training")
+
+    parser = add_command(commands, "map", map_frames, "slide a model over frames; write heat maps")
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="the file that `train` wrote")
+    add("frames", type=Path, nargs="+", metavar="IMAGE", help="images, a folder, or a manifest")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
+    add("--size", type=int, metavar="PX", help="a window's side (default: as in training)")
+    add("--stride", type=int, metavar="PX", help="between windows (default: a quarter of the size)")
+    add("--class", dest="label", metavar="NAME", help="draw this class only (default: each)")
+    add("--encoding", default="utf-8", help="of a manifest (default utf-8)")
+    options.add_image_options(parser, default="as in training")
+
+
+def explain(args: argparse.Namespace) -> None:
+    model = load(args.model)
+    options.override_image_options(args, model)
+    like = table_part(model).attributes_
+    source = read_input(args.input, labelled=False, encoding=args.encoding, like=like)
+    row = _row(args, len(source.table if isinstance(source, Dataset) else source))
+    suffix = args.output and args.output.suffix.lower()
+    if args.output:
+        kinds = (".html", ".htm") if isinstance(source, Dataset) else (".html", ".htm", ".png")
+        check_output(args.output, [args.model, args.mask, *input_files(args.input, source)])
+        check_choice(f"the ending of {args.output}", suffix, kinds)
+
+    remarks: list[str] = []
+    pictures = None
+    if isinstance(source, Dataset):
+        if args.mask or args.mask_value is not None:
+            raise BoolmodelError(f"masks are for images, and {args.input} is a feature table")
+        title, why = (
+            f"{args.input.name}, row {row + 1}",
+            reasons.explain_row(model, source.table, row),
+        )
+    else:
+        classifier = _for_images(model, args.model)
+        title = source[row].image.name
+        remarks, image, mask = _region(args, classifier, source[row])
+        why = reasons.explain(classifier, image, mask)
+        pictures = draw(why, classifier.descriptor_, image, mask) if args.output else None
+
+    if pictures and suffix == ".png":
+        write_image(args.output, explanation_sheet(title, remarks, why, pictures))
+    elif args.output:
+        write_text(args.output, explanation_page(title, remarks, why, pictures))
+    print(*remarks, why, sep="\n")
+    if args.output:
+        print(f"wrote {args.output}", file=sys.stderr)
+
+
+def _row(args: argparse.Namespace, rows: int) -> int:
+    if args.row is None and rows != 1:
+        raise BoolmodelError(f"{args.input} has {rows:,} rows or images; choose one with --row")
+    row: int = 1 if args.row is None else args.row
+    check_number("--row", row, 1, rows, whole=True)
+    return row - 1
+
+
+def _for_images(model: Model, path: Path) -> TextureClassifier:
+    if not isinstance(model, TextureClassifier):
+        raise BoolmodelError(
+            f"{path} learnt from a table, so it cannot measure images; train it on the images"
+        )
+    return model
+
+
+def _region(
+    args: argparse.Namespace, classifier: TextureClassifier, sample: Sample
+) -> tuple[list[str], Array, Array | None]:
+    """The region to explain, found as `predict` finds it, after some lines that say which it is."""
+    if args.mask:
+        sample = replace(sample, mask=args.mask, mask_value=None)
+    if sample.mask and args.mask_value is not None:
+        sample = replace(sample, mask_value=args.mask_value)
+    segment = classifier.seen_.masked if args.segment is None else args.segment
+    if segment and not sample.mask:
+        note("the image has no mask and is searched for cells; --no-segment measures it whole")
+    regions = read_regions(sample, classifier, segment=segment)
+    if not regions:
+        raise BoolmodelError(f"{sample.place}: no whole cell was found; give a --mask")
+    if args.mask_value is not None:
+        if None in regions:
+            raise BoolmodelError("--mask-value chooses a region of a label image; give a --mask")
+        check_choice("--mask-value, as a whole cell that was found,", args.mask_value, regions)
+        return [f"Region {args.mask_value}:"], *regions[args.mask_value]
+    if len(regions) == 1:
+        return [], *next(iter(regions.values()))
+    images, masks = zip(*regions.values(), strict=True)
+    winner, votes, index = reasons.spokesman(classifier, images, masks)
+    value = list(regions)[index]
+    remarks = [
+        f"The image is {winner}, by {votes:,} votes of its {len(regions):,} regions.",
+        f"Region {value} is the surest of these (--mask-value chooses another):",
+    ]
+    return remarks, *regions[value]
+
+
+def map_frames(args: argparse.Namespace) -> None:
+    classifier = _for_images(load(args.model), args.model)
+    options.override_image_options(args, classifier)
+    classes = [str(label) for label in classifier.classes_]
+    check_choice("--class", classes[0] if args.label is None else args.label, classes)
+    for flag, pixels in ("--size", args.size), ("--stride", args.stride):
+        check_number(flag, 1 if pixels is None else pixels, 1, MAX_SIZE, whole=True)
+    frames = read_fields(args.frames, args.output, args.encoding)
+    names = distinct_names([frame.image for frame in frames])
+    loading = load_samples(frames, classifier.channel, classifier.page)
+    lines, problems = [], []
+    with staged(args.output, [args.model, *args.frames, *(f.image for f in frames)]) as stage:
+        for frame, name, loaded in zip(frames, names, loading, strict=True):
+            if isinstance(loaded, BoolmodelError):
+                problems.append(str(loaded))
+            if isinstance(loaded, BoolmodelError) or problems:
+                continue  # After a bad frame, the others are only read, to list all at once.
+            try:
+                found = class_map(classifier, loaded[0], args.size, args.stride, progress=progress)
+            except BoolmodelError as error:
+                problems.append(f"{frame.place}: {error}")
+                continue
+            _write_map(stage, name, loaded[0], found, classes, args.label)
+            counts = np.bincount(first_best(found.probabilities), minlength=len(classes))
+            tally = ", ".join(f"{k} {n:,}" for k, n in zip(classes, counts, strict=True))
+            lines.append(f"{frame.name}: windows of {found.size} px: {tally}")
+        raise_all(problems)
+    print(*lines, sep="\n")
+    print(f"wrote {len(stage.names):,} files to {args.output}", file=sys.stderr)
+
+
+def _write_map(
+    stage: Stage, name: str, image: Array, found: ClassMap, classes: list[str], only: str | None
+) -> None:
+    answers = zip(
+        found.positions, first_best(found.probabilities), found.probabilities, strict=True
+    )
+    write_csv(
+        stage.path(f"{name}-windows.csv"),
+        ["top", "left", "size", "predicted", *(f"probability_{label}" for label in classes)],
+        ([*at.tolist(), found.size, classes[k], *shares.tolist()] for at, k, shares in answers),
+    )
+    by_pixel = found.by_pixel()
+    write_image(stage.path(f"{name}-probabilities.npy"), by_pixel)
+    for k, label in enumerate(classes):
+        if only in (None, label):
+            # The number keeps apart names that differ only in what a file name cannot hold.
+            word = re.sub(r"[^\w-]+", "_", label)[:40]
+            write_image(stage.path(f"{name}-{k}-{word}.png"), heat_overlay(image, by_pixel[..., k]))

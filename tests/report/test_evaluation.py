@@ -1,0 +1,97 @@
+"""`evaluate --report`."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from boolmodel.evaluation.validation import Evaluation
+from boolmodel.files.images import write_image
+from boolmodel.files.output import write_csv
+from boolmodel.report.evaluation import worst_mistakes
+from tests.report.pages import NASTY, Page, write_textures
+
+QUICK = "--descriptor", "random-set", "--slices", 4
+
+
+def test_the_report_is_whole_and_safe_and_changes_no_score(run, tmp_path):
+    words = "evaluate", write_textures(tmp_path, masked=True), "--folds", 2, "--json"
+    code, out, _ = run(*words, "--report", tmp_path / "r.html")
+    assert (code, out) == run(*words)[:2]
+    page, scores = Page(tmp_path / "r.html"), json.loads(out)
+    page.check_safe()
+    assert f"{100 * scores['mean_class_accuracy']:.1f} %" in page.text
+    assert scores["folds"] in page.text
+    assert "learnt from all 32 rows" in page.text and "not its own" in page.text
+    assert page.tags.count("h2") == 8 and "svg" in page.tags
+    assert page.tags.count("img") >= 4 * 7
+    assert str(tmp_path) not in page.text
+
+
+def test_the_tree_drawn_is_the_one_that_train_learns(run, tmp_path):
+    manifest = write_textures(tmp_path)
+    run("evaluate", manifest, *QUICK, "--folds", 2, "--report", tmp_path / "r.html")
+    run("train", manifest, *QUICK, "-o", tmp_path / "m.json")
+    drawn = run("show", tmp_path / "m.json", "--format", "svg")[1].strip()
+    assert drawn.startswith("<svg") and drawn in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_with_a_test_input_only_the_training_rows_are_learnt_from(run, tmp_path):
+    write_csv(
+        tmp_path / "a.csv", ["x", "label"], [(x, NASTY if x < 10 else "b") for x in range(20)]
+    )
+    write_csv(tmp_path / "b.csv", ["x", "label"], [(1, NASTY), *[(2.5, "b")] * 30])
+    run(
+        "evaluate",
+        tmp_path / "a.csv",
+        "--test",
+        tmp_path / "b.csv",
+        "--report",
+        tmp_path / "r.html",
+    )
+    page = Page(tmp_path / "r.html")
+    page.check_safe()
+    assert "20 training rows only" in page.text and "x <= 9" in page.text
+    assert f"test row 2\nb\n{NASTY}\n100.0 %" in page.text
+    assert "img" not in page.tags
+
+
+def test_an_ensemble_has_features_but_no_drawing(run, tmp_path):
+    options = "--learner", "ensemble", "--trees", 5, "--folds", 2, "--repeats", 2
+    run("evaluate", write_textures(tmp_path), *QUICK, *options, "--report", tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    page.check_safe()
+    assert "svg" not in page.tags and "It has 5 trees" in page.text
+    assert "Over 2 repeats" in page.text and "Yellow is the set measured" in page.text
+
+
+def test_a_mistake_in_a_label_image_shows_the_right_region(run, tmp_path):
+    """Each field has cells 3, 5 and 9. Only cell 5 of one dark field is bright."""
+    labels = np.kron(np.array([[3, 5, 9]], np.uint8), np.pad(np.ones((8, 8), np.uint8), 9))
+    write_image(tmp_path / "labels.png", labels)
+    rows = [(f"{n}.png", "labels.png", "dark" if n < 8 else "bright") for n in range(16)]
+    for n, (name, _, label) in enumerate(rows):
+        odd = (labels == 5) * (n == 2) * 205
+        write_image(tmp_path / name, np.full(labels.shape, n + 200 * (label == "bright")) + odd)
+    write_csv(tmp_path / "set.csv", ["image", "mask", "label"], rows)
+    options = "--preset", "c45", "--folds", 2
+    run("evaluate", tmp_path / "set.csv", *options, "--report", tmp_path / "r.html")
+    mistakes = Page(tmp_path / "r.html").text.partition("The worst mistakes")[2]
+    assert re.findall(r"\d+\.png, region \d", mistakes) == ["2.png, region 5"]
+
+
+@pytest.mark.parametrize("name", ["set.csv", "0.png", "test/set.csv", "test/0.png", "r.pdf", "."])
+def test_a_bad_output_is_refused_before_the_work(run, tmp_path, name):
+    manifest, test = write_textures(tmp_path), write_textures(tmp_path / "test", seed=1)
+    (tmp_path / "1.png").write_text("The work would stop here.")
+    code, out, err = run("evaluate", manifest, "--test", test, "--report", tmp_path / name)
+    assert (code, out) == (2, "")
+    assert re.search("would overwrite|is a folder|the ending", err)
+
+
+def test_the_worst_mistakes_are_the_surest_over_all_repeats():
+    predicted = np.array([[0, 1, -1, 1], [0, 2, -1, 0]])
+    confidence = np.array([[1, 0.6, 0, 0.7], [1, 0.9, 0, 1]])
+    result = Evaluation(np.array([*"abc"]), np.zeros(4, int), predicted, confidence, None, [])
+    assert worst_mistakes(result, np.arange(4)) == [(1, "c", 0.9), (3, "b", 0.7)]
