@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +56,38 @@ class Scores:
         return np.where(totals > 0, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
 
 
-def accuracy_interval(truth: Ints, right: Floats, units: Ints) -> tuple[float, float]:
-    """A 95 % interval for the mean class accuracy m, taking units, not rows, as independent.
+def standard_error(truth: Ints, right: Array, units: Ints) -> float:
+    """That of the mean class accuracy m, taking units, not rows, as independent; 0 for one unit.
 
     `right` is 1 for a row predicted rightly and 0 for a mistake, or the mean over repeats. Row r of
     class k adds (right[r] - recall[k]) / (K n_k) to the error of m. With E_u the sum of these over
-    unit u, the variance of m is U / (U - 1) sum E_u^2. That is as much as n = m (1 - m) / variance
-    independent trials would have, and the result is Wilson's interval for so many, with Student's
-    t for U - 1 degrees of freedom. Where no variance is seen, each unit counts as one trial.
-
-    It covers the choice of the test units, and not that of the training rows.
+    unit u, and U units, the variance of m is U / (U - 1) sum E_u^2.
     """
     _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
     recall = np.bincount(classes, right) / sizes
     _, units = np.unique(units, return_inverse=True)
     errors = np.bincount(units, (right - recall[classes]) / (len(sizes) * sizes[classes]))
-    count, m = len(errors), float(recall.mean())
+    return (len(errors) / max(len(errors) - 1, 1) * float(errors @ errors)) ** 0.5
+
+
+def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, float]:
+    """A 95 % interval for the mean class accuracy m, from the arguments of `standard_error`.
+
+    The variance of m is as much as n = m (1 - m) / variance independent trials would have. The
+    result is Wilson's interval for so many, with Student's t for U - 1 degrees of freedom. Where no
+    variance is seen, each unit counts as one trial.
+
+    It covers the choice of the test units, and not that of the training rows.
+    """
+    count = len(np.unique(units))
     if count < 2:
         return 0.0, 1.0
-    variance = count / (count - 1) * float(errors @ errors)
+    m = float(np.mean([right[truth == k].mean() for k in np.unique(truth)]))
+    variance = standard_error(truth, right, units) ** 2
     n = min(m * (1 - m) / variance, len(truth)) if variance > 1e-20 else count
     t = student_t(count - 1)
     centre, half = m + t**2 / (2 * n), t * (m * (1 - m) / n + (t / (2 * n)) ** 2) ** 0.5
-    return max((centre - half) / (1 + t**2 / n), 0), min((centre + half) / (1 + t**2 / n), 1)
+    return max((centre - half) / (1 + t**2 / n), 0.0), min((centre + half) / (1 + t**2 / n), 1.0)
 
 
 def student_t(freedom: int) -> float:

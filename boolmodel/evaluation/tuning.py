@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Ints
+from boolmodel.arrays import Array, Ints
 from boolmodel.estimator import clone
-from boolmodel.evaluation.folds import deal, equal_rows, linked
-from boolmodel.evaluation.scores import Scores
+from boolmodel.evaluation.folds import deal, equal_rows, linked, numbered
+from boolmodel.evaluation.scores import Scores, standard_error
 from boolmodel.texture.minkowski_curves import DOUBTFUL
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.ensembles import Bagging
@@ -21,8 +21,7 @@ from boolmodel.tree.table import Table
 
 INNER_FOLDS = 3
 JUDGE_TREES = 50
-TOLERANCE = 0.01
-"""A doubtful family of features stays only if the mean class accuracy falls by more without it."""
+FEW_GROUPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +29,9 @@ class InnerFolds:
     """Folds of the training rows."""
 
     classes: Ints
+    units: Ints
     numbers: Ints
-    grouped: bool  # whether they keep groups apart
+    grouped: bool  # whether the units are groups
 
     @classmethod
     def make(cls, table: Table, classes: Ints, groups: Ints | None, seed: int) -> "InnerFolds":
@@ -43,37 +43,53 @@ class InnerFolds:
                 units = linked(groups)
         shares = np.ones(min(INNER_FOLDS, units.max() + 1))
         numbers = deal(classes, units, shares, np.random.default_rng(seed))
-        return cls(classes, numbers, grouped=units is not copies)
+        return cls(classes, units, numbers, grouped=units is not copies)
 
-    def score(self, learner: C45 | Bagging, table: Table) -> float:
-        """The mean class accuracy of a learner; 0 if no row can be held out."""
-        if not self.numbers.any():
-            return 0.0
-        predicted = np.empty_like(self.classes)
-        for fold in np.unique(self.numbers):
+    def predictions(self, learner: C45 | Bagging, table: Table) -> Ints:
+        """Each row's class as predicted by the other folds; the first class if there are none."""
+        predicted = np.zeros_like(self.classes)
+        for fold in np.unique(self.numbers) if self.numbers.any() else ():
             test = self.numbers == fold
             fitted = clone(learner).fit(table.rows(~test), self.classes[~test])
             predicted[test] = fitted.predict(table.rows(test))
+        return predicted
+
+    def accuracy(self, predicted: Ints) -> float:
+        """The mean class accuracy of some predictions."""
         return Scores.count(self.classes, predicted, self.classes.max() + 1).mean_class_accuracy
+
+    def standard_error(self, right: Array) -> float:
+        """That of the accuracy, or of a gain in it. One class's rows in one unit count as one."""
+        blocks = numbered(zip(self.units, self.classes, strict=True))
+        return standard_error(self.classes, right, blocks)
+
+    def score(self, learner: C45 | Bagging, table: Table) -> float:
+        """The mean class accuracy of a learner."""
+        return self.accuracy(self.predictions(learner, table))
 
 
 def misleading_families(table: Table, inner: InnerFolds, seed: int) -> list[str]:
     """The doubtful families of features that do not help on groups that were not learnt from.
 
-    They are tried one after another, with a small forest as the judge, since the score of one tree
-    is too noisy. With no groups there is no telling, and none is found.
+    The burden of proof is on the family: it stays only if it gains more than the standard error of
+    that gain, or than two with few groups, where the error is itself a rough guess. Families are
+    tried one after another, with a small forest as the judge, since the score of one tree is too
+    noisy. With no groups there is no telling, and none is found.
     """
     judge = Bagging(trees=JUDGE_TREES, min_cases=4, class_weight="balanced", random_state=seed)
     dropped: list[str] = []
-    best = None
+    errors = 2 if inner.units.max() + 1 < FEW_GROUPS else 1
+    before = None
     for family in DOUBTFUL if inner.grouped else ():
-        members = table.values[:, _members(table, [family])]
-        if members.shape[1] < len(without(table, dropped).names) and (members != members[0]).any():
-            best = inner.score(judge, table) if best is None else best
-            score = inner.score(judge, without(table, [*dropped, family]))
-            if score >= best - TOLERANCE:
-                dropped.append(family)
-                best = max(best, score)
+        members, rest = table.values[:, _members(table, [family])], without(table, [family])
+        if not rest.attributes or (members == members[0]).all():
+            continue
+        before = inner.predictions(judge, table) if before is None else before
+        after = inner.predictions(judge, rest)
+        gain = 1.0 * (before == inner.classes) - (after == inner.classes)
+        if inner.accuracy(before) - inner.accuracy(after) <= errors * inner.standard_error(gain):
+            table, before = rest, after
+            dropped.append(family)
     return dropped
 
 
@@ -89,16 +105,21 @@ def without(table: Table, families: Iterable[str]) -> Table:
 
 
 def best_tree(table: Table, inner: InnerFolds, standard: C45) -> C45:
-    """Standard C4.5, or else a tree with larger leaves, if that validates better.
+    """The tree with the largest leaves that validates within one standard error of the best.
 
-    The rows of one group are much alike, so a small leaf is often one patient. Larger leaves are
-    tried as long as each class could fill five. They go with plain gain: the gain ratio favours
-    lopsided tests, which only just fill a leaf.
+    That is the rule of CART (Breiman and others 1984). The rows of one group are much alike, so a
+    small leaf is often one patient, and a small tree is easier to read. Besides standard C4.5,
+    leaves of 8, 32, 128 ... rows are tried, as long as each class could fill five. They go with
+    plain gain: the gain ratio favours lopsided tests, which only just fill a leaf.
     """
     candidates, size = [standard], 8
-    while 5 * size * (inner.classes.max() + 1) <= len(table):
+    while 5 * size * len(np.unique(inner.classes)) <= len(table):
         candidates.append(clone(standard).set_params(criterion="gain", min_cases=size))
         size *= 4
     if len(candidates) == 1:
         return standard
-    return max(candidates, key=lambda candidate: inner.score(candidate, table))
+    predictions = [inner.predictions(candidate, table) for candidate in candidates]
+    best = max(predictions, key=inner.accuracy)
+    enough = inner.accuracy(best) - inner.standard_error(best == inner.classes)
+    good = [c for c, p in zip(candidates, predictions, strict=True) if inner.accuracy(p) >= enough]
+    return good[-1]

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from boolmodel.arrays import Bools
 from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.geometry.pairs import pairs
 
 
 def miss_probability(
@@ -73,15 +74,6 @@ def split_pixels(binary: ArrayLike, mask: ArrayLike | None) -> tuple[Bools, Bool
             "Threshold it first, as in `image > 128`"
         )
     return covered, inside ^ covered
-
-
-def pairs(image: Bools, down: int, right: int) -> tuple[Bools, Bools]:
-    """Two views of the image: the first and the second pixels of all pairs at this offset."""
-
-    def shifted(down: int, right: int) -> Bools:
-        return image[max(down, 0) : min(down, 0) or None, max(right, 0) : min(right, 0) or None]
-
-    return shifted(-int(down), -int(right)), shifted(down, right)
 
 
 def _erode(image: Bools, height: int, width: int) -> Bools:

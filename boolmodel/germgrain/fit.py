@@ -18,7 +18,8 @@ from numpy.typing import ArrayLike
 
 from boolmodel.arrays import Bools, Floats
 from boolmodel.errors import BoolmodelError
-from boolmodel.germgrain.estimate import pairs, split_pixels
+from boolmodel.geometry.pairs import pairs
+from boolmodel.germgrain.estimate import split_pixels
 from boolmodel.germgrain.model import BooleanModel
 
 # What one column of two neighbouring rows can show.

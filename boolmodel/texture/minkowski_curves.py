@@ -93,51 +93,62 @@ def _surroundings(
     for width, (finer, coarser) in zip((4, 8), pairwise(islice(smooths, 2, 5)), strict=True):
         if width == 4:
             low, high = extremes(finer, near)
-        ranks = _cut_by_mean(finer - coarser, near, SPOTS)
-        things = f"{{}} spots about {width} px wide"
-        yield from places(Layer(f"spots{width}", things, SPOTS, ranks, near), zones, ZONES)
-        ranks = _cut_by_mean(slope(finer, near), near, SLOPES)
-        things = f"edges about {width} px wide and over {{}} the mean steepness"
-        yield from places(Layer(f"edges{width}", things, SLOPES, ranks, near), zones, ZONES)
+        yield from places(_spots(finer - coarser, near, width), zones, ZONES)
+        yield from places(_edges(finer, near, width), zones, ZONES)
     return (high - low).ravel()
-
-
-def _cut_by_mean(values: Array, mask: Bools, levels: tuple[Level, ...]) -> Array:
-    return cut(values, levels, mean_inside(np.abs(values), mask))
 
 
 def _interior(
     smooths: Iterator[Array], mask: Bools, zones: Array, whole_range: Floats, grey_levels: Floats
 ) -> Iterator[Column]:
-    """The texture of the region itself. Nothing outside the mask is smoothed into it."""
-    contrasts: list[Floats] = []
+    """The texture of the region itself. Nothing outside the mask is smoothed into it.
+
+    Each kind of layer is taken at the widths where it was found to help.
+    """
+    finer_contrast = None
     for width, (finer, coarser) in zip(WIDTHS, pairwise(smooths), strict=True):
         if width == 4:
             yield from _grey_sets(finer, mask, zones)
-        band = finer - coarser
-        mean = mean_inside(np.abs(band), mask)
-        median, peak = quantiles(np.abs(band), mask, (50, 90)).T
-        if width <= 8:
-            things = f"{{}} spots about {width} px wide"
-            spots = Layer(f"spots{width}", things, SPOTS, cut(band, SPOTS, mean), mask)
-            yield from shapes(spots)
-            if width == 4:
-                yield from covariances(spots, [level.name for level in SPOTS].index("half"))
-        if 2 <= width <= 8:
-            things = f"marks about {width} px wide and at least {{}} than their surroundings"
-            ranks = cut(band, MARKS, whole_range)
-            yield from shapes(Layer(f"marks{width}", things, MARKS, ranks, mask))
+        if width in (4, 8):
+            yield from shapes(_edges(finer, mask, width))
+        # The finer picture has served, so its memory can hold the band.
+        band = np.subtract(finer, coarser, out=finer)
+        if width in (1, 2, 4, 8):
+            yield from shapes(spots := _spots(band, mask, width))
+        if width == 4:
+            yield from covariances(spots, [level.name for level in SPOTS].index("half"))
+        if width in (2, 4, 8):
+            yield from shapes(_marks(band, mask, width, whole_range))
 
+        magnitude = np.abs(band, out=band)
+        mean, (median, peak) = mean_inside(magnitude, mask), quantiles(magnitude, mask, (50, 90)).T
         contrast = f"contrast of detail about {width} px wide"
         for name, values in ("mean", mean), ("median", median), ("peak", peak):
             meaning = f"{name} {contrast}, in grey levels"
             yield Column(f"absolute_contrast{width}_{name}", meaning, values * grey_levels)
         meaning = f"{contrast}, as a share of the grey range"
         yield Column(f"contrast{width}", meaning, ratio(mean, whole_range))
-        if contrasts:
+        if finer_contrast is not None:
             meaning = f"{contrast}, over that of detail half as wide"
-            yield Column(f"contrast{width}_over_finer", meaning, ratio(mean, contrasts[-1]))
-        contrasts.append(mean)
+            yield Column(f"contrast{width}_over_finer", meaning, ratio(mean, finer_contrast))
+        finer_contrast = mean
+
+
+def _spots(band: Array, mask: Bools, width: int) -> Layer:
+    ranks = cut(band, SPOTS, mean_inside(np.abs(band), mask))
+    return Layer(f"spots{width}", f"{{}} spots about {width} px wide", SPOTS, ranks, mask)
+
+
+def _marks(band: Array, mask: Bools, width: int, whole_range: Floats) -> Layer:
+    things = f"marks about {width} px wide and over {{}} than their surroundings"
+    return Layer(f"marks{width}", things, MARKS, cut(band, MARKS, whole_range), mask)
+
+
+def _edges(smooth: Array, mask: Bools, width: int) -> Layer:
+    steepness = slope(smooth, mask)
+    things = f"edges about {width} px wide and over {{}} the mean steepness"
+    ranks = cut(steepness, SLOPES, mean_inside(steepness, mask))
+    return Layer(f"edges{width}", things, SLOPES, ranks, mask)
 
 
 def _grey_sets(smooth: Array, mask: Bools, zones: Array) -> Iterator[Column]:

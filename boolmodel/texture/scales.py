@@ -68,8 +68,8 @@ def slope(grid: Array, mask: Bools) -> Array:
 
 
 def mean_inside(grid: Array, mask: Bools) -> Floats:
-    """Each image's mean over its mask, as (n,). The sum of whole numbers is exact in any order."""
-    means: Floats = (grid * mask).sum(axis=(1, 2), dtype=float) / mask.sum(axis=(1, 2))
+    """Each image's mean over its mask, outside which it is 0. Whole numbers add up exactly."""
+    means: Floats = grid.sum(axis=(1, 2), dtype=float) / mask.sum(axis=(1, 2))
     return means
 
 
