@@ -78,9 +78,12 @@ def evaluation_page(
         size = f"It has {len(learner.members_):,} trees and {learner.n_leaves_:,} leaves"
         sections["The ensemble"] = [origin, f"{size}. No one tree speaks for it, so none is drawn."]
     sections["Important features"] = [*_features(model, result, examples, read)]
+    # Brightening shows the texture of dim images, but would hide what such a model goes by.
+    foremost = learner.attributes_[int(learner.feature_importances_.argmax())].name
+    brighten = not foremost.startswith("absolute_")
     if read:
-        sections["Samples of each class"] = [*_samples(result, read)]
-    sections["The worst mistakes"] = [*_mistakes(result, examples, read)]
+        sections["Samples of each class"] = [*_samples(result, read, brighten)]
+    sections["The worst mistakes"] = [*_mistakes(result, examples, read, brighten)]
     sections["Settings"] = [
         html.tag("p", html.tag("code", json.dumps(settings))),
         "boolmodel is a research tool, not a medical device.",
@@ -232,15 +235,17 @@ def _classes(result: Evaluation) -> Iterator[tuple[object, Ints]]:
     return ((result.classes[k], np.flatnonzero(result.truth == k)) for k in np.unique(result.truth))
 
 
-def _samples(result: Evaluation, read: Reader) -> Iterator[object]:
-    yield "Evenly spaced through each class. Each is brightened by itself; blue is its mask."
+def _samples(result: Evaluation, read: Reader, brighten: bool) -> Iterator[object]:
+    brightened = " Each is brightened by itself." if brighten else ""
+    yield f"Evenly spaced through each class.{brightened} A mask is outlined in blue."
     for label, members in _classes(result):
         places = np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)
-        tiles = [
-            (region_tile(im, mask, SIDE), name) for name, im, mask in map(read, members[places])
+        figures = [
+            html.figure(region_tile(image, mask, SIDE, brighten=brighten), name)
+            for name, image, mask in map(read, members[places])
         ]
         yield html.tag("h3", f"{label}: {len(members):,} rows")
-        yield html.row(*html.figures(tiles))
+        yield html.row(*figures)
 
 
 def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float]]:
@@ -253,7 +258,9 @@ def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float
     return [(int(rows[i]), result.classes[predicted[repeat[i], i]], float(worst[i])) for i in order]
 
 
-def _mistakes(result: Evaluation, examples: Examples, read: Reader | None) -> Iterator[object]:
+def _mistakes(
+    result: Evaluation, examples: Examples, read: Reader | None, brighten: bool
+) -> Iterator[object]:
     found = [(label, worst_mistakes(result, members)) for label, members in _classes(result)]
     found = [(label, mistakes) for label, mistakes in found if mistakes]
     if not found:
@@ -272,7 +279,7 @@ def _mistakes(result: Evaluation, examples: Examples, read: Reader | None) -> It
         figures = []
         for row, answer, confidence in mistakes:
             name, image, mask = read(row)
-            caption = f"{answer}, {percent(confidence)}"
-            figures.append(html.figure(region_tile(image, mask, SIDE), caption, name))
+            tile = region_tile(image, mask, SIDE, brighten=brighten)
+            figures.append(html.figure(tile, f"{answer}, {percent(confidence)}", name))
         yield html.tag("h3", f"{label}, taken for")
         yield html.row(*figures)

@@ -82,7 +82,7 @@ def describe_texture(image: Array, mask: Array | None = None) -> Description:
     ground = int(np.argmax(largest)) if has_ground else 1
     grains = []
     for tone, beyond in ("bright", slices[ground + 1 :]), ("dark", slices[:ground]):
-        area, contour = _areas_and_contours(beyond.any(axis=0))
+        area, contour = _areas_and_contours(np.logical_or.reduce(beyond))
         if len(area):
             width, raggedness = np.sqrt(4 * area / np.pi), contour**2 / (4 * np.pi * area)
             grains.append(Grains(tone, len(area), _median(width), _median(raggedness)))
