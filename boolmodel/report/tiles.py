@@ -75,7 +75,8 @@ def _enlarged(array: Array, side: int) -> Array:
     now = max(array.shape[:2])
     side = max(side, now)
     rows, columns = (np.arange(size * side // now) * now // side for size in array.shape[:2])
-    return array.take(rows, axis=0).take(columns, axis=1)
+    blocks: Array = array[rows[:, None], columns]
+    return blocks
 
 
 def _outlined(picture: Array, region: Region, side: int) -> Array:
