@@ -1,6 +1,7 @@
 """A descriptor and a learner joined: from labelled images to predictions and a model file."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +23,6 @@ from boolmodel.tree.ensembles import Ensemble
 from boolmodel.tree.table import Table
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from boolmodel.files.output import PathLike
 
 
@@ -105,7 +104,7 @@ class TextureClassifier(Estimator):
         return {feature.name: feature.meaning for feature in self.descriptor_.describe_features()}
 
     def features(
-        self, images: Images, masks: Images | None = None, *, executor: "Executor | None" = None
+        self, images: Images, masks: Images | None = None, *, executor: Executor | None = None
     ) -> Table:
         """The named feature table of some images."""
         values = self.descriptor_.transform(images, masks, executor=executor)
@@ -118,7 +117,7 @@ class TextureClassifier(Estimator):
         masks: Images | None = None,
         groups: Any = None,
         *,
-        executor: "Executor | None" = None,
+        executor: Executor | None = None,
     ) -> "TextureClassifier":
         """Learn from images, each with a label and perhaps a mask.
 
@@ -207,7 +206,7 @@ def cross_validate(
     test_share: float | None = None,
     repeats: int = 1,
     seed: int = 0,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
 ) -> Evaluation:
     """Score an estimator on rows that it has not learnt from.
 

@@ -3,8 +3,9 @@
 import argparse
 import json
 import sys
+from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from boolmodel.classifier import TextureClassifier, as_table_classifier, cross_validate
 from boolmodel.cli import options
@@ -25,9 +26,6 @@ from boolmodel.germgrain.samples import sample_textures
 from boolmodel.report.evaluation import Examples, evaluation_page
 from boolmodel.report.text import comparison_text, evaluation_text, importance_text
 from boolmodel.texture.records import descriptor_to_record
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 def add_commands(commands: Commands) -> None:
@@ -166,7 +164,7 @@ def _folds(args: argparse.Namespace, data: Labelled, training_rows: int) -> Fold
 
 
 def _validate(
-    steps: TableClassifier, data: Labelled, folds: Folds, executor: "Executor | None"
+    steps: TableClassifier, data: Labelled, folds: Folds, executor: Executor | None
 ) -> Evaluation:
     how: dict[str, Any] = {"classes": data.classes, "executor": executor, "progress": progress}
     return validate(steps, data.table, data.labels, folds, **how)

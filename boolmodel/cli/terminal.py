@@ -6,13 +6,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from boolmodel.errors import BoolmodelError, Note, check_number
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 MAX_JOBS = 60
 T = TypeVar("T")
@@ -41,13 +39,13 @@ def print_notes() -> None:
 
 
 @contextmanager
-def workers(jobs: int) -> Iterator["Executor | None"]:
+def workers(jobs: int) -> Iterator[Executor | None]:
     """A pool of `jobs` processes, or None for one. They are spawned, alike on every system."""
     check_number("--jobs", jobs, 1, MAX_JOBS, whole=True)
     if jobs == 1:
         yield None
         return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
     # Each worker has a core to itself, and threads of its own would only fight for the others.

@@ -103,7 +103,7 @@ def make_folds(
     `folds` is a number of stratified folds, "leave-one-out", or each row's fold. `test_share`
     asks instead for one split into training and test rows.
 
-    >>> make_folds(list("aabbab"), groups=list("xxyyzz"), folds=3).method
+    >>> make_folds(list("ababab"), groups=list("xxyyzz"), folds=3).method
     '3 stratified folds, with each of the 3 groups kept whole (seed 0)'
     """
     check_number("repeats", repeats, 1, MAX_REPEATS, whole=True)

@@ -1,7 +1,8 @@
 """All that is learnt from a feature table, in one estimator, so that no step sees test rows."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,6 @@ from boolmodel.tree.encoding import as_table, encode_labels
 from boolmodel.tree.ensembles import Bagging, Ensemble
 from boolmodel.tree.learner import Learner
 from boolmodel.tree.table import Attribute, Table
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 BALANCES = ("weights", "sample", "none")
 ENSEMBLE_TREES = 500
@@ -86,7 +84,7 @@ class TableClassifier(Estimator):
         groups: Any = None,
         *,
         classes: Sequence[Any] | None = None,
-        executor: "Executor | None" = None,
+        executor: Executor | None = None,
     ) -> "TableClassifier":
         """Learn from `X` and `y` as `C45.fit` does. `groups` gives each row's patient or slide."""
         self.check_settings()

@@ -67,7 +67,7 @@ def standard_error(truth: Ints, right: Array, units: Ints) -> float:
     recall = np.bincount(classes, right) / sizes
     _, units = np.unique(units, return_inverse=True)
     errors = np.bincount(units, (right - recall[classes]) / (len(sizes) * sizes[classes]))
-    return (len(errors) / max(len(errors) - 1, 1) * float(errors @ errors)) ** 0.5
+    return float(np.sqrt(len(errors) / max(len(errors) - 1, 1) * (errors @ errors)))
 
 
 def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, float]:

@@ -10,9 +10,10 @@ Within a repeat all trials meet the same rows and folds. `boolmodel.evaluation.p
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,12 +24,9 @@ from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.presets import PAPER_TREE
 from boolmodel.evaluation.scores import Scores
 from boolmodel.evaluation.slices import compare_slices
-from boolmodel.evaluation.validation import Progress, silent
+from boolmodel.sharing import Progress, share, silent
 from boolmodel.texture.descriptor import Combined, Descriptor, Feature
 from boolmodel.tree.table import Table
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 Source: TypeAlias = int | str
 """Names a descriptor and its table: S for a random set, or a name such as "COO-1"."""
@@ -138,13 +136,13 @@ def run_trials(
     classes: Ints,
     conditions: Sequence[Condition],
     *,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Progress = silent,
 ) -> dict[tuple[Trial, Condition], Outcome]:
     """Cross-validate each trial under each condition."""
     plan = [(condition, *split) for condition in conditions for split in _splits(condition)]
     work = partial(_run_split, trials, tables, classes)
-    results = (executor.map if executor else map)(work, [split for _, _, split in plan])
+    results = share(executor, work, [split for _, _, split in plan])
     runs: dict[tuple[Trial, Condition], dict[int, list[Any]]] = {}
     for result, (condition, repeat, _) in zip(
         progress(results, "folds", len(plan)), plan, strict=True

@@ -14,10 +14,10 @@ from boolmodel.arrays import Array, Ints
 from boolmodel.estimator import clone
 from boolmodel.evaluation.folds import deal, equal_rows, linked, numbered
 from boolmodel.evaluation.scores import Scores, standard_error
-from boolmodel.texture.minkowski_curves import DOUBTFUL
+from boolmodel.texture.minkowski_curves import DOUBTFUL, MinkowskiCurves
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.ensembles import Bagging
-from boolmodel.tree.table import Table
+from boolmodel.tree.table import Attribute, Table
 
 INNER_FOLDS = 3
 JUDGE_TREES = 50
@@ -94,8 +94,11 @@ def misleading_families(table: Table, inner: InnerFolds, seed: int) -> list[str]
 
 
 def _members(table: Table, families: Iterable[str]) -> list[int]:
+    """The columns of these families. A user's own column, such as colour_code, is in none."""
     patterns = [DOUBTFUL[family] for family in families]
-    return [c for c, name in enumerate(table.names) if any(re.fullmatch(p, name) for p in patterns)]
+    ours = MinkowskiCurves().get_feature_names_out()
+    members = {Attribute(name) for name in ours if any(re.fullmatch(p, name) for p in patterns)}
+    return [column for column, attribute in enumerate(table.attributes) if attribute in members]
 
 
 def without(table: Table, families: Iterable[str]) -> Table:

@@ -1,10 +1,11 @@
 """Cross-validation of a learner on a feature table."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,20 +15,10 @@ from boolmodel.estimator import clone
 from boolmodel.evaluation.folds import NEVER_TESTED, Folds
 from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.scores import Scores, accuracy_interval
+from boolmodel.sharing import Progress, share, silent
 from boolmodel.tree.encoding import encode_labels
 from boolmodel.tree.entropy import first_best
 from boolmodel.tree.table import Table
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
-"""Passes steps through, given what they are and how many, and may show how far they have come."""
-
-
-def silent(steps: Iterable[Any], what: str, total: int) -> Iterable[Any]:
-    """The `Progress` that shows nothing."""
-    return steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,14 +120,14 @@ def validate(
     folds: Folds,
     *,
     classes: Sequence[Any] | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Fit a fresh copy of `model` on each training fold, and predict the rows held out."""
     model.check_settings()
     names, truth = check_labels(labels, len(table), classes)
     work = partial(_run, clone(model), table, names, truth, folds.groups)
-    results = (executor.map if executor else map)(work, folds.splits())
+    results = share(executor, work, folds.splits())
     predicted, confidence = (
         np.full(folds.numbers.shape, NEVER_TESTED),
         np.zeros(folds.numbers.shape),

@@ -2,11 +2,11 @@
 
 import array
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha1
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,16 +14,13 @@ from boolmodel.arrays import Array, Floats, Ints
 from boolmodel.classifier import Seen, TextureClassifier, look_at
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.evaluation.folds import numbered
-from boolmodel.evaluation.validation import Progress, silent
 from boolmodel.files.samples import Sample, load_samples
 from boolmodel.files.tables import Dataset
 from boolmodel.regions.cutting import cut_regions
 from boolmodel.regions.matching import field_cells
+from boolmodel.sharing import Progress, share, silent
 from boolmodel.texture.descriptor import Descriptor
 from boolmodel.tree.table import Table
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 PORTION_ROWS = 128
 PORTION_PIXELS = 2**22
@@ -76,7 +73,7 @@ def measure_samples(
     classifier: TextureClassifier,
     *,
     segment: bool = False,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Measured:
     """Read and measure the samples as `classifier` does, and report all bad ones in one error.
@@ -92,7 +89,7 @@ def measure_samples(
     values = array.array("d")
     rows: list[_Row] = []
     problems: list[str] = []
-    results = (executor.map if executor else map)(work, portions)
+    results = share(executor, work, portions)
     for portion in progress(results, f"images, {PORTION_ROWS} at a time:", len(portions)):
         rows += portion.rows
         problems += portion.problems
@@ -137,7 +134,7 @@ def _measure_portion(
             continue
         image, mask = files
         digest = sha1(np.ascontiguousarray(image).data, usedforsecurity=False).digest()
-        regions = _regions(image, mask, descriptor.margin(), cell_side)
+        regions = regions_of(image, mask, descriptor.margin(), cell_side)
         for index in indices:
             wanted = samples[index].mask_value
             for value in regions if wanted is None else [wanted]:
@@ -155,7 +152,7 @@ def _identity(files: tuple[Array, Array | None] | BoolmodelError) -> int:
     return id(files if isinstance(files, BoolmodelError) else files[0])
 
 
-def _regions(
+def regions_of(
     image: Array, mask: Array | None, margin: int, cell_side: float | None
 ) -> dict[int | None, tuple[Array, Array | None]]:
     """Each region's pixels and mask, by its label; None stands for the only region."""

@@ -1,8 +1,9 @@
 """Examples to learn from, the same whether they come as images or as a feature table."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,16 +19,14 @@ from boolmodel.evaluation.folds import (
     make_folds,
     numbered,
 )
-from boolmodel.evaluation.validation import Progress, check_labels, silent
+from boolmodel.evaluation.validation import check_labels
 from boolmodel.files.features import measure_samples
 from boolmodel.files.models import Model
 from boolmodel.files.samples import Sample
 from boolmodel.files.tables import Dataset
+from boolmodel.sharing import Progress, silent
 from boolmodel.tree.encoding import as_table
 from boolmodel.tree.table import Table
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ class Labelled:
         """Train on the rows of the first so many sources, and test on the others."""
         return given_test_rows(self.source >= training_sources, self.groups, self.copies)
 
-    def train(self, classifier: TextureClassifier, executor: "Executor | None" = None) -> Model:
+    def train(self, classifier: TextureClassifier, executor: Executor | None = None) -> Model:
         """Fit a copy of `classifier` on all rows; from a table, only its learner."""
         part = as_table_classifier(classifier.learner)
         groups = self.groups or self.fixed_folds
@@ -75,7 +74,7 @@ def labelled(
     source: list[Sample] | Dataset,
     classifier: TextureClassifier,
     *,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Labelled:
     """Take what `read_input` gave, and measure it as `classifier` does if it is images."""

@@ -3,7 +3,7 @@
 from boolmodel.arrays import Array
 from boolmodel.classifier import TextureClassifier
 from boolmodel.errors import BoolmodelError
-from boolmodel.files.features import _regions
+from boolmodel.files.features import regions_of
 from boolmodel.files.samples import Sample, load_samples
 
 
@@ -18,5 +18,5 @@ def read_regions(
     if isinstance(loaded, BoolmodelError):
         raise loaded
     cell_side = classifier.seen_.side if segment else None
-    regions = _regions(*loaded, classifier.descriptor_.margin(), cell_side)
+    regions = regions_of(*loaded, classifier.descriptor_.margin(), cell_side)
     return regions if sample.mask_value is None else {sample.mask_value: regions[sample.mask_value]}

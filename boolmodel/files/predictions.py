@@ -1,23 +1,20 @@
 """From a model and an input to the rows of a predictions file."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from boolmodel.arrays import Floats
 from boolmodel.classifier import TextureClassifier
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.evaluation.validation import Progress, silent
 from boolmodel.files.features import measure_samples
 from boolmodel.files.models import Model, table_part
 from boolmodel.files.samples import Sample
 from boolmodel.files.tables import Dataset
 from boolmodel.regions.verdict import vote
+from boolmodel.sharing import Progress, silent
 from boolmodel.tree.entropy import first_best
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ def predict_input(
     source: list[Sample] | Dataset,
     *,
     segment: bool | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Predictions:
     """Predict what `read_input` gave. An image of several regions gets their vote.

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,9 +26,6 @@ from boolmodel.report.tiles import feature_tile, region_tile
 from boolmodel.tree.learner import Learner
 from boolmodel.tree.rules import rules
 from boolmodel.tree.views import tree_svg
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 SIDE = 136  # of a tile, in pixels
 SAMPLES, MISTAKES = 7, 7  # of each class
@@ -62,7 +60,7 @@ def evaluation_page(
     result: Evaluation,
     examples: Examples,
     settings: dict[str, Any],
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
 ) -> str:
     """The whole report. It fits one more model, which is the one that it shows."""
     model, origin = _model_to_show(result, examples, executor)
@@ -92,7 +90,7 @@ def evaluation_page(
 
 
 def _model_to_show(
-    result: Evaluation, examples: Examples, executor: "Executor | None"
+    result: Evaluation, examples: Examples, executor: Executor | None
 ) -> tuple[TableClassifier, str]:
     data, folds = examples.data, result.folds
     if examples.first_test is None:

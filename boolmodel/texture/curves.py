@@ -103,7 +103,7 @@ def places(layer: Layer, zones: Array, wanted: Collection[str]) -> Iterator[Colu
                 continue
             yield Column(
                 f"{name}_at_{zone}",
-                f"share of the zone {where} that is covered by {things}",
+                f"share of {where} covered by {things}",
                 (under_share if under else over_share)[:, z, k],
                 partial(lambda k, z: layer.sets(k, zones == z), k, z),
             )

@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from boolmodel.arrays import Array, Bools, Floats
 from boolmodel.errors import BoolmodelError
 from boolmodel.estimator import Estimator
+from boolmodel.sharing import share
 from boolmodel.texture.batches import (
     Batch,
     Images,
@@ -21,9 +23,6 @@ from boolmodel.texture.batches import (
     stack,
     unstack,
 )
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,14 @@ class Descriptor(Estimator, ABC):
         return None
 
     def transform(
-        self, images: Images, masks: Images | None = None, *, executor: "Executor | None" = None
+        self, images: Images, masks: Images | None = None, *, executor: Executor | None = None
     ) -> Floats:
         """The feature table, (n, features), finite throughout. An `executor` shares the work."""
         columns = len(self.describe_features())
         regions = as_regions(images, masks, self.margin())
         plan = list(plan_batches(regions, self.least_cost()))
         work = ([regions[index] for index in indices] for indices in plan)
-        results = (executor.map if executor else map)(self._measure_regions, work)
+        results = share(executor, self._measure_regions, work)
         table = np.empty((len(regions), columns))
         for indices, rows in zip(plan, results, strict=True):
             table[indices] = rows

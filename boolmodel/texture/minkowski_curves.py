@@ -54,8 +54,8 @@ MARKS = tuple(
 """In shares of the whole grey range: only what stands out, and so little of the noise."""
 
 SLOPES = tuple(
-    Level(f"over{round(100 * times)}", f"{times:g} times", times)
-    for times in (0.3, 0.5, 0.75, 1, 1.4, 2, 3)
+    Level(f"over{percent}", f"{percent} %", percent / 100)
+    for percent in (30, 50, 75, 100, 140, 200, 300)
 )
 """In multiples of the mean slope."""
 
@@ -146,7 +146,7 @@ def _marks(band: Array, mask: Bools, width: int, whole_range: Floats) -> Layer:
 
 def _edges(smooth: Array, mask: Bools, width: int) -> Layer:
     steepness = slope(smooth, mask)
-    things = f"edges about {width} px wide and over {{}} the mean steepness"
+    things = f"edges about {width} px wide and steeper than {{}} of the average"
     ranks = cut(steepness, SLOPES, mean_inside(steepness, mask))
     return Layer(f"edges{width}", things, SLOPES, ranks, mask)
 
@@ -155,7 +155,7 @@ def _grey_sets(smooth: Array, mask: Bools, zones: Array) -> Iterator[Column]:
     """The plain threshold sets {f > t} of the lightly smoothed region."""
     low, high = extremes(smooth, mask)
     ranks = cut(smooth - low.astype(smooth.dtype), GREYS, (high - low).ravel())
-    layer = Layer("grey", "parts brighter than {} of the grey range", GREYS, ranks, mask)
+    layer = Layer("grey", "smoothed parts above {} of the grey range", GREYS, ranks, mask)
     yield from shapes(layer)
     yield from places(layer, zones, INNER_ZONES)
 
@@ -164,7 +164,7 @@ def _brightness(batch: Batch) -> Iterator[Column]:
     percents = (3, 25, 50, 75, 97)
     found = quantiles(batch.grey, batch.mask, percents) / grey_unit(batch.pixels.dtype)
     for percent, values in zip(percents, found.T, strict=True):
-        meaning = f"grey level (0 to 255) that {percent} % of the region lies below"
+        meaning = f"grey level (0 to 255) at percentile {percent}"
         yield Column(f"absolute_grey{percent}", meaning, values)
 
 
@@ -184,7 +184,7 @@ def _colour(batch: Batch) -> Iterator[Column]:
             for j, (finer, coarser) in enumerate(pairwise(scale_space(grid, batch.mask))):
                 contrasts[j] = 2 * mean_inside(np.abs(finer - coarser), batch.mask) / TOP
         for percent, values in zip(percents, hues.T, strict=True):
-            meaning = f"excess of {words} (-1 to 1) that {percent} % of the region lies below"
+            meaning = f"excess of {words} (-1 to 1) at percentile {percent}"
             yield Column(f"colour_{name}{percent}", meaning, values)
         for width, values in zip(WIDTHS, contrasts, strict=True):
             meaning = f"contrast, in {words}, of detail about {width} px wide"

@@ -15,12 +15,12 @@ DEEPEST = 32
 """Peeling stops here, so the zones of a larger region are as wide as those of one this deep."""
 
 ZONES = {
-    "outside": "4 to 8 px outside the region",
-    "fringe": "up to 3 px outside the region",
-    "edge": "on the very edge of the region",
-    "rim": "in the rim of the region",
-    "middle": "between the rim and the centre of the region",
-    "centre": "in the centre of the region",
+    "outside": "the ring 4 to 8 px outside the region",
+    "fringe": "the ring up to 3 px outside the region",
+    "edge": "the region's very edge",
+    "rim": "the region's rim",
+    "middle": "the ring between the region's rim and centre",
+    "centre": "the region's centre",
 }
 INNER_ZONES = ("edge", "rim", "middle", "centre")
 _FRINGE = 3

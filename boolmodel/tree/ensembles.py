@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from boolmodel.arrays import Floats
 from boolmodel.errors import check_choice, check_number
+from boolmodel.sharing import share
 from boolmodel.tree.entropy import EPSILON, first_best
 from boolmodel.tree.growing import Growth, grow
 from boolmodel.tree.learner import ClassWeight, Learner
 from boolmodel.tree.structure import Tree
 from boolmodel.tree.training import Training
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 E = TypeVar("E", bound="Ensemble")
 MAX_TREES = 10_000
@@ -111,7 +110,7 @@ class Bagging(Ensemble):
     ) -> tuple[list[Tree], Floats]:
         tasks = [seeds[i : i + TREES_PER_TASK] for i in range(0, len(seeds), TREES_PER_TASK)]
         work = partial(_trees_on_draws, data, data.weights, growth)
-        results = executor.map(work, tasks) if executor else map(work, tasks)
+        results = share(executor, work, tasks)
         return [tree for trees in results for tree in trees], np.ones(len(seeds))
 
 

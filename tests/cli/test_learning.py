@@ -1,0 +1,254 @@
+"""From files to scores, models and predictions, as a user goes."""
+
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from boolmodel import load, sample_textures, segment
+from boolmodel.files.images import write_image
+
+DISC = np.hypot(*np.mgrid[-24:24, -24:24]) < 20
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    images, labels = sample_textures(8, size=48)
+    lines = ["image,mask,label,group"]
+    write_image(tmp_path / "disc.png", DISC.astype(np.uint8))
+    for k, (image, label) in enumerate(zip(images, labels, strict=True)):
+        write_image(tmp_path / f"images/{label}/{k}.png", image)
+        lines.append(f"images/{label}/{k}.png,disc.png,{label},g{k % 7}")
+    (tmp_path / "set.csv").write_text("\n".join(lines))
+    return tmp_path / "set.csv"
+
+
+@pytest.fixture
+def table(tmp_path):
+    rows = [f"{k % 7},{'red' if k % 2 else 'blue'},{'odd' if k % 2 else 'even'}" for k in range(30)]
+    (tmp_path / "table.csv").write_text("\n".join(["size,colour,label", *rows]))
+    return tmp_path / "table.csv"
+
+
+def succeed(run, *words):
+    code, out, err = run(*words)
+    assert code == 0, err
+    return out
+
+
+def scores(run, *words):
+    return json.loads(succeed(run, "evaluate", *words, "--json"))
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_the_demo_learns(run):
+    out = succeed(run, "demo")
+    assert "Number of Leaves" in out
+    assert float(out.split("Mean class accuracy")[1].split()[0]) > 85
+
+
+@pytest.mark.parametrize("suffix", ["csv", "arff"])
+def test_features_then_evaluate_gives_what_evaluate_gives(run, manifest, suffix):
+    table = manifest.with_name(f"features.{suffix}")
+    succeed(run, "features", manifest, "-o", table)
+    direct, through_table = scores(run, manifest, "--folds", 2), scores(run, table, "--folds", 2)
+    assert direct.pop("settings")["descriptors"][0]["kind"] == "minkowski"
+    assert direct == {key: through_table[key] for key in direct}
+    assert "each of the 7 groups kept whole" in direct["folds"]
+
+
+def test_a_model_predicts_from_a_new_process(run, manifest):
+    model, out = manifest.with_name("model.json"), manifest.with_name("out.csv")
+    succeed(run, "train", manifest, "-o", model, "--descriptor", "haralick", "random-set")
+    command = [sys.executable, "-m", "boolmodel", "predict", model, manifest, "-o", out]
+    subprocess.run(command, check=True, capture_output=True)
+    given, found = rows_of(manifest.read_text()), rows_of(out.read_text())
+    assert list(found[0]) == ["image", "predicted", "confidence"]
+    assert [row["image"] for row in found] == [row["image"] for row in given]
+    assert sum(a["label"] == b["predicted"] for a, b in zip(given, found, strict=True)) >= 28
+
+
+def test_jobs_change_nothing(run, manifest):
+    for jobs in 1, 2:
+        succeed(run, "features", manifest, "-o", manifest.with_name(f"{jobs}.csv"), "--jobs", jobs)
+    assert manifest.with_name("1.csv").read_bytes() == manifest.with_name("2.csv").read_bytes()
+
+
+def test_all_bad_rows_are_named_at_once_and_nothing_is_written(run, manifest):
+    folder = manifest.parent
+    (folder / "text.png").write_text("not a picture")
+    write_image(folder / "empty.png", np.zeros((48, 48), np.uint8))
+    write_image(folder / "small.png", np.ones((9, 9), np.uint8))
+    write_image(folder / "nan.npy", np.full((48, 48), np.nan))
+    good = rows_of(manifest.read_text())[0]["image"]
+    bad = ["text.png,", "gone.png,", f"{good},empty.png", f"{good},small.png", "nan.npy,"]
+    manifest.write_text(manifest.read_text() + "".join(f"\n{row},x,g0" for row in bad))
+    for command in "features", "train":
+        code, out, err = run(command, manifest, "-o", folder / "out.csv")
+        assert (code, out, (folder / "out.csv").exists()) == (2, "", False)
+        assert all(f"set.csv, row {row}" in err for row in range(34, 39))
+
+
+def test_no_input_is_overwritten(run, manifest):
+    model = manifest.with_name("model.json")
+    succeed(run, "train", manifest, "-o", model, "--preset", "hep2-paper")
+    for *words, victim in [
+        ("features", manifest, manifest),
+        ("train", manifest, manifest.with_name("disc.png")),
+        ("predict", model, manifest, model),
+        ("show", model, model),
+    ]:
+        before = victim.read_bytes()
+        assert run(*words, "-o", victim)[0] == 2
+        assert victim.read_bytes() == before
+
+
+def test_the_same_picture_under_two_names_is_not_tested_on_itself(run, tmp_path):
+    rng = np.random.default_rng(0)
+    lines = ["image,mask,label"]
+    for k in range(30):
+        noise = rng.integers(0, 256, (48, 48), np.uint8)
+        for copy in range(3):
+            write_image(tmp_path / f"{k}-{copy}.png", noise)
+            write_image(tmp_path / f"m{copy}.png", np.roll(DISC, copy).astype(np.uint8))
+            lines.append(f"{k}-{copy}.png,m{copy}.png,{k % 2}")
+    (tmp_path / "set.csv").write_text("\n".join(lines))
+    assert "60 repeated images" in scores(run, tmp_path / "set.csv", "--folds", 2)["folds"]
+
+
+def test_the_model_remembers_its_channel(run, tmp_path):
+    rng = np.random.default_rng(0)
+    for k, (image, label) in enumerate(zip(*sample_textures(5), strict=True)):
+        noise = rng.integers(0, 256, image.shape, np.uint8)
+        write_image(tmp_path / f"in/{label}/{k}.png", np.dstack([noise, noise.T, image]))
+    model = tmp_path / "model.json"
+    succeed(run, "train", tmp_path / "in", "-o", model, "--channel", "blue", "--min-cases", 1)
+    for words, all_right in ((), True), (("--channel", "red"), False):
+        found = rows_of(succeed(run, "predict", model, tmp_path / "in", *words))
+        assert all(row["predicted"] in row["image"] for row in found) == all_right
+
+
+def field(smooth, seed):
+    """Sixteen round cells, smooth or speckled, with a label image such as any tool makes."""
+    rng = np.random.default_rng(seed)
+    y, x = np.mgrid[:280, :280]
+    cells = np.hypot(y % 70 - 35, x % 70 - 35) < 18
+    speckles = 0 if smooth else 70 * np.kron(rng.random((70, 70)) < 0.3, np.ones((4, 4)))
+    image = 20 + cells * (120 + speckles) + rng.normal(0, 3, y.shape)
+    return image.astype(np.uint8), segment(image).labels.astype(np.uint8)
+
+
+def test_fields_get_a_verdict_by_vote(run, tmp_path):
+    lines = ["image,mask,label"]
+    for k in range(4):
+        image, labels = field(k % 2, k)
+        write_image(tmp_path / f"fields/{k}.png", image)
+        write_image(tmp_path / f"labels{k}.png", labels)
+        lines.append(f"fields/{k}.png,labels{k}.png,{'smooth' if k % 2 else 'speckled'}")
+    write_image(tmp_path / "fields/blank.png", np.full((280, 280), 20, np.uint8))
+    manifest, model, cells = (tmp_path / name for name in ("set.csv", "model.json", "cells.csv"))
+    manifest.write_text("\n".join(lines))
+    result = scores(run, manifest, "--folds", 2)
+    assert (result["rows"], "4 groups kept whole" in result["folds"]) == (64, True)
+
+    succeed(run, "train", manifest, "-o", model, "--learner", "ensemble", "--trees", 30)
+    for source in manifest, tmp_path / "fields":
+        found = rows_of(succeed(run, "predict", model, source, "--regions", cells))
+        assert [row["predicted"] for row in found[:4]] == ["speckled", "smooth"] * 2
+        assert (found[1]["regions"], found[1]["votes_smooth"]) == ("16", "16")
+        assert len(rows_of(cells.read_text())) == 64
+    assert (found[4]["predicted"], found[4]["regions"]) == ("", "0")
+    assert len(rows_of(succeed(run, "predict", model, tmp_path / "fields/blank.png"))) == 1
+
+
+def test_columns_are_matched_by_name(run, table):
+    model, new = table.with_name("model.json"), table.with_name("new.csv")
+    succeed(run, "train", table, "-o", model, "--preset", "c45")
+    new.write_text("Colour;size\nred;1,5\nblue;\n")
+    found = rows_of(succeed(run, "predict", model, new))
+    assert [(row["row"], row["predicted"]) for row in found] == [("1", "odd"), ("2", "even")]
+    new.write_text("size,shade\n1,red\n")
+    code, _, err = run("predict", model, new)
+    assert (code, "'colour'" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("text", "colour = blue: even (15.0)"),
+        ("rules", "if   colour = red\nthen odd"),
+        ("dot", "digraph"),
+        ("svg", "<svg"),
+        ("importance", "100.0 %  colour"),
+    ],
+)
+def test_show(run, table, form, expected):
+    succeed(run, "train", table, "-o", table.with_name("model.json"))
+    assert expected in succeed(run, "show", table.with_name("model.json"), "--format", form)
+
+
+def test_compare_uses_the_folds_of_evaluate(run, manifest):
+    words = manifest, "--folds", 2, "--seed", 3, "--descriptor", "haralick"
+    compared = json.loads(succeed(run, "compare", *words, "--learners", "c45", "mdl", "--json"))
+    for name, result in compared.items():
+        assert (
+            result["confusion_matrix"] == scores(run, *words, "--learner", name)["confusion_matrix"]
+        )
+    assert "always the majority" in succeed(run, "compare", *words, "--learners", "id3")
+
+
+def test_train_and_test(run, manifest, table):
+    for k, (image, label) in enumerate(zip(*sample_textures(2, size=48, rng=1), strict=True)):
+        write_image(manifest.parent / f"new/{label}/{k}.png", image)
+    result = scores(run, manifest.parent / "images", "--test", manifest.parent / "new")
+    assert result["folds"] == "trained on 32 rows and tested on 8 others"
+    table.with_name("new.csv").write_text("colour,size,label\nred,1,odd\nblue,1,other\n")
+    assert scores(run, table, "--test", table.with_name("new.csv"))["error_rate"] == 0.5
+    assert np.sum(scores(run, table, "--test-share", 0.2)["confusion_matrix"]) == 6
+
+
+def test_options_reach_the_model(run, manifest):
+    model = manifest.with_name("model.json")
+    words = "--preset", "polyp-paper", "--slices", 6, "--min-cases", 3, "--outliers", "clip"
+    succeed(run, "train", manifest, "-o", model, *words)
+    settings = load(model).get_params()
+    assert (settings["descriptor__slices"], settings["descriptor__normalize"]) == (6, "none")
+    assert (settings["learner__balance"], settings["learner__outliers"]) == ("sample", "clip")
+    assert settings["learner__learner__pruning"] == "reduced-error"
+    assert settings["learner__learner__min_cases"] == 3
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--slices", 4), "--slices has no effect"),
+        (("--trees", 4), "--trees has no effect"),
+        (("--descriptor", "lbp"), "one of minkowski"),
+        (("--descriptor", "haralick"), "is a feature table"),
+        (("--descriptor", "random-set", "--slices", 9999), "from 1 to 256"),
+        (("--jobs", 0), "--jobs must be"),
+        (("--seed", -1), "from 0"),
+    ],
+)
+def test_senseless_options_exit_2(run, table, words, message):
+    code, out, err = run("evaluate", table, *words)
+    assert (code, out, message in err) == (2, "", True)
+
+
+def test_one_class_exits_2(run, table):
+    table.write_text("size,label\n1.5,a\n2.5,a\n")
+    assert "only one class" in run("train", table, "-o", table.with_name("m.json"))[2]
+
+
+@pytest.mark.parametrize(
+    ("manifest_path", "least"), [("hep2/cells.csv", 0.62), ("kth-tips/textures.csv", 0.8)]
+)
+def test_the_default_tree_keeps_its_accuracy_on_real_images(run, data, manifest_path, least):
+    assert scores(run, data / manifest_path)["mean_class_accuracy"] >= least

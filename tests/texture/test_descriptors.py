@@ -1,0 +1,171 @@
+"""What holds for every descriptor."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from boolmodel import (
+    C45,
+    BoolmodelError,
+    Combined,
+    Haralick,
+    MinkowskiCurves,
+    RandomSet,
+    sample_textures,
+)
+from boolmodel.geometry import windows
+from tests.texture.oracles import masked_images, turns_and_flips
+
+INSIDE_ONLY = [
+    RandomSet(features="all"),
+    RandomSet(5, "equalize", connectivity=4, smooth=1.5),
+    Haralick(),
+    Haralick(8, "equalize", "merged", distances=[1, 3]),
+]
+EVERY = [*INSIDE_ONLY, MinkowskiCurves()]
+every = pytest.mark.parametrize("descriptor", EVERY, ids=repr)
+IMAGES, LABELS = sample_textures(6, size=40)
+IMAGE = IMAGES[0]
+DISC = np.hypot(*np.mgrid[-20:20, -17:23]) < 14
+
+
+@every
+@settings(max_examples=10)
+@given(st.lists(masked_images(side=20), min_size=1, max_size=5))
+def test_a_batch_equals_one_by_one(descriptor, pictures):
+    images, masks = map(list, zip(*pictures, strict=True))
+    images += [IMAGE.astype(np.float32), np.dstack([IMAGE, IMAGES[1], IMAGES[2]])]
+    masks += [None, DISC]
+    alone = [descriptor.transform([i], [m])[0] for i, m in zip(images, masks, strict=True)]
+    table = descriptor.transform(images, masks)
+    assert np.array_equal(table, alone)
+    assert np.isfinite(table).all()
+
+
+@every
+@settings(max_examples=15)
+@given(masked_images(side=30))
+def test_flips_and_quarter_turns_change_nothing(descriptor, picture):
+    table = descriptor.transform(*map(turns_and_flips, picture))
+    assert np.allclose(table, table[0], rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("descriptor", INSIDE_ONLY, ids=repr)
+@given(masked_images(), st.integers(0, 99))
+def test_pixels_outside_the_mask_do_not_matter(descriptor, picture, seed):
+    image, mask = picture
+    rewritten = np.where(mask, image, np.random.default_rng(seed).integers(0, 256, image.shape))
+    first, second = descriptor.transform([image, rewritten.astype(np.uint8)], [mask, mask])
+    assert np.array_equal(first, second)
+
+
+@every
+@pytest.mark.parametrize("image", [IMAGE, np.dstack(IMAGES[:3])], ids=["grey", "colour"])
+def test_the_bit_depth_does_not_matter(descriptor, image):
+    deep = image.astype(np.uint16) * 257
+    table = descriptor.transform([image, deep, deep.astype(">u2"), image / 255], [DISC] * 4)
+    assert np.allclose(table, table[0], rtol=1e-9, atol=1e-9)
+
+
+@every
+def test_pixels_that_are_not_finite_are_left_out(descriptor):
+    broken = np.where(DISC, IMAGE / 255, np.nan)
+    broken[0, 0] = np.inf
+    hidden = np.ma.masked_array(IMAGE / 255, ~DISC)
+    first, second = descriptor.transform([broken, hidden])
+    assert np.array_equal(first, second)
+    if descriptor in INSIDE_ONLY:
+        assert np.array_equal(first, descriptor.transform([IMAGE / 255], [DISC])[0])
+
+
+@every
+def test_a_large_image_is_the_same_in_strips(descriptor, monkeypatch):
+    image = np.dstack([np.vstack(IMAGES[k : k + 2]) for k in (0, 2, 4)])
+    mask = np.vstack([DISC, ~DISC])
+    whole = descriptor.transform([image], [mask])
+    monkeypatch.setattr(windows, "CACHE_PIXELS", 1)
+    assert np.allclose(descriptor.transform([image], [mask]), whole, rtol=1e-12, atol=1e-12)
+
+
+@every
+def test_shapes_and_names_are_fixed(descriptor):
+    names = descriptor.get_feature_names_out()
+    assert len(set(names)) == len(names)
+    assert descriptor.transform([]).shape == (0, len(names))
+    table = descriptor.transform([np.zeros((1, 1)), np.full((9, 9), 7), np.eye(5, dtype=bool)])
+    assert (table.shape, table.dtype) == ((3, len(names)), np.float64)
+    assert np.isfinite(table).all()
+    assert np.array_equal(descriptor.transform(np.array(IMAGES)), descriptor.transform(IMAGES))
+
+
+@every
+def test_an_executor_and_pickling_change_nothing(descriptor):
+    with ThreadPoolExecutor(2) as pool:
+        shared = pickle.loads(pickle.dumps(descriptor)).transform(IMAGES * 5, executor=pool)
+    assert np.array_equal(shared, descriptor.transform(IMAGES * 5))
+
+
+def test_combined_descriptors_stand_side_by_side():
+    parts = [RandomSet(), MinkowskiCurves(), Haralick()]
+    apart = np.hstack([part.transform(IMAGES, [DISC] * len(IMAGES)) for part in parts])
+    assert np.array_equal(Combined(parts).transform(IMAGES, [DISC] * len(IMAGES)), apart)
+    with pytest.raises(BoolmodelError, match="two descriptors give"):
+        Combined([RandomSet(4), RandomSet(8)]).transform(IMAGES)
+
+
+def test_all_bad_images_are_named_at_once():
+    images = [IMAGE, IMAGE, IMAGE, np.full((4, 4), np.nan), "cell.png", np.zeros((4, 4, 5))]
+    masks = [None, DISC[1:], DISC & False, None, None, None]
+    with pytest.raises(BoolmodelError) as error:
+        RandomSet().transform(images, masks)
+    lines = str(error.value).splitlines()[1:]
+    assert [line.split(":")[0].strip() for line in lines] == [f"image {k}" for k in range(1, 6)]
+
+
+@pytest.mark.parametrize("shape", [(30, 30), (30, 30, 3)])
+def test_one_image_is_never_taken_for_a_stack(shape):
+    with pytest.raises(BoolmodelError, match=r"\[image\]"):
+        RandomSet().transform(np.zeros(shape, np.uint8))
+
+
+@pytest.mark.parametrize(
+    "descriptor",
+    [
+        RandomSet(0),
+        RandomSet(257),
+        RandomSet(2.5),
+        RandomSet(normalize="z"),
+        RandomSet(features="few"),
+        RandomSet(connectivity=6),
+        RandomSet(smooth=-1),
+        RandomSet(value_range=(0, 9)),
+        RandomSet(normalize="none", value_range=(9, 0)),
+        Haralick(10**6),
+        Haralick(distances=2),
+        Haralick(distances=[]),
+        Haralick(distances=[1, 1]),
+        Haralick(aggregate="mean"),
+    ],
+    ids=repr,
+)
+def test_senseless_settings_are_refused(descriptor):
+    with pytest.raises(BoolmodelError):
+        descriptor.transform([IMAGE])
+
+
+def test_descriptors_work_in_scikit_learn():
+    pytest.importorskip("sklearn", minversion="1.6")
+    from sklearn.base import clone
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
+
+    for descriptor in [*EVERY, Combined([RandomSet(), Haralick()])]:
+        pipeline = clone(make_pipeline(descriptor, C45())).fit(IMAGES, LABELS)
+        assert pipeline.score(IMAGES, LABELS) > 0.7
+    grid = {"randomset__slices": [1, 3]}
+    search = GridSearchCV(make_pipeline(RandomSet(), C45()), grid, cv=3).fit(IMAGES, LABELS)
+    assert search.best_params_ == {"randomset__slices": 3}

@@ -1,0 +1,125 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from boolmodel import MinkowskiCurves, sample_textures
+from boolmodel.geometry.minkowski import minkowski_functionals
+from boolmodel.texture.minkowski_curves import DOUBTFUL
+from boolmodel.texture.scales import TOP, scale_space
+from boolmodel.texture.zones import ZONES, zone_numbers
+from tests.texture.oracles import masked_images, turns_and_flips
+
+DESCRIPTOR = MinkowskiCurves()
+NAMES = DESCRIPTOR.get_feature_names_out().tolist()
+TEXTURE = sample_textures(1, size=81)[0][0]
+RADIUS = np.hypot(*np.mgrid[-40:41, -40:41])
+CELL = RADIUS < 25
+
+
+def named(image, mask=None):
+    return dict(zip(NAMES, DESCRIPTOR.transform([image], [mask])[0], strict=True))
+
+
+def test_smoothing_has_the_stated_widths():
+    grid = np.zeros((1, 101, 101), np.float32)
+    grid[0, :, 50] = TOP
+    profiles = [smooth[0, 50].copy() for smooth in scale_space(grid, np.ones(grid.shape, bool))]
+    variances = [np.average((np.arange(101) - 50) ** 2, weights=p) for p in profiles]
+    assert variances == pytest.approx([0, 0.5, 1.5, 5.5, 21.5, 85.5], rel=1e-3)
+
+
+def test_smoothing_keeps_a_flat_region_flat():
+    for smooth in scale_space(np.float32(1234) * CELL[None], CELL[None]):
+        assert np.array_equal(smooth[0], 1234 * CELL)
+
+
+def test_zones_are_rings():
+    zones = zone_numbers(CELL[None], np.ones((1, 81, 81), bool))[0]
+    middles = [RADIUS[zones == z].mean() for z in range(1, len(ZONES) + 1)]
+    # The means of the rings that end at 33, 28, 25, 22.5, 18.75 and 11.25; octagons are a bit off.
+    assert middles == pytest.approx([30.6, 26.5, 23.8, 20.7, 15.3, 7.5], abs=1)
+    assert np.array_equal(zones >= 3, CELL)
+
+
+@pytest.mark.parametrize("spots", [1, 4, 9])
+def test_spots_are_counted(spots):
+    image = np.zeros((101, 101))
+    for k in range(spots):
+        image[20 + 25 * (k // 3) :, 20 + 25 * (k % 3) :][:4, :4] = 1
+    assert named(image)["spots4_brightest_count"] * 10 == pytest.approx(spots)
+    assert named(1 - image)["spots4_darkest_count"] * 10 == pytest.approx(spots)
+
+
+def test_the_place_of_a_set_is_found():
+    for zone, radius in ("centre", 0), ("rim", 21), ("outside", 30):
+        found = named(np.exp(-((RADIUS - radius) ** 2) / 18), CELL)
+        assert max(ZONES, key=lambda z: found[f"spots8_bright_at_{z}"]) == zone
+
+
+def test_covariance_finds_the_period_of_stripes():
+    found = named(np.tile(np.arange(96) % 8 < 4, (96, 1)))
+    assert found["spots4_half_alignment"] > 0.8
+    # Half a period apart, points across the stripes are never both in one; along them, always.
+    assert found["spots4_half_grain4"] == pytest.approx(0.5, abs=0.03)
+    # A whole period apart, straight; the diagonals go 6 across, and so meet a stripe half the time.
+    assert found["spots4_half_covariance8"] == pytest.approx(0.375, abs=0.03)
+
+
+def test_each_curve_measures_the_set_that_is_shown():
+    found = named(TEXTURE, CELL)
+    for name in "grey_over4", "spots2_dark", "marks4_plus3", "edges8_over140":
+        shown = minkowski_functionals(DESCRIPTOR.measured_set(f"{name}_area", TEXTURE, CELL), CELL)
+        assert 0 < shown.area < 1
+        assert found[f"{name}_area"] == pytest.approx(shown.area)
+        assert found[f"{name}_boundary"] == pytest.approx(shown.boundary)
+    assert DESCRIPTOR.measured_set("contrast4", TEXTURE, CELL) is None
+
+
+def test_only_absolute_features_depend_on_exposure():
+    dim = TEXTURE // 3
+    before, after = named(dim, CELL), named(2 * dim + 40, CELL)
+    changed = {name for name in NAMES if before[name] != after[name]}
+    assert changed == {name for name in NAMES if name.startswith("absolute_")}
+    assert before["absolute_grey50"] == np.median(dim[CELL])
+    assert after["absolute_contrast2_mean"] == pytest.approx(2 * before["absolute_contrast2_mean"])
+
+
+def test_nothing_beyond_the_surroundings_matters():
+    assert named(np.where(RADIUS < 35, TEXTURE, np.uint8(255)), CELL) == named(TEXTURE, CELL)
+
+
+def test_flips_and_depth_change_no_bit():
+    for image, mask in (TEXTURE[:70], CELL[:70]), (np.dstack([TEXTURE, TEXTURE.T, CELL]), CELL):
+        images = turns_and_flips(image) + turns_and_flips(image.astype(np.uint16) * 257)
+        table = DESCRIPTOR.transform(images, turns_and_flips(mask) * 2)
+        relative = [not name.startswith("absolute_") for name in NAMES]
+        assert (table[:8] == table[0]).all()
+        assert (table[8:, relative] == table[0, relative]).all()
+
+
+def test_colour_is_zero_for_grey_and_blind_to_light():
+    colours = [name for name in NAMES if name.startswith("colour_")]
+    for image in TEXTURE, np.dstack([TEXTURE] * 3):
+        assert not any(named(image)[name] for name in colours)
+    pink = np.full((20, 20, 3), [0.6, 0.2, 0.2])
+    for light in 1, 0.3:
+        found = named(light * pink)
+        assert found["colour_red50"] == pytest.approx(0.5, abs=0.01)
+        assert found["colour_green50"] == 0
+
+
+@settings(max_examples=20)
+@given(masked_images(side=25))
+def test_features_stay_in_their_ranges(picture):
+    for name, value in named(*picture).items():
+        if re.search("_area|_at_|_covariance|_grain", name):
+            assert 0 <= value <= 1, name
+        elif not name.endswith("_count"):
+            assert value >= 0, name
+
+
+def test_each_doubtful_family_names_features():
+    for pattern in DOUBTFUL.values():
+        assert any(re.fullmatch(pattern, name) for name in NAMES)
