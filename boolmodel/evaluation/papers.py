@@ -60,7 +60,7 @@ def polyp_study(normalize: str = "none") -> Study:
     experiments = [
         Experiment("error", "Tests 1 and 2, balanced and unbalanced", rivals),
         Experiment(
-            "class-error", "The same, with each class counting alike", rivals, "class_error"
+            "class-error", "Tests 1 and 2, the classes counting alike", rivals, "class_error"
         ),
         Experiment("balanced", "With each training fold balanced", balanced, "class_error"),
         Experiment("used", "The features that a tree selects", rivals, "used"),

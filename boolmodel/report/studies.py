@@ -1,8 +1,8 @@
 """What a study found: as tables, as plots, as one page of both, and as plain numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from boolmodel.evaluation.conditions import Condition
 from boolmodel.evaluation.papers import CUTS, source_name
 from boolmodel.evaluation.selection import single_linkage, standardized
 from boolmodel.evaluation.slices import ABOUT_CONVEX, raggedness
-from boolmodel.evaluation.study import Experiment, Findings, Point
+from boolmodel.evaluation.study import Experiment, Findings
 from boolmodel.report import html
 from boolmodel.report.diagrams import bar_chart, dendrogram_chart, spread
 from boolmodel.report.plots import Panel, Series, line_chart
@@ -37,6 +37,12 @@ class Section:
     chart: str  # SVG; empty if there is none
 
 
+class _Line(NamedTuple):
+    curve: str
+    x: float | None
+    values: Floats  # (conditions, repeats)
+
+
 def sections(found: Findings) -> list[Section]:
     """One for each experiment, and for each thing that is measured without learning."""
     study = found.study
@@ -47,7 +53,9 @@ def sections(found: Findings) -> list[Section]:
     parts = []
     for e in study.experiments:
         title = f"{e.title}: {MEASURES[e.measure][0]}"
-        parts.append(Section(e.name, title, header, _rows(found, e), _chart(found, e)))
+        lines, draw = _lines(found, e), _curves if e.x_title else _bars
+        rows = [_row(line, e.x_title) for line in lines]
+        parts.append(Section(e.name, title, header, rows, draw(e, lines, found.conditions)))
     ragged = [[f"S = {s}", f"{value:.2f}"] for s, value in _raggedness(found).items()]
     title = f"The shape of the objects in all rows: about convex up to {ABOUT_CONVEX:g}"
     parts.append(Section("raggedness", title, [["", "raggedness"]], ragged, ""))
@@ -74,7 +82,8 @@ def study_page(found: Findings) -> str:
     for part in sections(found):
         body[part.title] = [html.tag("div", html.Markup(part.chart), class_="wide")]
         if part.rows:
-            header = [", ".join(words) for words in zip(*part.header, strict=True)]
+            columns = zip(*part.header, strict=True)
+            header = [html.joined(html.tag("div", word) for word in words) for words in columns]
             body[part.title].append(html.table(header, part.rows))
     return html.page(found.study.title, body)
 
@@ -108,60 +117,57 @@ def _records(found: Findings) -> Iterator[dict[str, Any]]:
                 }
 
 
-def _values(found: Findings, experiment: Experiment, point: Point, condition: Condition) -> Floats:
-    values: Floats = getattr(found.outcomes[point.trial, condition], experiment.measure)
-    return MEASURES[experiment.measure][1] * values
-
-
-def _rows(found: Findings, experiment: Experiment) -> list[list[str]]:
-    rows = []
+def _lines(found: Findings, experiment: Experiment) -> list[_Line]:
+    """The experiment's points in the units shown, and below any errors the majority's."""
+    measure, conditions = experiment.measure, found.conditions
+    factor, lines = MEASURES[measure][1], []
     for point in experiment.points:
-        where = "" if point.x is None else f", {experiment.x_title} = {point.x:g}"
-        cells = (_cell(_values(found, experiment, point, c)) for c in found.conditions)
-        rows.append([point.curve + where, *cells])
-    if experiment.measure in found.conditions[0].majority:
-        errors = (f"{100 * c.majority[experiment.measure]:.1f}" for c in found.conditions)
-        rows.append(["always the majority", *errors])
-    return rows
+        values = [getattr(found.outcomes[point.trial, c], measure) for c in conditions]
+        lines.append(_Line(point.curve, point.x, factor * np.array(values)))
+    if measure in conditions[0].majority:
+        values = [[c.majority[measure]] * len(c.repeats) for c in conditions]
+        lines.append(_Line("always the majority", None, factor * np.array(values)))
+    return lines
 
 
-def _cell(values: Floats) -> str:
-    return f"{values.mean():.1f}" + (f" ({spread(values):.1f})" if len(values) > 1 else "")
+def _row(line: _Line, x_title: str) -> list[str]:
+    cells = [f"{v.mean():.1f}" + (f" ({spread(v):.1f})" if len(v) > 1 else "") for v in line.values]
+    return [line.curve + ("" if line.x is None else f", {x_title} = {line.x:g}"), *cells]
 
 
-def _chart(found: Findings, experiment: Experiment) -> str:
-    axis, points = MEASURES[experiment.measure][0], experiment.points
-    values = {
-        condition: np.array([_values(found, experiment, point, condition) for point in points])
-        for condition in found.conditions
-    }
-    if not experiment.x_title:
-        bars: dict[str, dict[str, Floats]] = {}
-        for c in found.conditions:
-            bars.setdefault(f"{c.sample} rows", {})[f"{c.folding} folds"] = values[c]
-        return bar_chart([point.curve for point in points], bars, axis, experiment.title)
+def _bars(experiment: Experiment, lines: list[_Line], conditions: Sequence[Condition]) -> str:
+    panels: dict[str, dict[str, Floats]] = {}
+    for k, c in enumerate(conditions):
+        values = np.array([line.values[k] for line in lines])
+        panels.setdefault(f"{c.sample} rows", {})[f"{c.folding} folds"] = values
+    names = [line.curve for line in lines]
+    return bar_chart(names, panels, MEASURES[experiment.measure][0], experiment.title)
+
+
+def _curves(experiment: Experiment, lines: list[_Line], conditions: Sequence[Condition]) -> str:
+    """Means, in bands of one standard deviation. A line with no x is drawn across the plot."""
+    xs = [line.x for line in lines if line.x is not None]
+    curves: dict[str, list[tuple[float, Floats]]] = {}
+    for line in lines:
+        places = [min(xs), max(xs)] if line.x is None else [line.x]
+        curves.setdefault(line.curve, []).extend((x, line.values) for x in places)
+    series: list[list[Series]] = [[] for _ in conditions]
+    reach = []
+    for name, pairs in curves.items():
+        x, values = map(np.array, zip(*pairs, strict=True))
+        mean, sd = values.mean(axis=2).T, spread(values).T
+        low, high = np.maximum(mean - sd, 0), mean + sd
+        reach += [low.min(), high.max()]
+        for k, own in enumerate(series):
+            own.append(Series(name, x, mean[k], (low[k], high[k])))
+    # Points with no x are not drawn, but they stretch the y axis of every panel alike.
+    scale = Series(lines[0].curve, [np.nan] * len(reach), reach)
+    axes = experiment.x_title, MEASURES[experiment.measure][0]
     panels = [
-        Panel(
-            f"{c.sample} rows, {c.folding} folds", experiment.x_title, axis, _curves(experiment, v)
-        )
-        for c, v in values.items()
+        Panel(f"{c.sample} rows, {c.folding} folds", *axes, [*own, scale])
+        for c, own in zip(conditions, series, strict=True)
     ]
     return line_chart(panels, experiment.title)
-
-
-def _curves(experiment: Experiment, values: Floats) -> list[Series]:
-    """Means, in bands of one standard deviation. A point with no x is drawn across the plot."""
-    xs = [point.x for point in experiment.points if point.x is not None]
-    curves: dict[str, list[tuple[float, Floats]]] = {}
-    for point, row in zip(experiment.points, values, strict=True):
-        places = [min(xs), max(xs)] if point.x is None else [point.x]
-        curves.setdefault(point.curve, []).extend((x, row) for x in places)
-    series = []
-    for name, pairs in curves.items():
-        x, rows = map(np.array, zip(*pairs, strict=True))
-        mean, sd = rows.mean(axis=1), spread(rows)
-        series.append(Series(name, x, mean, (np.maximum(mean - sd, 0), mean + sd)))
-    return series
 
 
 def _raggedness(found: Findings) -> dict[int, float]:
