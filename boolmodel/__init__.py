@@ -2,45 +2,66 @@
 
     files -> regions -> descriptor -> named feature table -> tree -> rules, scores, pictures
 
-Everything here works with NumPy alone, except reading an image file, which needs Pillow.
+A name is imported when it is first used, so a program pays only for the parts that it needs. All
+work with NumPy alone, except the reading of image files, which needs Pillow.
 """
 
-from boolmodel.classifier import TextureClassifier, cross_validate
-from boolmodel.errors import BoolmodelError
-from boolmodel.evaluation.pipeline import TableClassifier
-from boolmodel.files.images import read_image
-from boolmodel.files.masks import read_mask
-from boolmodel.files.models import load, save
-from boolmodel.germgrain.fit import fit_boolean_model
-from boolmodel.germgrain.samples import sample_textures
-from boolmodel.germgrain.simulate import simulate_discs
-from boolmodel.regions.cells import segment
-from boolmodel.texture.descriptor import Combined
-from boolmodel.texture.haralick import Haralick
-from boolmodel.texture.minkowski_curves import MinkowskiCurves
-from boolmodel.texture.random_set import RandomSet
-from boolmodel.tree.c45 import C45
-from boolmodel.tree.ensembles import Bagging, Boosting
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = [
-    "C45",
-    "Bagging",
-    "BoolmodelError",
-    "Boosting",
-    "Combined",
-    "Haralick",
-    "MinkowskiCurves",
-    "RandomSet",
-    "TableClassifier",
-    "TextureClassifier",
-    "cross_validate",
-    "fit_boolean_model",
-    "load",
-    "read_image",
-    "read_mask",
-    "sample_textures",
-    "save",
-    "segment",
-    "simulate_discs",
-]
+
+_HOMES = {
+    "BoolmodelError": "errors",
+    "simulate_discs": "germgrain.simulate",
+    "sample_textures": "germgrain.samples",
+    "fit_boolean_model": "germgrain.fit",
+    "RandomSet": "texture.random_set",
+    "Haralick": "texture.haralick",
+    "MinkowskiCurves": "texture.minkowski_curves",
+    "Combined": "texture.descriptor",
+    "segment": "regions.cells",
+    "C45": "tree.c45",
+    "Bagging": "tree.ensembles",
+    "Boosting": "tree.ensembles",
+    "TableClassifier": "evaluation.pipeline",
+    "TextureClassifier": "classifier",
+    "cross_validate": "classifier",
+    "explain": "report.reasons",
+    "read_image": "files.images",
+    "read_mask": "files.masks",
+    "load": "files.models",
+    "save": "files.models",
+}
+
+if TYPE_CHECKING:
+    from boolmodel.classifier import TextureClassifier as TextureClassifier
+    from boolmodel.classifier import cross_validate as cross_validate
+    from boolmodel.errors import BoolmodelError as BoolmodelError
+    from boolmodel.evaluation.pipeline import TableClassifier as TableClassifier
+    from boolmodel.files.images import read_image as read_image
+    from boolmodel.files.masks import read_mask as read_mask
+    from boolmodel.files.models import load as load
+    from boolmodel.files.models import save as save
+    from boolmodel.germgrain.fit import fit_boolean_model as fit_boolean_model
+    from boolmodel.germgrain.samples import sample_textures as sample_textures
+    from boolmodel.germgrain.simulate import simulate_discs as simulate_discs
+    from boolmodel.regions.cells import segment as segment
+    from boolmodel.report.reasons import explain as explain
+    from boolmodel.texture.descriptor import Combined as Combined
+    from boolmodel.texture.haralick import Haralick as Haralick
+    from boolmodel.texture.minkowski_curves import MinkowskiCurves as MinkowskiCurves
+    from boolmodel.texture.random_set import RandomSet as RandomSet
+    from boolmodel.tree.c45 import C45 as C45
+    from boolmodel.tree.ensembles import Bagging as Bagging
+    from boolmodel.tree.ensembles import Boosting as Boosting
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'boolmodel' has no attribute {name!r}")
+        return getattr(import_module(f"boolmodel.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted([*globals(), *_HOMES])

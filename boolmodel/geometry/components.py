@@ -26,6 +26,15 @@ class Runs:
     region: Ints  # per run: the region that it belongs to
     region_start: Ints  # per region: the flat index of its first pixel
 
+    def totals(self, values: Array) -> Ints:
+        """Each run's sum of small whole numbers, one per pixel, as steps of their running sum."""
+        running = np.cumsum(values, dtype=np.int32)
+        return np.diff(running[self.start + self.length - 1], prepend=np.int32(0))
+
+    def region_at(self, pixels: Ints) -> Ints:
+        """The regions of some pixels, given by their flat indices."""
+        return self.region[np.searchsorted(self.start, pixels, side="right") - 1]
+
 
 def union_find(count: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
     """Group `count` items, given that item `first[k]` is linked with item `second[k]`.

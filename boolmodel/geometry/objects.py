@@ -65,15 +65,16 @@ def measure_objects(framed: Array, connectivity: int = 8) -> Iterator[Objects]:
     for rows in strips(framed, overlap=1):
         strip = framed[rows]
         runs = connected_runs(strip, connectivity)
-        region = np.repeat(runs.region, runs.length)
-        straight, diagonal = chain_steps(strip, connectivity)
+        straight, diagonal = map(runs.totals, chain_steps(strip, connectivity))
         count = len(runs.region_start)
         # The bottom row's area is left to the next strip, whose top row it is.
-        area = np.bincount(region[:-width], minlength=count).astype(float)
-        contour = np.bincount(region, straight + np.sqrt(2) * diagonal, count)
+        last_row = strip.size - width
+        area = np.bincount(runs.region, runs.length * (runs.start < last_row), count)
+        contour = np.bincount(runs.region, straight + np.sqrt(2) * diagonal, count)
         start = runs.region_start + rows.start * width
 
-        top, bottom = region[:width][strip[0] != 0], region[-width:][strip[-1] != 0]
+        top = runs.region_at(np.flatnonzero(strip[0]))
+        bottom = runs.region_at(np.flatnonzero(strip[-1]) + last_row)
         cut = np.union1d(top, bottom)
         pieces.append(Objects(start[cut], area[cut], contour[cut]))
         seams += [kept_back + np.searchsorted(cut, row) for row in (top, bottom)]

@@ -10,10 +10,15 @@ to end: a window that wraps from one row to the next holds only border, and so c
 For the same reason a stack of framed images can be treated as one tall image.
 """
 
+from collections.abc import Iterator
+
 from boolmodel.arrays import Array
 
-CACHE_PIXELS = 2**17
+CACHE_PIXELS = 2**18
 """So many pixels, with the arrays derived from them, stay in a processor's cache."""
+
+FEWEST_ROWS = 64
+"""A thinner strip would be mostly seam."""
 
 
 def corners(framed: Array) -> tuple[Array, Array, Array, Array]:
@@ -35,5 +40,12 @@ def strips(image: Array, overlap: int = 0) -> list[slice]:
     the cache is a single strip, so only an image that is large by itself is ever cut.
     """
     height = image.shape[-2]
-    step = max(CACHE_PIXELS * height // image.size, 16)
+    step = max(CACHE_PIXELS * height // image.size, FEWEST_ROWS)
     return [slice(top, top + step + overlap) for top in range(0, max(height - overlap, 1), step)]
+
+
+def strips_with_halo(image: Array, reach: int) -> Iterator[tuple[slice, slice, slice]]:
+    """For a filter: each strip's rows, the rows within `reach` of it, and its place among those."""
+    for rows in strips(image):
+        near = slice(max(rows.start - reach, 0), rows.stop + reach)
+        yield rows, near, slice(rows.start - near.start, rows.stop - near.start)

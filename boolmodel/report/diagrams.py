@@ -6,7 +6,7 @@ import numpy as np
 
 from boolmodel.arrays import Floats
 from boolmodel.evaluation.selection import Dendrogram
-from boolmodel.report.plots import COLOURS, LETTER, LINE, _scale, _text, ticks
+from boolmodel.report.plots import COLOURS, LETTER, LINE, axis_scale, svg_text, ticks
 
 BOLD = 'font-size="14" font-weight="bold"'
 LEAF, BAR = 14, 12  # the height of a dendrogram's leaf, and of a bar
@@ -28,20 +28,22 @@ def dendrogram_chart(
     """The features down the left, and their merges at per cent of the top one, with cuts dashed."""
     left, top = LETTER * max(map(len, names)) + 16, 3 * LINE
     right, bottom = left + 640, top + LEAF * len(names)
-    to_x = _scale([0, 100], left, right)
+    to_x = axis_scale([0, 100], left, right)
     parts = _grid(list(range(0, 101, 10)), left, right, top, bottom)
-    parts.append(_text((left + right) / 2, bottom + 36, "distance, % of the last merge"))
+    parts.append(svg_text((left + right) / 2, bottom + 36, "distance, % of the last merge"))
     for cut in cuts:
         pen = f'stroke="{COLOURS[1]}" stroke-dasharray="4 3"'
         parts.append(f'<path d="M{to_x(cut)} {top - 4}V{bottom}" {pen}/>')
-        parts.append(_text(to_x(cut), top - 8, f"{cut:g}", f'font-size="10" fill="{COLOURS[1]}"'))
-    parts.append(_text(left - 6, top - 8, "cuts", f'fill="{COLOURS[1]}"', anchor="end"))
+        parts.append(
+            svg_text(to_x(cut), top - 8, f"{cut:g}", f'font-size="10" fill="{COLOURS[1]}"')
+        )
+    parts.append(svg_text(left - 6, top - 8, "cuts", f'fill="{COLOURS[1]}"', anchor="end"))
 
     # Each leaf knows the tip of the cluster that it is in so far, as (x, y).
     tips = np.full((len(names), 2), float(left))
     for place, leaf in enumerate(leaf_order(dendrogram)):
         tips[leaf, 1] = y = top + LEAF * (place + 0.5)
-        parts.append(_text(left - 6, y + 4, names[leaf], anchor="end"))
+        parts.append(svg_text(left - 6, y + 4, names[leaf], anchor="end"))
     percents = 100 * dendrogram.heights / (dendrogram.heights.max(initial=0) or 1)
     for first, second, percent in zip(dendrogram.first, dendrogram.second, percents, strict=True):
         (x1, y1), (x2, y2), x = *tips[[first, second]], to_x(percent)
@@ -67,14 +69,14 @@ def bar_chart(
     marks = ticks(np.append(reach, [0, np.max(reach) or 1]))
 
     parts = [
-        _text(left - 8, top + row * (k + 0.5) + 4, n, anchor="end") for k, n in enumerate(names)
+        svg_text(left - 8, top + row * (k + 0.5) + 4, n, anchor="end") for k, n in enumerate(names)
     ]
     for number, (heading, bars) in enumerate(panels.items()):
         start = left + number * (PANEL + GAP)
-        to_x = _scale(marks, start, start + PANEL)
+        to_x = axis_scale(marks, start, start + PANEL)
         parts += _grid(marks, start, start + PANEL, top, bottom)
-        parts.append(_text(start + PANEL / 2, top - 8, heading, 'font-weight="bold"'))
-        parts.append(_text(start + PANEL / 2, bottom + 36, axis))
+        parts.append(svg_text(start + PANEL / 2, top - 8, heading, 'font-weight="bold"'))
+        parts.append(svg_text(start + PANEL / 2, bottom + 36, axis))
         for kind, values in enumerate(bars.values()):
             for k, (mean, sd) in enumerate(zip(values.mean(axis=1), spread(values), strict=True)):
                 y = top + row * k + BAR * (kind + 1)
@@ -83,7 +85,7 @@ def bar_chart(
     for kind, name in enumerate(kinds):
         x, y = left + 130 * kind, bottom + 36 + LINE
         parts += [_stroke(x, x + 18, y, COLOURS[kind], BAR)] if name else []
-        parts.append(_text(x + 24, y + 4, name, anchor="start"))
+        parts.append(svg_text(x + 24, y + 4, name, anchor="start"))
     return _svg(left + len(panels) * (PANEL + GAP), bottom + 36 + 2 * LINE, title, parts)
 
 
@@ -94,9 +96,9 @@ def spread(values: Floats) -> Floats:
 
 
 def _grid(marks: list[float], left: int, right: int, top: int, bottom: int) -> list[str]:
-    to_x = _scale(marks, left, right)
+    to_x = axis_scale(marks, left, right)
     lines = [f'<path d="M{to_x(mark)} {top}V{bottom}" stroke="#e4e4e4"/>' for mark in marks]
-    return lines + [_text(to_x(mark), bottom + 17, f"{mark:g}") for mark in marks]
+    return lines + [svg_text(to_x(mark), bottom + 17, f"{mark:g}") for mark in marks]
 
 
 def _stroke(start: float, end: float, y: float, colour: str, width: int) -> str:
@@ -110,7 +112,7 @@ def _svg(width: int, height: int, title: str, parts: list[str]) -> str:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">',
             f'<rect width="{width}" height="{height}" fill="white"/>',
-            _text(width / 2, LINE, title, BOLD),
+            svg_text(width / 2, LINE, title, BOLD),
             *parts,
             "</svg>\n",
         ]

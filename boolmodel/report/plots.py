@@ -59,7 +59,7 @@ def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> st
     width = max(WIDTH * min(columns, len(panels)), LETTER * longest + 2 * LEFT)
     top = LINE + 8 if title else 0
 
-    parts = [_text(width / 2, LINE, title, 'font-size="14" font-weight="bold"')]
+    parts = [svg_text(width / 2, LINE, title, 'font-size="14" font-weight="bold"')]
     for number, panel in enumerate(panels):
         row, column = divmod(number, columns)
         shift = f"translate({column * WIDTH} {top + row * HEIGHT})"
@@ -70,7 +70,10 @@ def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> st
         entry = 56 + LETTER * len(name)
         if x + entry > width:
             x, y = LEFT, y + LINE
-        parts += [_line(f"{x},{y} {x + 30},{y}", *pen), _text(x + 36, y + 4, name, anchor="start")]
+        parts += [
+            _line(f"{x},{y} {x + 30},{y}", *pen),
+            svg_text(x + 36, y + 4, name, anchor="start"),
+        ]
         x += entry
 
     height = y + LINE
@@ -107,21 +110,21 @@ def _panel(panel: Panel, pens: dict[str, tuple[str, str]]) -> Iterator[str]:
     tables = [np.array([s.x, s.y, *(s.band or ())], dtype=float) for s in panel.series]
     x_ticks = ticks(np.concatenate([[], *(table[0] for table in tables)]))
     y_ticks = ticks(np.concatenate([[], *(table[1:].ravel() for table in tables)]))
-    to_x, to_y = _scale(x_ticks, LEFT, RIGHT), _scale(y_ticks, BOTTOM, TOP)
+    to_x, to_y = axis_scale(x_ticks, LEFT, RIGHT), axis_scale(y_ticks, BOTTOM, TOP)
 
     def points(xs: Floats, ys: Floats) -> str:
         return " ".join(f"{to_x(x)},{to_y(y)}" for x, y in zip(xs, ys, strict=True))
 
     for tick in x_ticks:
         yield f'<path d="M{to_x(tick)} {TOP}V{BOTTOM}" stroke="#e4e4e4"/>'
-        yield _text(to_x(tick), BOTTOM + 17, f"{tick:g}")
+        yield svg_text(to_x(tick), BOTTOM + 17, f"{tick:g}")
     for tick in y_ticks:
         yield f'<path d="M{LEFT} {to_y(tick)}H{RIGHT}" stroke="#e4e4e4"/>'
-        yield _text(LEFT - 6, to_y(tick) + 4, f"{tick:g}", anchor="end")
+        yield svg_text(LEFT - 6, to_y(tick) + 4, f"{tick:g}", anchor="end")
     yield f'<path d="M{LEFT} {TOP}V{BOTTOM}H{RIGHT}" stroke="#444" fill="none"/>'
-    yield _text((LEFT + RIGHT) / 2, TOP - 12, panel.title, 'font-size="13" font-weight="bold"')
-    yield _text((LEFT + RIGHT) / 2, BOTTOM + 36, panel.x_title)
-    yield _text(-(TOP + BOTTOM) / 2, 16, panel.y_title, 'transform="rotate(-90)"')
+    yield svg_text((LEFT + RIGHT) / 2, TOP - 12, panel.title, 'font-size="13" font-weight="bold"')
+    yield svg_text((LEFT + RIGHT) / 2, BOTTOM + 36, panel.x_title)
+    yield svg_text(-(TOP + BOTTOM) / 2, 16, panel.y_title, 'transform="rotate(-90)"')
 
     for series, table in zip(panel.series, tables, strict=True):
         colour, dashes = pens[series.name]
@@ -141,7 +144,7 @@ def _stretches(table: Floats) -> Iterator[Floats]:
             yield np.transpose(list(columns))
 
 
-def _scale(marks: list[float], start: int, end: int) -> Callable[[float], float]:
+def axis_scale(marks: list[float], start: int, end: int) -> Callable[[float], float]:
     """The linear map from values to positions that puts the outer ticks at `start` and `end`."""
     low, high = marks[0], marks[-1]
     return lambda value: round(float(start + (end - start) * (value - low) / (high - low)), 1)
@@ -152,7 +155,7 @@ def _line(points: str, colour: str, dashes: str) -> str:
     return f'<polyline points="{points}" fill="none" {pen}/>'
 
 
-def _text(x: float, y: float, text: str, look: str = "", anchor: str = "middle") -> str:
+def svg_text(x: float, y: float, text: str, look: str = "", anchor: str = "middle") -> str:
     printable = "".join(c if c.isprintable() else " " for c in text)  # XML bars control codes.
     return (
         f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}" {look}>{html.escape(printable)}</text>'

@@ -6,9 +6,8 @@ Padding lies outside every mask, and no feature depends on which images share a 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,8 +20,7 @@ Images: TypeAlias = Iterable[Any]
 """An (n, h, w) or (n, h, w, 3) array, or a list of (h, w) and (h, w, 3) arrays of any sizes."""
 
 
-@dataclass(frozen=True, eq=False)
-class Region:
+class Region(NamedTuple):
     """The part of an image that is measured."""
 
     pixels: Array  # (h, w) or (h, w, 3)
@@ -39,8 +37,8 @@ class Batch:
     mask: Bools  # (n, h, w)
     known: Bools  # (n, h, w): real pixels, inside the mask or not
 
-    @cached_property
     def grey(self) -> Array:
+        """(n, h, w). It is not kept: for a large colour image it would double the memory."""
         return self.pixels if self.pixels.ndim == 3 else to_grey(self.pixels, self.mask)
 
 
@@ -116,7 +114,7 @@ def plan_batches(regions: list[Region], least_cost: int) -> Iterator[list[int]]:
 
     A region counts as at least `least_cost` pixels, for the histograms that it will need.
     """
-    keys = [(r.pixels.dtype.str, r.pixels.ndim, *r.pixels.shape[:2]) for r in regions]
+    keys = [(pixels.dtype.char, pixels.ndim, pixels.shape) for pixels, *_ in regions]
     in_order = sorted(range(len(regions)), key=keys.__getitem__)
     for _, indices in groupby(in_order, key=lambda index: keys[index][:2]):
         members: list[int] = []
@@ -136,10 +134,10 @@ def stack(regions: list[Region]) -> Batch:
     """Put regions of one pixel type into a batch, each with its top left corner at (1, 1)."""
     first = regions[0].pixels
     height, width = (max(region.pixels.shape[axis] for region in regions) + 2 for axis in (0, 1))
-    pixels = np.zeros((len(regions), height, width, *first.shape[2:]), first.dtype)
+    pixels = np.zeros((len(regions), height, width, *first.shape[2:]), first.dtype.char)
     mask, known = np.zeros((2, len(regions), height, width), bool)
     for index, region in enumerate(regions):
-        place = index, slice(1, region.pixels.shape[0] + 1), slice(1, region.pixels.shape[1] + 1)
+        place = index, slice(1, len(region.pixels) + 1), slice(1, region.pixels.shape[1] + 1)
         pixels[place], mask[place], known[place] = region.pixels, region.mask, region.known
     return Batch(pixels, mask, known)
 

@@ -7,7 +7,7 @@ A 33x33 patch has a thousand pairs, and its matrix at 256 levels has 65,536 cell
 kept as the list of its occupied cells with i <= j, and all else is derived from that list.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,49 @@ import numpy as np
 from boolmodel.arrays import Array, Floats, Ints
 from boolmodel.geometry.pairs import pairs
 from boolmodel.geometry.windows import strips
+from boolmodel.texture.moments import ratio
+
+
+def _bits(counts: Floats) -> Floats:
+    """log2 of each count. That of 0 will be multiplied by 0, so any finite number serves."""
+    at_least_one: Floats = np.maximum(counts, 1)
+    return np.log2(at_least_one, out=at_least_one)
+
+
+def _entropy(total: Floats, weighted_bits: Floats) -> Floats:
+    """-sum p log2 p for p = c / N, from N and the sum of c log2 c."""
+    return ratio(total * _bits(total) - weighted_bits, total)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """n distributions of a whole number k. Each statistic comes as (n,), and is 0 if empty."""
+
+    counts: Floats  # (n, K): how often each k = 0 .. K - 1 occurs
+    total: Floats  # (n,)
+
+    @cached_property
+    def _moments(self) -> list[Floats]:
+        """The means of k and k^2. The sums are of whole numbers, and so exact."""
+        k = np.arange(self.counts.shape[1], dtype=float)
+        return list(ratio((self.counts @ np.column_stack([k, k**2])).T, self.total))
+
+    @property
+    def mean(self) -> Floats:
+        return self._moments[0]
+
+    @property
+    def mean_square(self) -> Floats:
+        return self._moments[1]
+
+    @property
+    def variance(self) -> Floats:
+        return np.maximum(self.mean_square - self.mean**2, 0)
+
+    @cached_property
+    def entropy(self) -> Floats:
+        """In bits."""
+        return _entropy(self.total, np.einsum("nk,nk->n", self.counts, _bits(self.counts)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,33 +74,36 @@ class Cooccurrence:
 
     @cached_property
     def pairs(self) -> Floats:
-        """The number of pairs in each matrix, as (n,)."""
+        """The number of pairs in each matrix, as (n,). The matrix counts each twice."""
         return self.add_up(self.count)
 
     @cached_property
-    def share(self) -> Floats:
-        """Per cell, its share of the pairs: p(i, j) + p(j, i), or p(i, i) on the diagonal."""
-        return self.count / self.pairs[self.matrix]
+    def entry(self) -> Floats:
+        """Per cell, the matrix's entry 2 * pairs * p(i, j). On the diagonal both orders meet."""
+        entries: Floats = self.count + self.count * (self.i == self.j)
+        return entries
 
     @cached_property
-    def p(self) -> Floats:
-        """Per cell, p(i, j)."""
-        return np.where(self.i == self.j, self.share, self.share / 2)
+    def entropy(self) -> Floats:
+        """That of p(i, j), in bits. A cell's entries, one or two, sum to twice its count."""
+        return _entropy(2 * self.pairs, 2 * self.add_up(self.count * np.log2(self.entry)))
 
     @cached_property
-    def marginal(self) -> Floats:
-        """p_x(i), as (n, L + 1). By symmetry it is p_y too."""
-        return (self._histogram(self.i, self.levels) + self._histogram(self.j, self.levels)) / 2
+    def marginal(self) -> Histogram:
+        """p_x, the distribution of i. By symmetry it is p_y too."""
+        counts = self._tally(self.i, self.levels)
+        counts += self._tally(self.j, self.levels)
+        return Histogram(counts, 2 * self.pairs)
 
     @cached_property
-    def sums(self) -> Floats:
-        """p_x+y(k), the probability that i + j = k, as (n, 2 L + 1)."""
-        return self._histogram(self.i + self.j, 2 * self.levels)
+    def sums(self) -> Histogram:
+        """p_x+y, the distribution of i + j."""
+        return Histogram(self._tally(self.i + self.j, 2 * self.levels), self.pairs)
 
     @cached_property
-    def differences(self) -> Floats:
-        """p_x-y(k), the probability that |i - j| = k, as (n, L)."""
-        return self._histogram(self.j - self.i, self.levels - 1)
+    def differences(self) -> Histogram:
+        """p_x-y, the distribution of |i - j|."""
+        return Histogram(self._tally(self.j - self.i, self.levels - 1), self.pairs)
 
     def add_up(self, terms: Floats) -> Floats:
         """Each matrix's sum of `terms`, one per cell."""
@@ -67,18 +113,18 @@ class Cooccurrence:
         sums[occupied] = np.add.reduceat(terms, first[:-1][occupied])
         return sums
 
-    def _histogram(self, values: Ints, highest: int) -> Floats:
-        bins = self.matrix * (highest + 1) + values
-        counts = np.bincount(bins, self.count, self.n * (highest + 1)).reshape(self.n, -1)
-        shares: Floats = counts / np.maximum(self.pairs, 1)[:, None]
-        return shares
+    def _tally(self, values: Ints, highest: int) -> Floats:
+        counts = np.bincount(
+            self.matrix * (highest + 1) + values, self.count, self.n * (highest + 1)
+        )
+        return counts.reshape(self.n, -1).astype(float, copy=False)
 
 
 def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]]) -> Cooccurrence:
     """One matrix per image of an (n, h, w) stack of levels, from its pairs at all `offsets`.
 
     A pair is coded as one number, lower * (L + 1) + higher. Outside the mask the level is 0, so a
-    pair that leaves the mask has the lower level 0, and is dropped.
+    pair that leaves the mask has a code of at most L, and is dropped.
 
     >>> image = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
     >>> cells = count_pairs(image[None] + 1, 4, [(0, 1)])
@@ -86,28 +132,45 @@ def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]
     ([1, 1, 1, 2, 3, 3, 4], [1, 2, 3, 2, 3, 4, 4], [2.0, 2.0, 1.0, 2.0, 3.0, 1.0, 1.0])
     """
     n, base = len(quantized), levels + 1
-    codes = (
-        np.minimum(one[:, rows], other[:, rows]).astype(np.int32).reshape(n, -1) * base
-        + np.maximum(one[:, rows], other[:, rows]).reshape(n, -1)
-        for one, other in (pairs(quantized, *offset) for offset in offsets)
-        for rows in strips(quantized)
-    )
-    first_code = np.arange(n)[:, None] * base**2
+    codes = _codes(quantized, base, offsets)
     if quantized[0].size * len(offsets) > base**2 / 2:
-        # Many pairs for the size of the matrix: count into all of its cells.
-        dense = np.zeros(n * base**2, np.int64)
-        for portion in codes:
-            np.add.at(dense, (portion + first_code).ravel(), 1)
-        cell = np.flatnonzero(dense > 0)
-        count = dense[cell]
+        matrix, code, count = _count_densely(codes, n, base)
     else:
-        # Few pairs: sort them, and the length of each run of equal codes is a cell's count.
-        in_order = (np.sort(np.hstack(list(codes)), axis=1) + first_code).ravel()
-        first = np.flatnonzero(np.diff(in_order, prepend=-1) > 0)
-        cell, count = in_order[first], np.diff(first, append=len(in_order))
-    row, matrix = cell // base, cell // base**2
-    i, j = row - matrix * base, cell - row * base
-    inside = np.flatnonzero(i > 0)
-    return Cooccurrence(
-        n, levels, matrix[inside], i[inside], j[inside], count[inside].astype(float)
-    )
+        matrix, code, count = _count_by_sorting(np.hstack(list(codes)), base)
+    i = code // base
+    return Cooccurrence(n, levels, matrix, i, code - i * base, count.astype(float))
+
+
+def _codes(quantized: Array, base: int, offsets: Sequence[tuple[int, int]]) -> Iterator[Ints]:
+    """The codes of all pairs, in cache-sized portions of (n, some pairs)."""
+    for offset in offsets:
+        one, other = pairs(quantized, *offset)
+        for rows in strips(quantized):
+            codes = np.minimum(one[:, rows], other[:, rows]).astype(np.int32)
+            codes *= base
+            codes += np.maximum(one[:, rows], other[:, rows])
+            yield codes.reshape(len(codes), -1)
+
+
+def _count_densely(codes: Iterator[Ints], n: int, base: int) -> tuple[Ints, Ints, Ints]:
+    """For many pairs: count into every cell of the matrix, and then list the occupied ones."""
+    dense = np.zeros((n, base**2), np.int32)
+    for portion in codes:
+        for counts, own in zip(dense, portion, strict=True):
+            np.add.at(counts, own, np.int32(1))
+    dense[:, :base] = 0
+    cell = np.flatnonzero(dense > 0)
+    matrix = cell // base**2
+    return matrix, cell - matrix * base**2, dense.ravel()[cell]
+
+
+def _count_by_sorting(codes: Ints, base: int) -> tuple[Ints, Ints, Ints]:
+    """For few pairs: once they are sorted, the length of a run of equal codes is a cell's count."""
+    codes.sort(axis=1)
+    begins = np.ones(codes.shape, bool)
+    begins[:, 1:] = codes[:, 1:] != codes[:, :-1]
+    first = np.flatnonzero(begins)
+    matrix, code = first // max(codes.shape[1], 1), codes.take(first).astype(np.intp)
+    count = np.diff(first, append=codes.size)
+    inside = code >= base
+    return (matrix, code, count) if inside.all() else (matrix[inside], code[inside], count[inside])

@@ -22,38 +22,14 @@ MAX_DISTANCE = 10_000
 MAX_DISTANCES = 100
 
 
-def _expectation(histograms: Floats, of: Callable[[Floats], Floats]) -> Floats:
-    """sum_k of(k) p(k), for each row p."""
-    means: Floats = np.einsum(
-        "nk,k->n", histograms, of(np.arange(histograms.shape[1], dtype=float))
-    )
-    return means
-
-
-def _mean(histograms: Floats) -> Floats:
-    return _expectation(histograms, lambda k: k)
-
-
-def _variance(histograms: Floats) -> Floats:
-    return np.maximum(_expectation(histograms, np.square) - _mean(histograms) ** 2, 0)
-
-
-def _entropy(histograms: Floats) -> Floats:
-    """-sum_k p(k) log2 p(k). An empty bin adds nothing, so any finite logarithm serves there."""
-    entropies: Floats = 0 - np.einsum(
-        "nk,nk->n", histograms, np.log2(histograms + (histograms == 0))
-    )
-    return entropies
-
-
 def angular_second_moment(m: Cooccurrence) -> Floats:
     """f1 = sum p(i, j)^2. From 1 / L^2 to 1, which a flat region has."""
-    return m.add_up(m.share * m.p)
+    return ratio(m.add_up(m.count * m.entry), 2 * m.pairs**2)
 
 
 def contrast(m: Cooccurrence) -> Floats:
     """f2 = sum k^2 p_x-y(k), in levels squared."""
-    return _expectation(m.differences, np.square)
+    return m.differences.mean_square
 
 
 def correlation(m: Cooccurrence) -> Floats:
@@ -63,54 +39,55 @@ def correlation(m: Cooccurrence) -> Floats:
 
 def variance(m: Cooccurrence) -> Floats:
     """f4 = sum (i - mean)^2 p_x(i), in levels squared."""
-    return _variance(m.marginal)
+    return m.marginal.variance
 
 
 def inverse_difference_moment(m: Cooccurrence) -> Floats:
     """f5 = sum p_x-y(k) / (1 + k^2). Up to 1, which a flat region has."""
-    return _expectation(m.differences, lambda k: 1 / (1 + k**2))
+    weights = 1 / (1 + np.arange(m.levels) ** 2)
+    return ratio(np.einsum("nk,k->n", m.differences.counts, weights), m.pairs)
 
 
 def sum_average(m: Cooccurrence) -> Floats:
     """f6 = sum k p_x+y(k), from 2 to 2 L. mahotas counts levels from 0, and gives 2 less."""
-    return _mean(m.sums)
+    return m.sums.mean
 
 
 def sum_variance(m: Cooccurrence) -> Floats:
     """f7 = sum (k - f6)^2 p_x+y(k), in levels squared."""
-    return _variance(m.sums)
+    return m.sums.variance
 
 
 def sum_entropy(m: Cooccurrence) -> Floats:
     """f8, the entropy of p_x+y."""
-    return _entropy(m.sums)
+    return m.sums.entropy
 
 
 def entropy(m: Cooccurrence) -> Floats:
     """f9 = -sum p(i, j) log2 p(i, j), from 0 to 2 log2 L."""
-    return 0 - m.add_up(m.share * np.log2(m.p))
+    return m.entropy
 
 
 def difference_variance(m: Cooccurrence) -> Floats:
     """f10, the variance of |i - j|. By default mahotas gives that of the numbers p_x-y(k)."""
-    return _variance(m.differences)
+    return m.differences.variance
 
 
 def difference_entropy(m: Cooccurrence) -> Floats:
     """f11, the entropy of p_x-y."""
-    return _entropy(m.differences)
+    return m.differences.entropy
 
 
 def _mutual_information(m: Cooccurrence) -> Floats:
     """Haralick's HXY1 and HXY2 both equal 2 HX, HX the entropy of p_x. This is 2 HX - f9."""
-    information = 2 * _entropy(m.marginal) - entropy(m)
+    information = 2 * m.marginal.entropy - entropy(m)
     # The square root in f13 would blow a rounding error of 1e-16 up to 1e-8.
     return np.where(information > 1e-12, information, 0)
 
 
 def information_correlation_1(m: Cooccurrence) -> Floats:
     """f12 = (f9 - HXY1) / HX, from -1 to 0; 0 if flat."""
-    return 0 - ratio(_mutual_information(m), _entropy(m.marginal))
+    return 0 - ratio(_mutual_information(m), m.marginal.entropy)
 
 
 def information_correlation_2(m: Cooccurrence) -> Floats:
@@ -124,10 +101,11 @@ def maximal_correlation(m: Cooccurrence) -> Floats:
 
     Empty levels are dropped. The f14 of mahotas is another quantity.
     """
-    occupied = m.marginal > 0
+    row_sums = m.marginal.counts
+    occupied = row_sums > 0
     sizes, place = occupied.sum(axis=1), occupied.cumsum(axis=1) - 1
     i, j = place[m.matrix, m.i], place[m.matrix, m.j]
-    scaled = m.p / np.sqrt(m.marginal[m.matrix, m.i] * m.marginal[m.matrix, m.j])
+    scaled = m.entry / np.sqrt(row_sums[m.matrix, m.i] * row_sums[m.matrix, m.j])
     second = np.ones(m.n)
     for size in np.unique(sizes[sizes > 1]):
         alike = sizes == size
@@ -229,7 +207,8 @@ class Haralick(Descriptor):
 
     def measure(self, batch: Batch) -> Floats:
         quantized = quantize(batch, self.levels, self.normalize, self.value_range, self.smooth)
-        return np.hstack([self._at_distance(quantized, distance) for distance in self.distances])
+        unframed = quantized[:, 1:-1, 1:-1]
+        return np.hstack([self._at_distance(unframed, distance) for distance in self.distances])
 
     def _at_distance(self, quantized: Array, distance: int) -> Floats:
         offsets = [(down * distance, right * distance) for down, right in OFFSETS.values()]

@@ -14,7 +14,7 @@ import numpy as np
 from boolmodel.arrays import Array, Bools, Floats
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.geometry.smoothing import gaussian
-from boolmodel.geometry.windows import strips
+from boolmodel.geometry.windows import strips, strips_with_halo
 from boolmodel.texture.batches import Batch
 
 NORMALIZATIONS = ("none", "stretch", "equalize")
@@ -54,7 +54,7 @@ def quantize(
     batch: Batch, levels: int, normalize: str, value_range: Sequence[float] | None, smooth: float
 ) -> Array:
     """The level of every pixel, as (n, h, w). Values beyond `value_range` take the end levels."""
-    grey = _smoothed(batch.grey, batch.mask, smooth) if smooth else batch.grey
+    grey = _smoothed(batch.grey(), batch.mask, smooth) if smooth else batch.grey()
     if normalize == "equalize":
         return _equalized(grey, batch.mask, levels)
     if normalize == "stretch":
@@ -104,10 +104,7 @@ def _smoothed(grey: Array, mask: Bools, sigma: float) -> Floats:
     # them. Results are therefore kept to steps of about a billionth of the range.
     step = np.where(high > low, high - low, 1) / 2**30
     smooth = np.zeros(grey.shape)
-    reach = int(4 * sigma + 1)
-    for rows in strips(grey):
-        near = slice(max(rows.start - reach, 0), rows.stop + reach)
-        own = slice(rows.start - near.start, rows.stop - near.start)
+    for rows, near, own in strips_with_halo(grey, int(4 * sigma + 1)):
         total = gaussian(np.where(mask[:, near], grey[:, near] - low, 0), sigma)[:, own]
         weight = gaussian(mask[:, near], sigma)[:, own]
         np.divide(total, weight, out=total, where=mask[:, rows])

@@ -12,7 +12,6 @@ Levels are set by each image's own contrast. Only the features named `absolute_`
 
 from collections.abc import Generator, Iterator
 from functools import cache
-from itertools import islice, pairwise
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.exposure import grey_unit
 from boolmodel.texture.levels import extremes
 from boolmodel.texture.moments import ratio
-from boolmodel.texture.scales import TOP, mean_inside, on_grid, quantiles, scale_space, slope
+from boolmodel.texture.scales import TOP, mean_magnitude, on_grid, quantiles, scale_space, slope
 from boolmodel.texture.zones import INNER_ZONES, REACH, ZONES, zone_numbers
 
 WIDTHS = (1, 2, 4, 8, 16)
@@ -71,47 +70,48 @@ their names. `boolmodel.evaluation.tuning` tests each on groups that it has not 
 def all_columns(batch: Batch) -> Iterator[Column]:
     """Measure a batch, one layer after another, so that few are in memory at a time."""
     zones = zone_numbers(batch.mask, batch.known)
-    near = zones > 0
-    low, high = extremes(batch.grey, near)
-    with_surroundings = scale_space(on_grid(batch.grey, near, low, high), near)
-    whole_range = yield from _surroundings(with_surroundings, near, zones)
-    grey_levels = (high - low).ravel() / TOP / grey_unit(batch.pixels.dtype)
-    del with_surroundings  # and the picture that it holds
-    inside = scale_space(on_grid(batch.grey, batch.mask, low, high), batch.mask)
-    yield from _interior(inside, batch.mask, zones, whole_range, grey_levels)
-    yield from _brightness(batch)
-    yield from _colour(batch)
+    grey, unit = batch.grey(), grey_unit(batch.pixels.dtype)
+    yield from _brightness(grey, batch.mask, unit)
+    _, brightest = extremes(grey, batch.mask)
+    low, high = extremes(grey, zones > 0)
+    grid = on_grid(grey, zones > 0, low, high)
+    del grey
+    whole_range = yield from _surroundings(grid.copy(), zones)
+    grid *= batch.mask
+    yield from _interior(grid, batch.mask, zones, whole_range, (high - low).ravel() / TOP / unit)
+    del grid
+    yield from _colour(batch, brightest)
 
 
-def _surroundings(
-    smooths: Iterator[Array], near: Bools, zones: Array
-) -> Generator[Column, None, Floats]:
+def _surroundings(grid: Array, zones: Array) -> Generator[Column, None, Floats]:
     """Where spots and edges lie, seen together with what is just outside the mask.
 
     Returns the grey range of it all, taken after smoothing, so that one hot pixel hardly counts.
     """
-    for width, (finer, coarser) in zip((4, 8), pairwise(islice(smooths, 2, 5)), strict=True):
+    near = zones > 0
+    for width, (finer, coarser) in zip(WIDTHS[:-1], scale_space(grid, near), strict=False):
         if width == 4:
             low, high = extremes(finer, near)
-        yield from places(_spots(finer - coarser, near, width), zones, ZONES)
-        yield from places(_edges(finer, near, width), zones, ZONES)
+        if width in (4, 8):
+            yield from places(_edges(finer, near, width), zones, ZONES)
+            band = np.subtract(finer, coarser, out=finer)
+            yield from places(_spots(band, near, width), zones, ZONES)
     return (high - low).ravel()
 
 
 def _interior(
-    smooths: Iterator[Array], mask: Bools, zones: Array, whole_range: Floats, grey_levels: Floats
+    grid: Array, mask: Bools, zones: Array, whole_range: Floats, grey_levels: Floats
 ) -> Iterator[Column]:
     """The texture of the region itself. Nothing outside the mask is smoothed into it.
 
     Each kind of layer is taken at the widths where it was found to help.
     """
     finer_contrast = None
-    for width, (finer, coarser) in zip(WIDTHS, pairwise(smooths), strict=True):
+    for width, (finer, coarser) in zip(WIDTHS, scale_space(grid, mask), strict=True):
         if width == 4:
             yield from _grey_sets(finer, mask, zones)
         if width in (4, 8):
             yield from shapes(_edges(finer, mask, width))
-        # The finer picture has served, so its memory can hold the band.
         band = np.subtract(finer, coarser, out=finer)
         if width in (1, 2, 4, 8):
             yield from shapes(spots := _spots(band, mask, width))
@@ -121,7 +121,10 @@ def _interior(
             yield from shapes(_marks(band, mask, width, whole_range))
 
         magnitude = np.abs(band, out=band)
-        mean, (median, peak) = mean_inside(magnitude, mask), quantiles(magnitude, mask, (50, 90)).T
+        mean, (median, peak) = (
+            mean_magnitude(magnitude, mask),
+            quantiles(magnitude, mask, (50, 90)).T,
+        )
         contrast = f"contrast of detail about {width} px wide"
         for name, values in ("mean", mean), ("median", median), ("peak", peak):
             meaning = f"{name} {contrast}, in grey levels"
@@ -135,7 +138,7 @@ def _interior(
 
 
 def _spots(band: Array, mask: Bools, width: int) -> Layer:
-    ranks = cut(band, SPOTS, mean_inside(np.abs(band), mask))
+    ranks = cut(band, SPOTS, mean_magnitude(band, mask))
     return Layer(f"spots{width}", f"{{}} spots about {width} px wide", SPOTS, ranks, mask)
 
 
@@ -147,7 +150,7 @@ def _marks(band: Array, mask: Bools, width: int, whole_range: Floats) -> Layer:
 def _edges(smooth: Array, mask: Bools, width: int) -> Layer:
     steepness = slope(smooth, mask)
     things = f"edges about {width} px wide and steeper than {{}} of the average"
-    ranks = cut(steepness, SLOPES, mean_inside(steepness, mask))
+    ranks = cut(steepness, SLOPES, mean_magnitude(steepness, mask))
     return Layer(f"edges{width}", things, SLOPES, ranks, mask)
 
 
@@ -160,15 +163,15 @@ def _grey_sets(smooth: Array, mask: Bools, zones: Array) -> Iterator[Column]:
     yield from places(layer, zones, INNER_ZONES)
 
 
-def _brightness(batch: Batch) -> Iterator[Column]:
+def _brightness(grey: Array, mask: Bools, unit: float) -> Iterator[Column]:
     percents = (3, 25, 50, 75, 97)
-    found = quantiles(batch.grey, batch.mask, percents) / grey_unit(batch.pixels.dtype)
+    found = quantiles(grey, mask, percents) / unit
     for percent, values in zip(percents, found.T, strict=True):
         meaning = f"grey level (0 to 255) at percentile {percent}"
         yield Column(f"absolute_grey{percent}", meaning, values)
 
 
-def _colour(batch: Batch) -> Iterator[Column]:
+def _colour(batch: Batch, brightest: Floats) -> Iterator[Column]:
     """Two hues, (R - G) / (R + G) and (G - B) / (G + B), and how much they vary at each scale.
 
     Both are 0 for grey, and neither changes with the amount of light.
@@ -179,10 +182,10 @@ def _colour(batch: Batch) -> Iterator[Column]:
     ):
         hues, contrasts = np.zeros((n, len(percents))), np.zeros((len(WIDTHS), n))
         if batch.pixels.ndim == 4:
-            grid = _hue(batch, first)
+            grid = _hue(batch, first, brightest)
             hues = 2 * quantiles(grid, batch.mask, percents) / TOP - 1
-            for j, (finer, coarser) in enumerate(pairwise(scale_space(grid, batch.mask))):
-                contrasts[j] = 2 * mean_inside(np.abs(finer - coarser), batch.mask) / TOP
+            for j, (finer, coarser) in enumerate(scale_space(grid, batch.mask)):
+                contrasts[j] = 2 * mean_magnitude(finer - coarser, batch.mask) / TOP
         for percent, values in zip(percents, hues.T, strict=True):
             meaning = f"excess of {words} (-1 to 1) at percentile {percent}"
             yield Column(f"colour_{name}{percent}", meaning, values)
@@ -191,11 +194,10 @@ def _colour(batch: Batch) -> Iterator[Column]:
             yield Column(f"colour_{name}_contrast{width}", meaning, values)
 
 
-def _hue(batch: Batch, first: int) -> Array:
+def _hue(batch: Batch, first: int, brightest: Floats) -> Array:
     """The excess of one channel over the next, on the grid. A little white light is added to both,
     or the noise of black pixels would be the most vivid colour."""
-    _, high = extremes(batch.grey, batch.mask)
-    white = np.where(high > 0, high / 64, 1)
+    white = np.where(brightest > 0, brightest / 64, 1)
     grid = np.empty(batch.mask.shape, np.float32)
     for rows in strips(grid):
         one, other = (

@@ -24,7 +24,7 @@ def ratio(top: Array, bottom: Array) -> Floats:
 class Distribution:
     """Values and the group of each, in matching portions. Results have one entry per group."""
 
-    values: list[Floats]
+    values: list[Array]
     groups: list[Ints]  # flat indices into `shape`
     shape: tuple[int, int]
 

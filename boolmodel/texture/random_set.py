@@ -97,8 +97,9 @@ def measure_slices(levels: Array, slices: int, connectivity: int) -> Slices:
     areas, contours = [], []
     for objects in measure_objects(levels.reshape(-1, width), connectivity):
         image, level = objects.start // (height * width), levels.ravel()[objects.start]
+        # Noise has nearly as many objects as pixels, so they are kept in small types.
         groups.append((image * slices + level - 1).astype(np.int32))
-        areas.append(objects.area)
+        areas.append(objects.area.astype(np.uint32))
         contours.append(objects.contour)
     shape = n, slices
     return Slices(Distribution(areas, groups, shape), Distribution(contours, groups, shape))

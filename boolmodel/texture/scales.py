@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from boolmodel.arrays import Array, Bools, Floats
-from boolmodel.geometry.windows import strips
+from boolmodel.geometry.windows import strips, strips_with_halo
 
 TOP = 2**19
 
@@ -29,18 +29,29 @@ def on_grid(values: Array, mask: Bools, low: Floats, high: Floats) -> Array:
     return grid
 
 
-def scale_space(grid: Array, mask: Bools) -> Iterator[Array]:
-    """Yield the picture, then ever smoother versions. Only pixels inside the mask take part."""
-    yield grid
+def scale_space(grid: Array, mask: Bools) -> Iterator[tuple[Array, Array]]:
+    """Yield the picture with a smoother version, then that with a still smoother one, and so on.
+
+    Only pixels inside the mask take part. Two arrays serve in turn, `grid` being the first. So the
+    finer of a pair lasts only until the next, and the caller may overwrite it.
+    """
+    finer, coarser = grid, np.empty_like(grid)
     for steps in PASSES:
-        weight = _one_two_one(mask.view(np.uint8), steps[0])
-        weight[~mask] = 1
-        for step in steps:
-            grid = _one_two_one(grid, step)
-            grid /= weight
-            np.rint(grid, out=grid)
-            grid *= mask
-        yield grid
+        for rows, near, own in strips_with_halo(finer, sum(steps)):
+            coarser[:, rows] = _smoothed(finer[:, near], mask[:, near], steps)[:, own]
+        yield finer, coarser
+        finer, coarser = coarser, finer
+
+
+def _smoothed(grid: Array, mask: Bools, steps: tuple[int, ...]) -> Array:
+    """Passes of equal step. Each gives a pixel the weighted mean of its neighbours in the mask."""
+    weight = np.maximum(_one_two_one(mask.view(np.uint8), steps[0]), 1)
+    for step in steps:
+        grid = _one_two_one(grid, step)
+        grid /= weight
+        np.rint(grid, out=grid)
+        grid *= mask
+    return grid
 
 
 def _one_two_one(images: Array, step: int) -> Array:
@@ -67,9 +78,10 @@ def slope(grid: Array, mask: Bools) -> Array:
     return steepness
 
 
-def mean_inside(grid: Array, mask: Bools) -> Floats:
-    """Each image's mean over its mask, outside which it is 0. Whole numbers add up exactly."""
-    means: Floats = grid.sum(axis=(1, 2), dtype=float) / mask.sum(axis=(1, 2))
+def mean_magnitude(grid: Array, mask: Bools) -> Floats:
+    """The mean of |grid| over each mask, outside which it is 0. Whole numbers add up exactly."""
+    sums = sum(np.abs(grid[:, rows]).sum(axis=(1, 2), dtype=float) for rows in strips(grid))
+    means: Floats = sums / np.array([np.count_nonzero(inside) for inside in mask])
     return means
 
 

@@ -79,6 +79,7 @@ def test_contours_equal_border_following(picture):
 def test_strips_change_nothing(image, connectivity, monkeypatch):
     whole = measured(image, connectivity)
     monkeypatch.setattr(windows, "CACHE_PIXELS", 1)
+    monkeypatch.setattr(windows, "FEWEST_ROWS", 7)
     assert np.allclose(measured(image, connectivity), whole)
 
 

@@ -55,4 +55,5 @@ def test_strips_change_nothing(monkeypatch):
     binary = np.random.default_rng(0).random((65, 20)) < 0.5
     whole = vars(minkowski_functionals(binary))
     monkeypatch.setattr(windows, "CACHE_PIXELS", 1)
+    monkeypatch.setattr(windows, "FEWEST_ROWS", 7)
     assert vars(minkowski_functionals(binary)) == whole

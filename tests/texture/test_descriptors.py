@@ -88,6 +88,7 @@ def test_a_large_image_is_the_same_in_strips(descriptor, monkeypatch):
     mask = np.vstack([DISC, ~DISC])
     whole = descriptor.transform([image], [mask])
     monkeypatch.setattr(windows, "CACHE_PIXELS", 1)
+    monkeypatch.setattr(windows, "FEWEST_ROWS", 7)
     assert np.allclose(descriptor.transform([image], [mask]), whole, rtol=1e-12, atol=1e-12)
 
 

@@ -25,13 +25,13 @@ def named(image, mask=None):
 def test_smoothing_has_the_stated_widths():
     grid = np.zeros((1, 101, 101), np.float32)
     grid[0, :, 50] = TOP
-    profiles = [smooth[0, 50].copy() for smooth in scale_space(grid, np.ones(grid.shape, bool))]
+    profiles = [smooth[0, 50].copy() for _, smooth in scale_space(grid, np.ones(grid.shape, bool))]
     variances = [np.average((np.arange(101) - 50) ** 2, weights=p) for p in profiles]
-    assert variances == pytest.approx([0, 0.5, 1.5, 5.5, 21.5, 85.5], rel=1e-3)
+    assert variances == pytest.approx([0.5, 1.5, 5.5, 21.5, 85.5], rel=1e-3)
 
 
 def test_smoothing_keeps_a_flat_region_flat():
-    for smooth in scale_space(np.float32(1234) * CELL[None], CELL[None]):
+    for _, smooth in scale_space(np.float32(1234) * CELL[None], CELL[None]):
         assert np.array_equal(smooth[0], 1234 * CELL)
 
 
