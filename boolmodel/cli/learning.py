@@ -15,13 +15,14 @@ from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.presets import LEARNERS
 from boolmodel.evaluation.validation import Evaluation, validate
+from boolmodel.files.export import check_table_name, write_table
 from boolmodel.files.features import measure_samples
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.labelled import Labelled, joined, labelled
 from boolmodel.files.models import save, table_part
 from boolmodel.files.output import check_output, write_text
 from boolmodel.files.samples import Sample
-from boolmodel.files.tables import Dataset, write_table
+from boolmodel.files.tables import Dataset
 from boolmodel.germgrain.samples import sample_textures
 from boolmodel.report.evaluation import Examples, evaluation_page
 from boolmodel.report.text import comparison_text, evaluation_text, importance_text
@@ -81,10 +82,11 @@ def features(args: argparse.Namespace) -> None:
     source = read_input(args.input, labelled=False, encoding=args.encoding)
     if isinstance(source, Dataset):
         raise BoolmodelError(f"{args.input} is a feature table already; give images or a manifest")
+    check_table_name(args.output)
     check_output(args.output, input_files(args.input, source))
     with workers(args.jobs) as executor:
         dataset = measure_samples(source, classifier, executor=executor, progress=progress).dataset
-    write_table(args.output, dataset)
+        write_table(args.output, dataset, executor)
     rows, columns = dataset.table.values.shape
     print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)
 

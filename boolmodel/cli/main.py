@@ -6,17 +6,22 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from boolmodel.cli import germgrain, learning, models, pictures, regions, studies
+from boolmodel import __version__
 from boolmodel.cli.terminal import print_notes
 from boolmodel.errors import BoolmodelError
 
 
 def build_parser() -> argparse.ArgumentParser:
+    # Not at the top: NumPy must load after `main` has set its threads, and a spawned worker, which
+    # imports this module again, needs none of the commands.
+    from boolmodel.cli import germgrain, learning, models, pictures, regions, studies
+
     parser = argparse.ArgumentParser(
         prog="boolmodel",
         description="Classify images by texture and see why. "
         "A research tool, not a medical device. Start with `boolmodel demo`.",
     )
+    parser.add_argument("--version", action="version", version=f"boolmodel {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (learning, models, pictures, regions, germgrain, studies):
         module.add_commands(commands)
@@ -25,6 +30,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return the exit code."""
+    # The matrices here are small, so NumPy's threads gain nothing; they would fight with --jobs.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     args = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

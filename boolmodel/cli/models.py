@@ -10,7 +10,7 @@ from boolmodel.cli.terminal import Commands, add_command, progress, workers
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.models import load, table_part
-from boolmodel.files.output import check_output, csv_lines, write_lines, write_text
+from boolmodel.files.output import check_output, csv_line, write_lines, write_text
 from boolmodel.files.predictions import predict_input
 from boolmodel.report.text import importance_text
 from boolmodel.tree.rules import rules_text
@@ -56,15 +56,16 @@ def predict(args: argparse.Namespace) -> None:
             model, source, segment=args.segment, executor=executor, progress=progress
         )
     if args.regions:
-        write_lines(
-            args.regions, csv_lines(found.by_region, zip(*found.by_region.values(), strict=True))
-        )
-    lines = csv_lines(found.by_input, zip(*found.by_input.values(), strict=True))
+        write_lines(args.regions, _lines(found.by_region))
     if args.output:
-        write_lines(args.output, lines)
+        write_lines(args.output, _lines(found.by_input))
         print(f"wrote {len(found.by_input['predicted']):,} rows to {args.output}", file=sys.stderr)
     else:
-        print(*lines, sep="\n")
+        print(*_lines(found.by_input), sep="\n")
+
+
+def _lines(columns: dict[str, list[object]]) -> list[str]:
+    return [csv_line(columns), *map(csv_line, zip(*columns.values(), strict=True))]
 
 
 def show(args: argparse.Namespace) -> None:

@@ -1,7 +1,6 @@
 """What all commands share: how they are declared, progress, notes, and worker processes."""
 
 import argparse
-import os
 import signal
 import sys
 import warnings
@@ -40,17 +39,14 @@ def print_notes() -> None:
 
 @contextmanager
 def workers(jobs: int) -> Iterator[Executor | None]:
-    """A pool of `jobs` processes, or None for one. They are spawned, alike on every system."""
+    """A pool of `jobs` processes, or None for one."""
     check_number("--jobs", jobs, 1, MAX_JOBS, whole=True)
     if jobs == 1:
         yield None
         return
     from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
 
-    # Each worker has a core to itself, and threads of its own would only fight for the others.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), _start_worker)
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker)
     try:
         yield pool
     except BrokenExecutor:

@@ -84,10 +84,8 @@ def _cells(line: str, kinds: Sequence[Kind], place: str) -> list[str]:
     return cells
 
 
-def arff_lines(
-    names: Sequence[str], kinds: Sequence[Kind], rows: Iterable[Iterable[str | float | None]]
-) -> Iterator[str]:
-    """The lines of an ARFF file. None, NaN and empty text are missing values."""
+def arff_header(names: Sequence[str], kinds: Sequence[Kind]) -> Iterator[str]:
+    """The lines of an ARFF file that come before its rows."""
     yield "@relation boolmodel"
     for name, kind in zip(names, kinds, strict=True):
         if isinstance(kind, tuple):
@@ -95,8 +93,11 @@ def arff_lines(
         else:
             yield f"@attribute {_quote(name)} {'string' if kind == 'text' else kind}"
     yield "@data"
-    for row in rows:
-        yield ",".join(map(_quote, row))
+
+
+def arff_line(row: Iterable[str | float | None]) -> str:
+    """One row. None, NaN and empty text are missing values."""
+    return ",".join(map(_quote, row))
 
 
 def _quote(value: str | float | None) -> str:

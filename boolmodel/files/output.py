@@ -86,12 +86,12 @@ def write_lines(path: PathLike, lines: Iterable[str], end: str = "\n") -> None:
 
 def write_csv(path: PathLike, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """Write a CSV file atomically. Floats keep every digit; None and NaN are empty cells."""
-    write_lines(path, csv_lines(header, rows))
+    write_lines(path, map(csv_line, chain([header], rows)))
 
 
-def csv_lines(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """The lines of a CSV file, in which text stays text when a spreadsheet opens it."""
-    return (",".join(map(_cell, row)) for row in chain([header], rows))
+def csv_line(row: Iterable[object]) -> str:
+    """One row, in which text stays text when a spreadsheet opens it."""
+    return ",".join(map(_cell, row))
 
 
 def _cell(value: object) -> str:

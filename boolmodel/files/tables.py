@@ -1,18 +1,15 @@
 """Feature tables, as CSV or ARFF: which column is the class, which are features, of what type."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from boolmodel.arrays import Floats
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files import columns
-from boolmodel.files.arff import arff_lines
-from boolmodel.files.output import PathLike, write_csv, write_lines
-from boolmodel.files.sheets import CARRIED, RESERVED, Kind, Sheet
+from boolmodel.files.sheets import CARRIED, Sheet
 from boolmodel.files.spelling import looks_numeric, parse_number, plain, value_key
 from boolmodel.tree.table import Attribute, Table
 
@@ -216,33 +213,3 @@ def _without_ids(sheet: Sheet, table: Table) -> Table:
             f"{sheet.path} has no feature columns; if it lists images, call their column 'image'"
         )
     return table if len(keep) == len(table.attributes) else table.columns(keep)
-
-
-def write_table(path: PathLike, dataset: Dataset) -> None:
-    """Write the carried columns, the features and `label`: as ARFF by that suffix, else as CSV."""
-    table, labels = dataset.table, dataset.labels
-    if clash := set(map(plain, table.names)) & set(RESERVED):
-        raise BoolmodelError(f"a feature may not be called {min(clash)!r}: rename it")
-    carried = {name: dataset.carried[name] for name in CARRIED if name in dataset.carried}
-    names = [*carried, *table.names]
-    kinds: list[Kind] = ["text" for _ in carried]
-    kinds += ("numeric" if a.values is None else a.values for a in table.attributes)
-    if labels is not None:
-        names.append("label")
-        kinds.append(dataset.classes)
-    nominal = [(i, a.values) for i, a in enumerate(table.attributes) if a.values is not None]
-
-    def rows() -> Iterator[list[str | float | None]]:
-        for row, values in enumerate(table.values):
-            cells = values.tolist()
-            for i, words in nominal:
-                cells[i] = None if np.isnan(cells[i]) else words[int(cells[i])]
-            label = [] if labels is None else [labels[row]]
-            yield [*(column[row] for column in carried.values()), *cells, *label]
-
-    if Path(path).suffix.lower() == ".arff":
-        write_lines(path, arff_lines(names, kinds, rows()))
-    elif Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".json"):
-        raise BoolmodelError(f"{path}: tables are written as .csv or .arff; use one of these")
-    else:
-        write_csv(path, names, rows())

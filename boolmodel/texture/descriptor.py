@@ -71,6 +71,10 @@ class Descriptor(Estimator, ABC):
         return table
 
     def _measure_regions(self, regions: list[Region]) -> Floats:
+        # The C library of Linux hands freed memory back to the system, and asks for it again at the
+        # next array, unless it has once freed a block larger than all that a batch needs. Freeing
+        # this one, which is never touched, saves a third of the time in a fresh process.
+        np.empty(30 * 2**20, np.uint8)
         return self.measure(stack(regions))
 
     def measured_set(self, name: str, image: Array, mask: Array | None = None) -> Bools | None:

@@ -35,7 +35,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.values)
 
-    def rows(self, rows: Array) -> Table:
+    def rows(self, rows: Array | slice) -> Table:
         """The rows with these indices, or where this mask is true."""
         return Table(self.values[rows], self.attributes)
 

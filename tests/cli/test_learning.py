@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import multiprocessing
 import subprocess
 import sys
 
@@ -75,9 +76,15 @@ def test_a_model_predicts_from_a_new_process(run, manifest):
     assert sum(a["label"] == b["predicted"] for a, b in zip(given, found, strict=True)) >= 28
 
 
-def test_jobs_change_nothing(run, manifest):
-    for jobs in 1, 2:
-        succeed(run, "features", manifest, "-o", manifest.with_name(f"{jobs}.csv"), "--jobs", jobs)
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_jobs_change_nothing(run, manifest, method):
+    succeed(run, "features", manifest, "-o", manifest.with_name("1.csv"))
+    script = (
+        f"import multiprocessing; multiprocessing.set_start_method({method!r}); "
+        "from boolmodel.cli.main import main; raise SystemExit(main())"
+    )
+    words = "features", manifest, "-o", manifest.with_name("2.csv"), "--jobs", "2"
+    subprocess.run([sys.executable, "-c", script, *words], check=True, capture_output=True)
     assert manifest.with_name("1.csv").read_bytes() == manifest.with_name("2.csv").read_bytes()
 
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files import columns
+from boolmodel.files.export import write_table
 from boolmodel.files.inputs import read_input
-from boolmodel.files.tables import Dataset, write_table
+from boolmodel.files.tables import Dataset
 from boolmodel.tree.table import Attribute, Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::boolmodel.errors.Note")
