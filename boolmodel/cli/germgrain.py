@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from boolmodel.arrays import Bools
-from boolmodel.cli.terminal import Commands, progress
+from boolmodel.cli import options
+from boolmodel.cli.terminal import Commands, add_command, progress
 from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.files.images import read_image, write_image
 from boolmodel.files.masks import read_mask
@@ -27,8 +28,7 @@ UNITS = {"intensity": "germs per px^2", "mean_area": "px^2", "mean_perimeter": "
 
 def add_commands(commands: Commands) -> None:
     summary = "draw a Boolean model, or a labelled set of textures to try the other commands on"
-    parser = commands.add_parser("simulate", help=summary, description=summary)
-    parser.set_defaults(run=simulate)
+    parser = add_command(commands, "simulate", simulate, summary)
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, help=".png or .npy; for --textures, a folder")
     add("--size", type=int, metavar="PX", help="side of the image (default 512; 64 for --textures)")
@@ -46,11 +46,10 @@ def add_commands(commands: Commands) -> None:
         help="gather the discs in clusters of about MEMBERS, within SPREAD pixels of a centre",
     )
     add("--textures", type=int, metavar="N", help="write N grey images for each of four classes")
-    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same result")
+    options.add_shared(parser, "--seed")
 
     summary = "estimate the number and size of overlapping grains, and test the Boolean model"
-    parser = commands.add_parser("fit", help=summary, description=summary)
-    parser.set_defaults(run=fit)
+    parser = add_command(commands, "fit", fit, summary)
     add = parser.add_argument
     add("image", type=Path, metavar="BINARY_IMAGE", help="white grains on black")
     add("--invert", action="store_true", help="the grains are black")
@@ -63,8 +62,7 @@ def add_commands(commands: Commands) -> None:
         help="for the intervals and the test: 19 or more, or 0 for the fit alone (default 99)",
     )
     add("--plot", type=Path, metavar="OUT.svg", help="draw the test")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--seed", type=int, default=0, help="the same seed gives the same result")
+    options.add_shared(parser, "--json", "--seed")
 
 
 def simulate(args: argparse.Namespace) -> None:

@@ -31,18 +31,17 @@ from boolmodel.texture.records import descriptor_to_record
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "demo", demo, "do the whole job on simulated textures")
-    parser.add_argument("--seed", type=int, default=0, help="of all that is random (default 0)")
+    options.add_shared(parser, "--seed")
 
     parser = add_command(commands, "features", features, "measure images, and write the table")
-    options.add_input(parser)
+    options.add_shared(parser, *options.INPUT)
     parser.add_argument("-o", "--output", type=Path, required=True, help="a .csv or .arff file")
     options.add_descriptor_options(parser)
 
     evaluating = add_command(commands, "evaluate", evaluate, "score a learner by cross-validation")
     comparing = add_command(commands, "compare", compare, "score several on the same folds")
     for parser in evaluating, comparing:
-        options.add_input(parser)
-        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        options.add_shared(parser, *options.INPUT, "--json")
         options.add_fold_options(parser)
         options.add_descriptor_options(parser)
         options.add_learner_options(parser, choose=parser is evaluating)
@@ -59,7 +58,7 @@ def add_commands(commands: Commands) -> None:
     )
 
     parser = add_command(commands, "train", train, "learn from all examples, and save the model")
-    options.add_input(parser)
+    options.add_shared(parser, *options.INPUT)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the model, a .json file")
     options.add_descriptor_options(parser)
     options.add_learner_options(parser)

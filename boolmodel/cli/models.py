@@ -22,21 +22,15 @@ VIEWS = {"text": tree_text, "rules": rules_text, "dot": tree_dot, "svg": tree_sv
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "predict", predict, "classify images, fields or table rows")
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="the file that `train` wrote")
-    options.add_input(parser)
+    options.add_shared(parser, "model", *options.INPUT)
     add("-o", "--output", type=Path, help="a .csv file (default: standard output)")
     add("--regions", type=Path, metavar="CSV", help="also write a row for each cell of each field")
-    add(
-        "--segment",
-        action=argparse.BooleanOptionalAction,
-        help="find the cells in images that have no mask, and let them vote "
-        "(default: if the model learnt from masked regions)",
-    )
+    options.add_shared(parser, "--segment")
     options.add_image_options(parser, default="as in training")
 
     parser = add_command(commands, "show", show, "print a model's tree, rules or features")
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="the file that `train` wrote")
+    options.add_shared(parser, "model")
     add("--format", choices=[*VIEWS, "importance"], default="text", help="default: text")
     add("--tree", type=int, default=0, metavar="K", help="which tree of an ensemble, from 0")
     add("-o", "--output", type=Path, help="a file (default: standard output)")

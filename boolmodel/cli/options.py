@@ -21,7 +21,22 @@ from boolmodel.tree.c45 import C45
 from boolmodel.tree.discretize import DISCRETIZERS
 from boolmodel.tree.ensembles import Bagging
 
-# Each option sets the Python setting of the same name, and is None unless it is given.
+SHARED: dict[str, dict[str, Any]] = {
+    "model": {"type": Path, "metavar": "MODEL", "help": "the file that `train` wrote"},
+    "input": {"type": Path, "metavar": "INPUT", "help": "a folder, a manifest or a feature table"},
+    "--encoding": {"default": "utf-8", "help": "of a CSV or ARFF file (default utf-8)"},
+    "--jobs": {"type": int, "default": 1, "metavar": "N", "help": "processes to use (default 1)"},
+    "--seed": {"type": int, "default": 0, "help": "of all that is random (default 0)"},
+    "--json": {"action": "store_true", "help": "print one JSON object"},
+    "--segment": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "find the cells in images that have no mask, and let them vote "
+        "(default: if the model learnt from masked regions)",
+    },
+}
+INPUT = "input", "--encoding", "--jobs"
+
+# Each of these options sets the Python setting of the same name, and is None unless it is given.
 DESCRIPTOR_SETTINGS: dict[str, dict[str, Any]] = {
     "slices": {"type": int, "metavar": "S", "help": "random-set: how many (default 12)"},
     "features": {"choices": FEATURE_SETS, "help": "random-set: which (default standard)"},
@@ -56,12 +71,10 @@ STEP_SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def add_input(parser: argparse.ArgumentParser) -> None:
-    """INPUT, how its text is encoded, and how many processes work on it."""
-    add = parser.add_argument
-    add("input", type=Path, metavar="INPUT", help="class folders, a manifest or a feature table")
-    add("--encoding", default="utf-8", help="of a manifest or table (default utf-8)")
-    add("--jobs", type=int, default=1, metavar="N", help="processes to use (default 1)")
+def add_shared(parser: argparse._ActionsContainer, *names: str) -> None:
+    """Arguments that mean the same in every command that has them."""
+    for name in names:
+        parser.add_argument(name, **SHARED[name])
 
 
 def add_image_options(parser: argparse.ArgumentParser, default: str = "all colours") -> None:
@@ -95,7 +108,7 @@ def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
 def add_learner_options(parser: argparse.ArgumentParser, *, choose: bool = True) -> None:
     """The steps before the learner and, with `choose`, the learner and its settings."""
     group = parser.add_argument_group("learner")
-    group.add_argument("--seed", type=int, default=0, help="of all that is random (default 0)")
+    add_shared(group, "--seed")
     _add_settings(group, STEP_SETTINGS)
     if choose:
         summary = "default: one readable tree; an ensemble is more accurate"

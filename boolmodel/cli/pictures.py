@@ -33,30 +33,24 @@ from boolmodel.tree.entropy import first_best
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "explain", explain, "say why an image or a row gets its class")
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="the file that `train` wrote")
+    options.add_shared(parser, "model")
     add("input", type=Path, metavar="IMAGE", help="an image; with --row, a manifest or a table")
     add("-o", "--output", type=Path, help="also write it with pictures, as .html or .png")
     add("--mask", type=Path, help="the region of the image, or a label image")
     add("--mask-value", type=int, metavar="K", help="which region of a label image or a field")
     add("--row", type=int, metavar="N", help="which row, from 1, in the order of `predict`")
-    add(
-        "--segment",
-        action=argparse.BooleanOptionalAction,
-        help="find the cells in an image that has no mask "
-        "(default: if the model learnt from masked regions)",
-    )
-    add("--encoding", default="utf-8", help="of a manifest or table (default utf-8)")
+    options.add_shared(parser, "--segment", "--encoding")
     options.add_image_options(parser, default="as in training")
 
     parser = add_command(commands, "map", map_frames, "slide a model over frames; write heat maps")
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="the file that `train` wrote")
+    options.add_shared(parser, "model")
     add("frames", type=Path, nargs="+", metavar="IMAGE", help="images, a folder, or a manifest")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
     add("--size", type=int, metavar="PX", help="a window's side (default: as in training)")
     add("--stride", type=int, metavar="PX", help="between windows (default: a quarter of the size)")
     add("--class", dest="label", metavar="NAME", help="draw this class only (default: each)")
-    add("--encoding", default="utf-8", help="of a manifest (default utf-8)")
+    options.add_shared(parser, "--encoding")
     options.add_image_options(parser, default="as in training")
 
 

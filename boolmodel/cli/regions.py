@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.cli.terminal import Commands, progress
+from boolmodel.cli import options
+from boolmodel.cli.terminal import Commands, add_command, progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
 from boolmodel.files.images import write_image
@@ -23,8 +24,7 @@ from boolmodel.report.overlays import cell_overlay, patch_overlay
 
 def add_commands(commands: Commands) -> None:
     summary = "find the cells in whole fields; write label images, overlays and cells.csv"
-    parser = commands.add_parser("segment", help=summary, description=summary)
-    parser.set_defaults(run=segment_fields)
+    parser = add_command(commands, "segment", segment_fields, summary)
     add = parser.add_argument
     add(
         "fields",
@@ -35,13 +35,11 @@ def add_commands(commands: Commands) -> None:
     )
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
     add("--preset", choices=["hep2-paper"], help="use the HEp-2 paper's recipe, which finds fewer")
-    add("--channel", help="red, green, blue or a number from 0 (default: all colours)")
-    add("--page", type=int, help="the page of a file that has several, from 0")
-    add("--encoding", default="utf-8", help="of a manifest (default utf-8)")
+    options.add_image_options(parser)
+    options.add_shared(parser, "--encoding")
 
     summary = "cut frames into patches, labelled by their masks; write them and patches.csv"
-    parser = commands.add_parser("patches", help=summary, description=summary)
-    parser.set_defaults(run=cut_patches)
+    parser = add_command(commands, "patches", cut_patches, summary)
     add = parser.add_argument
     add("frames", type=Path, metavar="FRAMES", help="a folder of frames, or one frame")
     add("masks", type=Path, metavar="MASKS", help="a folder of masks named as the frames, or one")
@@ -62,7 +60,7 @@ def add_commands(commands: Commands) -> None:
         metavar=("INSIDE", "OUTSIDE"),
         help="the classes inside and outside the masks (default: polyp normal)",
     )
-    add("--encoding", default="utf-8", help="of the --groups file (default utf-8)")
+    options.add_shared(parser, "--encoding")
 
 
 def segment_fields(args: argparse.Namespace) -> None:

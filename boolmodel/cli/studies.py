@@ -35,10 +35,7 @@ def add_commands(commands: Commands) -> None:
     add("input", type=Path, metavar="INPUT", help="class folders or a manifest")
     add("-o", "--output", type=Path, metavar="DIR", help="for the plots, a page and the numbers")
     add("--repeats", type=int, default=5, metavar="N", help="draws of rows and folds (default 5)")
-    add("--seed", type=int, default=0, help="of all that is random (default 0)")
-    add("--jobs", type=int, default=1, metavar="N", help="processes to use (default 1)")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--encoding", default="utf-8", help="of a manifest (default utf-8)")
+    options.add_shared(parser, "--seed", "--jobs", "--json", "--encoding")
     options.add_image_options(parser)
 
 

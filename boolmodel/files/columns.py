@@ -100,11 +100,6 @@ def bad_numbers(sheet: Sheet, cells: dict[int, list[int]]) -> list[str]:
     return problems
 
 
-def is_called_id(name: str) -> bool:
-    """Whether a column has no name (as pandas writes its index) or one like id or PatientID."""
-    return re.search(r"^$|^Unnamed: \d+$|(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$", name) is not None
-
-
 def identifies_rows(attribute: Attribute, values: Floats) -> bool:
     """Whether a column tells which row this is, and not what it is like.
 

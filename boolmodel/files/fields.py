@@ -10,7 +10,7 @@ from pathlib import Path
 
 from boolmodel.arrays import Array
 from boolmodel.errors import BoolmodelError, raise_all
-from boolmodel.files.folders import list_images
+from boolmodel.files.folders import list_images, masked_stem
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import read_input
 from boolmodel.files.masks import read_mask
@@ -102,8 +102,8 @@ def read_frames(frames: Path, masks: Path) -> list[Sample]:
     masks_of: dict[str, list[Path]] = {}
     for path in sorted(masks.iterdir()) if masks.is_dir() else [masks]:
         if path.suffix.lower() in IMAGE_SUFFIXES:
-            stem = plain(path.stem if masks.is_dir() else frames.stem)
-            for key in {stem, re.sub(r"[_. -]masks?$", "", stem)}:
+            named = path if masks.is_dir() else frames
+            for key in {plain(named.stem), masked_stem(named)}:
                 masks_of.setdefault(key, []).append(path)
     samples, problems = [], []
     for image in images:

@@ -96,7 +96,7 @@ def _walk(
     mask_files, mask_folders = _listing(masks) if masks else ([], [])
     mask_of: dict[str, list[Path]] = {}
     for path in mask_files:
-        mask_of.setdefault(_masked_stem(path), []).append(path)
+        mask_of.setdefault(masked_stem(path), []).append(path)
     for image, beside in _pair_up(files).items():
         candidates = beside + mask_of.get(plain(image.stem), [])
         candidates = [path for path in candidates if path.name == image.name] or candidates
@@ -121,11 +121,12 @@ def _images_and_masks(files: list[Path], folders: list[Path]) -> tuple[Path | No
         return images, masks
     # A folder called "mask" may be a class, unless its files are named after the images.
     stems = {plain(path.stem) for path in chain(files, *(_listing(images) if images else ()))}
-    mirrored = any(_masked_stem(path) in stems for path in chain(*_listing(masks)))
+    mirrored = any(masked_stem(path) in stems for path in chain(*_listing(masks)))
     return images, masks if mirrored else None
 
 
-def _masked_stem(mask: Path) -> str:
+def masked_stem(mask: Path) -> str:
+    """The stem of the image that a mask belongs to, in its plain form."""
     return re.sub(_MASK_ENDING, "", plain(mask.stem))
 
 

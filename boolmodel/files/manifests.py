@@ -9,11 +9,12 @@ from itertools import islice
 from pathlib import Path
 
 from boolmodel.errors import BoolmodelError, note, raise_all
-from boolmodel.files.columns import is_called_id, scan
+from boolmodel.files.columns import scan
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.samples import Sample
 from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Sheet
 from boolmodel.files.spelling import MISSING, looks_numeric, plain
+from boolmodel.tree.encoding import is_called_id
 from boolmodel.tree.table import Attribute
 
 

@@ -11,6 +11,7 @@ from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files import columns
 from boolmodel.files.sheets import CARRIED, Sheet
 from boolmodel.files.spelling import looks_numeric, parse_number, plain, value_key
+from boolmodel.tree.encoding import is_called_id
 from boolmodel.tree.table import Attribute, Table
 
 
@@ -199,7 +200,7 @@ def _without_ids(sheet: Sheet, table: Table) -> Table:
             continue
         if declared.get(name) == "text":
             note(f"{column} is left out, as it holds free text or dates")
-        elif columns.is_called_id(name):
+        elif is_called_id(name):
             note(f"{column} is left out, as an id; if rows share a source, call it 'group'")
         elif not columns.identifies_rows(attribute, values):
             keep.append(i)

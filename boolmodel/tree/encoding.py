@@ -17,7 +17,6 @@ from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.tree.table import Attribute, Table
 
 MAX_CLASSES = 1_000
-ID_NAME = r"(?i:(.*[\W_])?id|index|row|unnamed: 0)|.*[a-z](Id|ID)"
 
 # A column is floats, or cells of any type; it may come with its declared values.
 Column: TypeAlias = tuple[Array, tuple[str, ...] | None]
@@ -175,6 +174,11 @@ def _encode(cells: Array, attribute: Attribute) -> Floats:
     return np.array(numbers, float)
 
 
+def is_called_id(name: str) -> bool:
+    """Whether a column has no name (as pandas writes its index) or one like id or PatientID."""
+    return re.search(r"^$|^Unnamed: \d+$|(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$", name) is not None
+
+
 def without_identifiers(table: Table, weights: Floats) -> Table:
     """The table with every column of ids made wholly missing, and a note for each.
 
@@ -183,7 +187,8 @@ def without_identifiers(table: Table, weights: Floats) -> Table:
     """
     values, attributes = table.values, list(table.attributes)
     for column, attribute in enumerate(table.attributes):
-        if attribute.values is None and not re.fullmatch(ID_NAME, attribute.name):
+        called_so = is_called_id(attribute.name) or attribute.name.lower() in ("index", "row")
+        if attribute.values is None and not called_so:
             continue
         known = ~np.isnan(values[:, column])
         distinct = np.unique(values[known, column])

@@ -64,7 +64,7 @@ def test_the_polyps_study_draws_both_samples(run, tmp_path):
 
 
 def test_deep_images_are_stretched_and_no_groups_is_said(run, tmp_path):
-    path = manifest(tmp_path, pixels=lambda image: image * np.uint16(16))
+    path = manifest(tmp_path, pixels=lambda image: image.astype(np.uint16) * 16)
     found = summary(run, "polyp", path)
     assert conditions(found) == [("all 8", "random")]
     assert "Grouped folds cannot be made" in " ".join(found["remarks"])
