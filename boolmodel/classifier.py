@@ -10,13 +10,14 @@ import numpy as np
 from boolmodel.arrays import Array, Floats
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.estimator import Estimator, clone
-from boolmodel.evaluation.folds import equal_rows, make_folds
+from boolmodel.evaluation.folds import make_folds
 from boolmodel.evaluation.pipeline import TableClassifier
+from boolmodel.evaluation.relatives import digest, equal_rows, linked, numbered
 from boolmodel.evaluation.validation import Evaluation, check_labels, validate
 from boolmodel.texture.batches import Images, as_list
 from boolmodel.texture.descriptor import Descriptor
-from boolmodel.texture.exposure import pixel_scale
-from boolmodel.texture.minkowski_curves import MinkowskiCurves
+from boolmodel.texture.exposure import are_comparable, pixel_scale, scales_of_set
+from boolmodel.texture.minkowski_curves import MinkowskiCurves, is_absolute
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.encoding import as_table
 from boolmodel.tree.ensembles import Ensemble
@@ -39,7 +40,7 @@ class Seen:
         """From what `look_at` found in each region."""
         masked, areas, scales = zip(*looks, strict=True)
         side = float(np.median(areas)) ** 0.5
-        return cls(2 * sum(masked) > len(masked), side, tuple(sorted(set(scales))))
+        return cls(2 * sum(masked) > len(masked), side, scales_of_set(scales))
 
 
 def look_at(image: Any, mask: Any) -> tuple[bool, int, str]:
@@ -47,6 +48,15 @@ def look_at(image: Any, mask: Any) -> tuple[bool, int, str]:
     pixels = np.asarray(image)
     area = pixels.shape[0] * pixels.shape[1] if mask is None else int(np.count_nonzero(mask))
     return mask is not None, area, pixel_scale(pixels)
+
+
+def blank_mixed_brightness(table: Table, seen: Seen) -> None:
+    """Set absolute brightness to 0 throughout if it would only tell the images' file types."""
+    columns = [column for column, name in enumerate(table.names) if is_absolute(name)]
+    if columns and not are_comparable(seen.scales):
+        table.values[:, columns] = 0
+        scales = ", ".join(seen.scales)
+        note(f"the pixels are on different scales ({scales}), so absolute brightness is set to 0")
 
 
 class TextureClassifier(Estimator):
@@ -126,11 +136,11 @@ class TextureClassifier(Estimator):
         """
         images, masks = as_list(images, masks)
         check_labels(labels, len(images))
-        table = self.features(images, masks, executor=executor)
+        table, seen = self._features_to_learn(images, masks, executor)
         self.model_ = as_table_classifier(self.learner).fit(
             table, labels, groups, executor=executor
         )
-        self.seen_ = Seen.of(map(look_at, images, masks))
+        self.seen_ = seen
         return self
 
     def predict_proba(self, images: Images, masks: Images | None = None) -> Floats:
@@ -148,6 +158,14 @@ class TextureClassifier(Estimator):
         table = self._features_to_predict(images, masks)
         return self.model_.score(table, labels)
 
+    def _features_to_learn(
+        self, images: list[Any], masks: list[Any], executor: Executor | None
+    ) -> tuple[Table, Seen]:
+        table = self.features(images, masks, executor=executor)
+        seen = Seen.of(map(look_at, images, masks))
+        blank_mixed_brightness(table, seen)
+        return table, seen
+
     def _features_to_predict(self, images: Images, masks: Images | None) -> Table:
         self._check_fitted()
         images, masks = as_list(images, masks)
@@ -157,18 +175,22 @@ class TextureClassifier(Estimator):
         return table
 
     def check_like_training(self, now: Seen) -> None:
-        """Refuse images whose brightness the model would misread; remark on missing masks."""
-        strange = sorted(set(now.scales) - set(self.seen_.scales))
-        if strange and any(
-            f.startswith("absolute_") for f in self.model_.learner_.attributes_used_
-        ):
+        """Refuse images whose brightness the model would misread; remark on masks and sizes."""
+        used = self.model_.learner_.attributes_used_
+        if not are_comparable(self.seen_.scales, now.scales) and any(map(is_absolute, used)):
             raise BoolmodelError(
-                f"the model uses absolute brightness, and these pixels are on another scale "
-                f"({strange[0]}) than its training images ({self.seen_.scales[0]}); convert them "
-                "to match. Standard is 8 bits, 16 bits, or floats from 0 to 1"
+                "the model uses absolute brightness, and these pixels are on another scale "
+                f"({' and '.join(now.scales)}) than its training images "
+                f"({' and '.join(self.seen_.scales)}); convert them to match. "
+                "8 bits, 16 bits and floats from 0 to 1 all go together"
             )
         if self.seen_.masked and not now.masked:
             note("the model learnt from masked regions, but these images are measured whole")
+        elif not 1 / 3 < now.side / self.seen_.side < 3:
+            note(
+                f"the model learnt from regions about {self.seen_.side:.0f} px wide, and these are "
+                f"{now.side:.0f}; to search a frame with a model of patches, use `map`"
+            )
 
     def save(self, path: "PathLike") -> None:
         """Write the model as JSON. `load` reads it back, with bit-identical predictions."""
@@ -220,8 +242,15 @@ def cross_validate(
     (True, '10 stratified folds (seed 0)')
     """
     if isinstance(estimator, TextureClassifier):
-        table, learner = estimator.features(X, masks, executor=executor), estimator.learner
-        copies = equal_rows(table.values)
+        images, masks = as_list(X, masks)
+        check_labels(y, len(images))
+        table, learner = estimator._features_to_learn(images, masks, executor)[0], estimator.learner
+        copies = linked(numbered(map(digest, images)), equal_rows(table.values))
+    elif not isinstance(estimator, TableClassifier | C45 | Ensemble):
+        raise BoolmodelError(
+            f"cannot validate a {type(estimator).__name__}; give a TextureClassifier, a "
+            "TableClassifier or a learner, or use scikit-learn's own cross-validation"
+        )
     elif masks is None:
         table, learner, copies = as_table(X), estimator, None
     else:
@@ -229,7 +258,7 @@ def cross_validate(
     names, truth = check_labels(y, len(table))
     plan = make_folds(
         names[truth],
-        groups=None if groups is None else list(groups),
+        groups=groups,
         copies=copies,
         folds=folds,
         test_share=test_share,

@@ -14,6 +14,7 @@ from boolmodel import (
     sample_textures,
 )
 from boolmodel.errors import Note
+from boolmodel.evaluation.relatives import digest
 
 IMAGES, LABELS = sample_textures(20)
 
@@ -35,10 +36,11 @@ def test_copies_of_an_image_share_a_fold():
 def test_brightness_on_another_scale_is_refused():
     images = [np.full((8, 8), grey, np.uint8) for grey in (10, 20, 30, 200, 210, 220)]
     classifier = TextureClassifier().fit(images, list("dddbbb"))
-    for alike in images[0] / 255, images[0].astype(np.uint16) * 257, images[0].astype(int):
+    for alike in images[0] / 255, images[1].astype(np.uint16) * 257, images[0].astype(int):
         assert classifier.predict([alike]).tolist() == ["d"]
-    with pytest.raises(BoolmodelError, match="another scale"):
-        classifier.predict([images[0].astype(float)])
+    for unlike in images[3].astype(float), images[3].astype(np.uint16) * 16:
+        with pytest.raises(BoolmodelError, match="another scale"):
+            classifier.predict([unlike])
 
 
 def test_forgotten_masks_are_remarked_on():
@@ -86,3 +88,40 @@ def test_a_dask_cluster_gives_the_same_results():
     local = {"n_workers": 2, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.Client(**local) as client:
         assert results_with(client.get_executor()) == results_with(None)
+
+
+def test_regions_of_one_picture_share_a_fold():
+    masks = [np.roll(np.tri(64, dtype=bool), k) for k in range(3)]
+    images, labels = (np.repeat(column[::4], 3, axis=0) for column in (IMAGES, LABELS))
+    result = cross_validate(TextureClassifier(RandomSet()), images, labels, masks * 20, folds=4)
+    assert (np.ptp(result.folds.numbers.reshape(20, 3), axis=1) == 0).all()
+
+
+def test_a_dark_image_is_on_the_scale_of_its_set():
+    images = [np.full((8, 8), grey, float) for grey in (0.5, 20, 30, 200, 210, 220)]
+    classifier = TextureClassifier().fit(images, list("dddbbb"))
+    assert classifier.predict(images[:1]).tolist() == ["d"]
+    with pytest.raises(BoolmodelError, match="another scale"):
+        classifier.predict([images[3].astype(np.uint8)])
+
+
+def test_brightness_is_not_learnt_from_mixed_scales():
+    noise = np.random.default_rng(0).integers(0, 200, (60, 8, 8), np.uint8)
+    images, labels = [*noise[:30], *noise[30:].astype(float)], np.arange(60) // 30
+    with pytest.warns(Note, match="different scales"):
+        result = cross_validate(TextureClassifier(), images, labels, folds=3)
+    assert result.interval[0] < 0.5
+
+
+def test_a_picture_is_the_same_at_any_depth():
+    for image in IMAGES[:20]:
+        deep = image.astype(np.uint16)
+        depths = image, deep, deep * 16, deep * 257, image / 255, np.float32(image) / 255
+        assert len(set(map(digest, depths))) == 1
+    others = [*IMAGES, IMAGES[0] // 2 + 1, np.zeros((3, 3)), np.ones((3, 3)), np.ones((1, 9))]
+    assert len(set(map(digest, others))) == len(others)
+
+
+def test_a_frame_given_to_a_model_of_patches_is_remarked_on():
+    with pytest.warns(Note, match="use `map`"):
+        TextureClassifier(RandomSet()).fit(IMAGES, LABELS).predict([np.tile(IMAGES[0], (4, 4))])

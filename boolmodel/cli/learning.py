@@ -7,7 +7,12 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from boolmodel.classifier import TextureClassifier, as_table_classifier, cross_validate
+from boolmodel.classifier import (
+    TextureClassifier,
+    as_table_classifier,
+    blank_mixed_brightness,
+    cross_validate,
+)
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, progress, workers
 from boolmodel.errors import BoolmodelError, check_choice
@@ -17,6 +22,7 @@ from boolmodel.evaluation.presets import LEARNERS
 from boolmodel.evaluation.validation import Evaluation, validate
 from boolmodel.files.export import check_table_name, write_table
 from boolmodel.files.features import measure_samples
+from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.labelled import Labelled, joined, labelled
 from boolmodel.files.models import save, table_part
@@ -84,9 +90,11 @@ def features(args: argparse.Namespace) -> None:
     check_table_name(args.output)
     check_output(args.output, input_files(args.input, source))
     with workers(args.jobs) as executor:
-        dataset = measure_samples(source, classifier, executor=executor, progress=progress).dataset
-        write_table(args.output, dataset, executor)
-    rows, columns = dataset.table.values.shape
+        measured = measure_samples(source, classifier, executor=executor, progress=progress)
+        if measured.seen:
+            blank_mixed_brightness(measured.dataset.table, measured.seen)
+        write_table(args.output, measured.dataset, executor)
+    rows, columns = measured.dataset.table.values.shape
     print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)
 
 
@@ -128,6 +136,8 @@ def train(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
     source = _read(args)
     check_output(args.output, input_files(args.input, source))
+    if args.output.suffix.lower() in {".csv", ".arff", *IMAGE_SUFFIXES}:
+        raise BoolmodelError(f"{args.output}: a model is a JSON file; end its name in .json")
     with workers(args.jobs) as executor:
         data = labelled(source, classifier, executor=executor, progress=progress)
         model = data.train(classifier, executor)

@@ -32,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return the exit code."""
     # The matrices here are small, so NumPy's threads gain nothing; they would fight with --jobs.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    args = build_parser().parse_args(argv)
     try:
+        args = build_parser().parse_args(argv)
         with warnings.catch_warnings():
             print_notes()
             args.run(args)

@@ -7,7 +7,7 @@ from pathlib import Path
 from boolmodel.classifier import TextureClassifier
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, progress, workers
-from boolmodel.errors import BoolmodelError, note
+from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.models import load, table_part
 from boolmodel.files.output import check_output, csv_line, write_lines, write_text
@@ -70,6 +70,7 @@ def show(args: argparse.Namespace) -> None:
             learner, model.meanings if isinstance(model, TextureClassifier) else {}
         )
     else:
+        check_number("--tree", args.tree, 0, len(learner.members_) - 1, whole=True)
         text = VIEWS[args.format](learner, args.tree)
         if (trees := len(learner.members_)) > 1:
             note(f"this is tree {args.tree} of {trees}; --format importance speaks for all of them")

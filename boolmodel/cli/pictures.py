@@ -46,7 +46,7 @@ def add_commands(commands: Commands) -> None:
     add = parser.add_argument
     options.add_shared(parser, "model")
     add("frames", type=Path, nargs="+", metavar="IMAGE", help="images, a folder, or a manifest")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
+    add("-o", "--output", type=Path, default="maps", metavar="DIR", help="a folder (default: maps)")
     add("--size", type=int, metavar="PX", help="a window's side (default: as in training)")
     add("--stride", type=int, metavar="PX", help="between windows (default: a quarter of the size)")
     add("--class", dest="label", metavar="NAME", help="draw this class only (default: each)")

@@ -14,8 +14,9 @@ from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, progress, workers
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.evaluation.conditions import plan_conditions
-from boolmodel.evaluation.folds import MAX_REPEATS, equal_rows, linked, numbered
+from boolmodel.evaluation.folds import MAX_REPEATS
 from boolmodel.evaluation.papers import hep2_study, polyp_study
+from boolmodel.evaluation.relatives import equal_rows, linked, numbered
 from boolmodel.evaluation.study import Bank, Findings, Study, run_times, run_trials
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.labelled import Labelled, labelled

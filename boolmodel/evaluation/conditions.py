@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.arrays import Ints
-from boolmodel.evaluation.folds import Folds, linked, make_folds, numbered
+from boolmodel.evaluation.folds import Folds, make_folds
+from boolmodel.evaluation.relatives import linked, numbered
 
 FOLDS = 5
 

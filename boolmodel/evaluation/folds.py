@@ -1,23 +1,27 @@
 """Sharing rows out into folds, so that no test row has a relative among the training rows.
 
-A *unit* is a set of rows that must stay together: a group (patient, slide, frame), joined with any
-other group that holds a copy of one of its images. A row with neither is a unit by itself.
+Relatives are the rows of one *group* (a patient, slide or frame), and *copies*, which show the same
+image. A *unit* is a set of rows that is dealt to a fold as a whole.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
-from boolmodel.geometry.components import union_find
+from boolmodel.evaluation.relatives import first_alike, linked, numbered, per_row
 
 DEFAULT_FOLDS = 10
 MAX_REPEATS = 1000
 LEAVE_ONE_OUT = "leave-one-out"
 NEVER_TESTED = -1
+
+Column: TypeAlias = Sequence[Any] | Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,46 +29,41 @@ class Folds:
     """Which rows are tested when."""
 
     numbers: Ints  # (repeats, rows): each row's fold, or NEVER_TESTED
+    copies: Ints  # (rows,)
     units: Ints  # (rows,): rows that are not independent of each other share a number
     groups: Ints | None  # (rows,): what a validation inside a training fold must keep apart
-    method: str  # a sentence on how the folds were made
+    plan: str  # in words
+
+    @property
+    def runs(self) -> list[tuple[int, int]]:
+        """The repeat and the fold of each run."""
+        return [
+            (repeat, fold)
+            for repeat, numbers in enumerate(self.numbers)
+            for fold in np.unique(numbers[numbers != NEVER_TESTED]).tolist()
+        ]
+
+    def split(self, repeat: int, fold: int) -> tuple[Ints, Ints]:
+        """The training and the test rows of a run. No copy of a test row is trained on."""
+        tested = self.numbers[repeat] == fold
+        train = np.flatnonzero(~np.isin(self.copies, self.copies[tested]))
+        if not len(train):
+            raise BoolmodelError("every training image is a test image too; test on new ones")
+        return train, np.flatnonzero(tested)
 
     def splits(self) -> Iterator[tuple[int, Ints, Ints]]:
         """The repeat, the training rows and the test rows of each run."""
-        for repeat, numbers in enumerate(self.numbers):
-            for fold in np.unique(numbers[numbers != NEVER_TESTED]):
-                yield repeat, np.flatnonzero(numbers != fold), np.flatnonzero(numbers == fold)
+        return ((repeat, *self.split(repeat, fold)) for repeat, fold in self.runs)
 
-    def __len__(self) -> int:
-        return sum(len(set(numbers.tolist()) - {NEVER_TESTED}) for numbers in self.numbers)
-
-
-def numbered(keys: Iterable[Hashable]) -> Ints:
-    """Number the distinct keys from 0, in order of appearance.
-
-    >>> numbered("abca").tolist()
-    [0, 1, 2, 0]
-    """
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
-
-
-def equal_rows(values: Floats) -> Ints:
-    """A number for each distinct row. This finds the copies of an image by their features."""
-    return numbered(hash(row.tobytes()) for row in values)
-
-
-def linked(*numberings: Ints) -> Ints:
-    """Number the sets of rows that hang together by sharing a number in any of the numberings."""
-    rows = np.arange(len(numberings[0]))
-    firsts = [_first_alike(numbering) for numbering in numberings]
-    return union_find(len(rows), np.tile(rows, len(firsts)), np.concatenate(firsts))[0]
-
-
-def _first_alike(numbering: Ints) -> Ints:
-    """For each row, the first row with its number."""
-    _, first, which = np.unique(numbering, return_index=True, return_inverse=True)
-    return first[which]
+    @property
+    def method(self) -> str:
+        """A sentence on how the folds were made."""
+        apart = np.count_nonzero((self.numbers != self.numbers[:, first_alike(self.copies)]).any(0))
+        if not apart:
+            return self.plan
+        return (
+            f"{self.plan}; {apart:,} images repeat another, and no copy of a test image is learnt"
+        )
 
 
 def deal(classes: Ints, units: Ints, shares: Floats, rng: np.random.Generator) -> Ints:
@@ -74,26 +73,25 @@ def deal(classes: Ints, units: Ints, shares: Floats, rng: np.random.Generator) -
     of the classes that it holds, and among those to the one least full of all. An empty fold comes
     first on both counts, so none stays empty.
     """
-    holdings = np.zeros((units.max() + 1, classes.max() + 1))
-    np.add.at(holdings, (units, classes), 1)
-    sizes = holdings.sum(axis=1)
-    holdings /= np.maximum(holdings.sum(axis=0), 1)
-    filled, rows = np.zeros((len(shares), holdings.shape[1])), np.zeros(len(shares))
-    fold_of = np.empty(len(holdings), int)
+    class_sizes, sizes = np.bincount(classes), np.bincount(units)
+    members = np.split(classes[np.argsort(units, kind="stable")], np.cumsum(sizes)[:-1])
+    filled, rows = np.zeros((len(shares), len(class_sizes))), np.zeros(len(shares))
+    fold_of = np.empty(len(sizes), int)
     for unit in np.lexsort((rng.random(len(sizes)), -sizes)):
-        fullness = np.round(filled @ holdings[unit] / shares, 12)
+        holding = np.bincount(members[unit], minlength=len(class_sizes)) / class_sizes.clip(1)
+        fullness = np.round(filled @ holding / shares, 12)  # so that rounding settles no tie
         fold_of[unit] = fold = np.lexsort((rows / shares, fullness))[0]
-        filled[fold] += holdings[unit]
+        filled[fold] += holding
         rows[fold] += sizes[unit]
     return fold_of[units]
 
 
 def make_folds(
-    labels: Sequence[Any] | Array,
+    labels: Column,
     *,
-    groups: Sequence[Any] | Array | None = None,
+    groups: Column | None = None,
     copies: Ints | None = None,
-    folds: int | str | Sequence[Any] | Array | None = None,
+    folds: int | str | Column | None = None,
     test_share: float | None = None,
     repeats: int = 1,
     seed: int = 0,
@@ -110,99 +108,102 @@ def make_folds(
     check_number("seed", seed, 0, 2**32, whole=True)
     if folds is not None and test_share is not None:
         raise BoolmodelError("ask for folds or for a test share, not both")
-    classes, alone = numbered(labels), np.arange(len(labels))
+    classes = numbered(labels)
     group = None if groups is None else per_row("groups", groups, len(labels))
-    copies = alone if copies is None else copies
-    if not (folds is None or isinstance(folds, int | str | np.integer)):
-        return _fixed(per_row("folds", folds, len(labels)), classes, groups, copies, repeats)
+    copies = np.arange(len(labels)) if copies is None else copies
+    if not isinstance(folds, Real | str | None):
+        if repeats > 1:
+            raise BoolmodelError("fixed folds cannot be repeated; give a number of folds to draw")
+        return _fixed(per_row("folds", folds, len(labels)), classes, groups, copies)
 
-    units = linked(copies, alone if group is None else group)
+    units, kept_whole = _units(group, copies)
     count, what = int(units.max()) + 1, "rows" if group is None else "groups"
-    if count < 2:
-        raise BoolmodelError("all rows are of one group or one image, so none can be held out")
-    whole = "" if group is None else f", with each of the {group.max() + 1:,} groups kept whole"
-    if repeated := len(copies) - len(np.unique(copies)):
-        whole += f", and {repeated:,} repeated images kept with their originals"
     if isinstance(folds, str):
         if folds != LEAVE_ONE_OUT or repeats > 1:
             raise BoolmodelError(f"folds must be a number, or {LEAVE_ONE_OUT!r} with no repeats")
         _note_scarce_classes(labels, units, 2, what)
-        return Folds(units[None], units, group, f"leave-one-out, {count:,} folds{whole}")
+        return Folds(units[None], copies, units, group, f"{folds}, {count:,} folds{kept_whole}")
 
-    if test_share is None:
-        wanted = DEFAULT_FOLDS if folds is None else int(folds)
-        check_number("folds", wanted, 2, 10**9, whole=True)
-        if folds is not None and wanted > count:
-            note(f"there are only {count} independent {what}, so there are {count} folds")
-        shares = np.ones(min(wanted, count))
-        method = f"{len(shares)} stratified folds"
-    else:
-        check_number("test_share", test_share, 0.01, 0.99)
-        shares = np.array([1 - test_share, test_share])
-        method = f"train and test, about {100 * test_share:g} % of each class held out"
+    shares = _shares(folds, test_share, count, what)
     _note_scarce_classes(labels, units, len(shares), what)
     rng = np.random.default_rng(seed)
     numbers = np.array([deal(classes, units, shares, rng) for _ in range(repeats)])
-    method += whole + (f", {repeats} times over" if repeats > 1 else "") + f" (seed {seed})"
-    return Folds(numbers if test_share is None else numbers + NEVER_TESTED, units, group, method)
+    plan = f"{len(shares)} stratified folds"
+    if test_share is not None:
+        plan = f"train and test, stratified, {100 * numbers.mean():.0f} % of the rows held out"
+        numbers = np.where(numbers == 1, 0, NEVER_TESTED)
+    plan += kept_whole + (f", {repeats} times over" if repeats > 1 else "") + f" (seed {seed})"
+    return Folds(numbers, copies, units, group, plan)
 
 
-def given_test_rows(is_test: Array, groups: Sequence[Any] | None, copies: Ints) -> Folds:
-    """Train on some rows and test on the others. A test image seen in training is not tested."""
-    group = None if groups is None else numbered(groups)
-    if groups is not None and group is not None:
-        shared = np.flatnonzero(is_test & np.isin(group, group[~is_test]))
-        if len(shared):
-            raise BoolmodelError(
-                f"the group {groups[shared[0]]!r} is both trained and tested on; "
-                "keep each group on one side, or rename it if they are different groups"
-            )
-    tested = is_test & ~np.isin(copies, copies[~is_test])
-    if not tested.any():
-        raise BoolmodelError("every test image is a training image too; give new ones")
-    method = f"trained on {np.count_nonzero(~tested):,} rows and tested on {tested.sum():,} others"
-    if seen := np.count_nonzero(is_test & ~tested):
-        method += f"; {seen:,} test images that repeat training images went to the training side"
-    units = copies if group is None else linked(copies, group)
-    return Folds(np.where(tested, 0, NEVER_TESTED)[None], units, group, method)
+def _units(group: Ints | None, copies: Ints) -> tuple[Ints, str]:
+    """The units, and a clause that says what they are."""
+    if group is None:
+        units = linked(copies)
+        repeated = len(units) - units.max() - 1
+        words = f", with {repeated:,} repeated images kept with their originals" * bool(repeated)
+    else:
+        # Groups that share an image are most likely one patient under two names. If that joins
+        # most groups, though, it is a picture that all have, such as a black one.
+        units, count = linked(copies, group), group.max() + 1
+        units = units if 2 * (units.max() + 1) > count else group
+        words = f", with each of the {count:,} groups kept whole"
+        if units.max() + 1 < count:
+            words += f" and those that share an image joined, into {units.max() + 1:,}"
+    if not units.any():
+        raise BoolmodelError("all rows are of one group or one image, so none can be held out")
+    return units, words
 
 
-def _fixed(
-    given: Ints, classes: Ints, groups: Sequence[Any] | Array | None, copies: Ints, repeats: int
-) -> Folds:
-    """The user's own folds, except that a repeated image follows its original."""
-    if repeats > 1:
-        raise BoolmodelError("fixed folds cannot be repeated; give a number of folds to draw anew")
-    numbers = given[_first_alike(copies)]
-    if len(np.unique(numbers)) < 2:
-        raise BoolmodelError("all rows are in one fold; give two or more, or no fold column")
-    method = f"{len(np.unique(numbers))} folds, as the fold column fixes them"
-    if moved := np.count_nonzero(numbers != given):
-        method += f", with {moved:,} repeated images moved to the fold of their originals"
+def _shares(folds: Any, test_share: float | None, units: int, what: str) -> Floats:
+    """The relative sizes of the folds; for a single split, of training and test."""
+    if test_share is not None:
+        check_number("test_share", test_share, 0.01, 0.99)
+        return np.array([1 - test_share, test_share])
+    if folds is None:
+        return np.ones(min(DEFAULT_FOLDS, units))
+    check_number("folds", folds, 2, 10**9, whole=True)
+    if folds > units:
+        note(f"there are only {units} independent {what}, so there are {units} folds")
+    return np.ones(min(folds, units))
+
+
+def _fixed(given: Ints, classes: Ints, groups: Column | None, copies: Ints) -> Folds:
+    """The user's own folds. A copy follows its original, unless that would split a group."""
+    numbers = given[first_alike(copies)] if groups is None else given
+    if (numbers == numbers[0]).all():
+        raise BoolmodelError("all images are in one fold; give two or more, or no fold column")
+    plan = f"{len(np.unique(numbers))} folds, as the fold column fixes them"
     if groups is None:
+        if moved := np.count_nonzero(numbers != given):
+            plan += f", with {moved:,} repeated images moved to the fold of their originals"
         # Folds are fixed to keep something apart, so a class's rows in one fold may be related.
-        return Folds(numbers[None], numbered(zip(numbers, classes, strict=True)), numbers, method)
+        blocks = numbered(zip(numbers, classes, strict=True))
+        return Folds(numbers[None], copies, blocks, numbers, plan)
     group = numbered(groups)
-    strays = np.flatnonzero(given != given[_first_alike(group)]).tolist()
-    split = sorted({str(groups[row]) for row in strays})
+    split = sorted(set(map(str, np.array(groups, object)[given != given[first_alike(group)]])))
     raise_all([f"the group {name!r} lies in several folds; give its rows one" for name in split])
-    return Folds(numbers[None], group, group, method)
+    return Folds(numbers[None], copies, group, group, plan)
 
 
-def per_row(name: str, values: Iterable[Any], rows: int) -> Ints:
-    """Number a column such as the groups, which must have a value in each row."""
-    column = list(values)
-    if len(column) != rows or any(x is None or str(x) in ("", "nan", "<NA>") for x in column):
-        raise BoolmodelError(f"{name} must give a value for each of the {rows:,} rows")
-    return numbered(column)
+def given_test_rows(is_test: Bools, groups: Sequence[str] | None, copies: Ints) -> Folds:
+    """Train on some rows and test on the others. A row whose group is "" is one by itself."""
+    names = np.array(groups or [""] * len(is_test), object)
+    if shared := set(names[is_test]) & set(names[~is_test]) - {""}:
+        raise BoolmodelError(
+            f"the group {min(shared)!r} is both trained and tested on; "
+            "keep each group on one side, or rename it if they are different groups"
+        )
+    group = numbered(name or row for row, name in enumerate(names))
+    plan = f"trained on {np.count_nonzero(~is_test):,} rows and tested on {is_test.sum():,} others"
+    numbers, units = np.where(is_test, 0, NEVER_TESTED)[None], linked(copies, group)
+    return Folds(numbers, copies, units, group if all(names[~is_test]) else None, plan)
 
 
-def _note_scarce_classes(labels: Sequence[Any] | Array, units: Ints, folds: int, what: str) -> None:
-    spread: dict[Any, set[int]] = {}
-    for label, unit in zip(labels, units.tolist(), strict=True):
-        spread.setdefault(str(label), set()).add(unit)
-    for label, found in spread.items():
-        if len(found) == 1:
+def _note_scarce_classes(labels: Column, units: Ints, folds: int, what: str) -> None:
+    pairs = dict.fromkeys(zip(map(str, labels), units.tolist(), strict=True))
+    for label, found in Counter(label for label, _ in pairs).items():
+        if found == 1:
             note(f"class {label!r} has only one of the {what}, so it is never learnt when tested")
-        elif len(found) < folds:
-            note(f"class {label!r} has only {len(found)} {what}, so some folds do not test it")
+        elif found < folds:
+            note(f"class {label!r} has only {found} {what}, so some folds do not test it")

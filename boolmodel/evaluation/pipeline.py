@@ -9,8 +9,8 @@ import numpy as np
 from boolmodel.arrays import Array, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.estimator import Estimator, clone
-from boolmodel.evaluation.folds import per_row
 from boolmodel.evaluation.outliers import TREATMENTS, box_plot_fences, fenced
+from boolmodel.evaluation.relatives import per_row
 from boolmodel.evaluation.selection import preselect
 from boolmodel.evaluation.tuning import InnerFolds, best_tree, misleading_families, without
 from boolmodel.tree.c45 import C45
@@ -64,6 +64,16 @@ class TableClassifier(Estimator):
         self.outliers = outliers
         self.random_state = random_state
 
+    @classmethod
+    def around(cls, learner: C45 | Ensemble) -> "TableClassifier":
+        """A fitted learner with no steps before it."""
+        learner.check_fitted()
+        model = cls(clone(learner), balance="none", screen=False)
+        model.learner_, model.left_out_, model.fences_ = learner, [], None
+        model.columns_ = [attribute.name for attribute in learner.attributes_]
+        model.typical_ = np.full((len(learner.classes_), len(model.columns_)), np.nan)
+        return model
+
     def check_settings(self) -> None:
         """Refuse settings that make no sense."""
         if isinstance(self.learner, Learner):
@@ -97,8 +107,8 @@ class TableClassifier(Estimator):
         table, index = table.rows(rows), index[rows]
 
         self.columns_ = table.names
-        inner = InnerFolds.make(table, index, group, self.random_state)
-        self.left_out_ = misleading_families(table, inner, self.random_state) if self.screen else []
+        inner = InnerFolds(table, index, group, self.random_state)
+        self.left_out_ = misleading_families(table, inner) if self.screen else []
         table = without(table, self.left_out_)
         if self.preselect is not None:
             table = table.columns(preselect(table, index, self.preselect))

@@ -57,35 +57,42 @@ class Scores:
 
 
 def standard_error(truth: Ints, right: Array, units: Ints) -> float:
-    """That of the mean class accuracy m, taking units, not rows, as independent; 0 for one unit.
+    """That of the mean class accuracy m, taking units, not rows, as independent.
 
     `right` is 1 for a row predicted rightly and 0 for a mistake, or the mean over repeats. Row r of
-    class k adds (right[r] - recall[k]) / (K n_k) to the error of m. With E_u the sum of these over
-    unit u, and U units, the variance of m is U / (U - 1) sum E_u^2.
+    class k adds (right[r] - recall[k]) / (K n_k) to the error of m. That is scaled up by
+    sqrt(U_k / (U_k - 1)), since the recall was itself taken from the class's U_k units. With E_u
+    the sum over unit u, the variance of m is sum E_u^2. A class in one unit shows none.
     """
     _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
-    recall = np.bincount(classes, right) / sizes
-    _, units = np.unique(units, return_inverse=True)
-    errors = np.bincount(units, (right - recall[classes]) / (len(sizes) * sizes[classes]))
-    return float(np.sqrt(len(errors) / max(len(errors) - 1, 1) * (errors @ errors)))
+    recall, spread = np.bincount(classes, right) / sizes, _units_per_class(classes, units)
+    weights = np.sqrt(spread / np.maximum(spread - 1, 1)) / (len(sizes) * sizes)
+    errors = np.bincount(units, (right - recall[classes]) * weights[classes])
+    return float(np.linalg.norm(errors))
+
+
+def _units_per_class(classes: Ints, units: Ints) -> Ints:
+    return np.bincount(np.unique([classes, units], axis=1)[0])
 
 
 def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, float]:
     """A 95 % interval for the mean class accuracy m, from the arguments of `standard_error`.
 
-    The variance of m is as much as n = m (1 - m) / variance independent trials would have. The
-    result is Wilson's interval for so many, with Student's t for U - 1 degrees of freedom. Where no
-    variance is seen, each unit counts as one trial.
+    The variance of m is as much as n = m (1 - m) / variance independent trials would have, but no
+    more than there are rows. Where no variance is seen, each of the U units counts as one trial.
+    The result is Wilson's interval for n trials, with Student's t. Each recall costs a degree of
+    freedom, which leaves U - K, or U_k - 1 if units hold several classes.
 
     It covers the choice of the test units, and not that of the training rows.
     """
-    count = len(np.unique(units))
-    if count < 2:
+    count, present = len(np.unique(units)), np.unique(truth)
+    freedom = max(count - len(present), int(_units_per_class(truth, units).max()) - 1)
+    if freedom < 1:
         return 0.0, 1.0
-    m = float(np.mean([right[truth == k].mean() for k in np.unique(truth)]))
+    m = float(np.mean([right[truth == k].mean() for k in present]))
     variance = standard_error(truth, right, units) ** 2
     n = min(m * (1 - m) / variance, len(truth)) if variance > 1e-20 else count
-    t = student_t(count - 1)
+    t = student_t(freedom)
     centre, half = m + t**2 / (2 * n), t * (m * (1 - m) / n + (t / (2 * n)) ** 2) ** 0.5
     return max((centre - half) / (1 + t**2 / n), 0.0), min((centre + half) / (1 + t**2 / n), 1.0)
 

@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Ints
+from boolmodel.arrays import Ints, ratio
 from boolmodel.errors import BoolmodelError
 from boolmodel.estimator import clone
-from boolmodel.evaluation.folds import per_row
 from boolmodel.evaluation.presets import PAPER_TREE
+from boolmodel.evaluation.relatives import per_row
 from boolmodel.evaluation.tuning import InnerFolds
 from boolmodel.evaluation.validation import check_labels
 from boolmodel.texture.batches import Images, as_list
-from boolmodel.texture.moments import ratio
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.table import Table
@@ -67,7 +66,7 @@ def compare_slices(
     tables: Mapping[int, Table], classes: Ints, groups: Ints | None, learner: C45, seed: int
 ) -> SliceChoice:
     """Judge the random-set table of each S, all on the same inner folds."""
-    inner = InnerFolds.make(tables[max(tables)], classes, groups, seed)
+    inner = InnerFolds(tables[max(tables)], classes, groups, seed)
     return SliceChoice(
         {s: inner.score(learner, table) for s, table in tables.items()},
         {s: raggedness(table) for s, table in tables.items()},

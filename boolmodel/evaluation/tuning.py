@@ -7,12 +7,14 @@ patient or slide.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from boolmodel.arrays import Array, Ints
 from boolmodel.estimator import clone
-from boolmodel.evaluation.folds import deal, equal_rows, linked, numbered
+from boolmodel.evaluation.folds import deal
+from boolmodel.evaluation.relatives import equal_rows, numbered
 from boolmodel.evaluation.scores import Scores, standard_error
 from boolmodel.texture.minkowski_curves import DOUBTFUL, MinkowskiCurves
 from boolmodel.tree.c45 import C45
@@ -26,24 +28,31 @@ FEW_GROUPS = 5
 
 @dataclass(frozen=True, eq=False)
 class InnerFolds:
-    """Folds of the training rows."""
+    """Folds of the training rows. They are dealt only if something asks for them."""
 
+    table: Table
     classes: Ints
-    units: Ints
-    numbers: Ints
-    grouped: bool  # whether the units are groups
+    groups: Ints | None
+    seed: int
 
-    @classmethod
-    def make(cls, table: Table, classes: Ints, groups: Ints | None, seed: int) -> "InnerFolds":
+    @cached_property
+    def grouped(self) -> bool:
         """Groups serve if at least two classes can be learnt in one group and tested in another."""
-        units = copies = equal_rows(table.values)
-        if groups is not None:
-            pairs = np.unique([classes, groups], axis=1)
-            if np.count_nonzero(np.bincount(pairs[0]) > 1) > 1:
-                units = linked(groups)
-        shares = np.ones(min(INNER_FOLDS, units.max() + 1))
-        numbers = deal(classes, units, shares, np.random.default_rng(seed))
-        return cls(classes, units, numbers, grouped=units is not copies)
+        if self.groups is None:
+            return False
+        classes_in_groups = np.unique([self.classes, self.groups], axis=1)[0]
+        return bool(np.count_nonzero(np.bincount(classes_in_groups) > 1) > 1)
+
+    @cached_property
+    def units(self) -> Ints:
+        if self.groups is not None and self.grouped:
+            return numbered(self.groups)
+        return equal_rows(self.table.values)
+
+    @cached_property
+    def numbers(self) -> Ints:
+        shares = np.ones(min(INNER_FOLDS, self.units.max() + 1))
+        return deal(self.classes, self.units, shares, np.random.default_rng(self.seed))
 
     def predictions(self, learner: C45 | Bagging, table: Table) -> Ints:
         """Each row's class as predicted by the other folds; the first class if there are none."""
@@ -68,7 +77,7 @@ class InnerFolds:
         return self.accuracy(self.predictions(learner, table))
 
 
-def misleading_families(table: Table, inner: InnerFolds, seed: int) -> list[str]:
+def misleading_families(table: Table, inner: InnerFolds) -> list[str]:
     """The doubtful families of features that do not help on groups that were not learnt from.
 
     The burden of proof is on the family: it stays only if it gains more than the standard error of
@@ -76,9 +85,10 @@ def misleading_families(table: Table, inner: InnerFolds, seed: int) -> list[str]
     tried one after another, with a small forest as the judge, since the score of one tree is too
     noisy. With no groups there is no telling, and none is found.
     """
-    judge = Bagging(trees=JUDGE_TREES, min_cases=4, class_weight="balanced", random_state=seed)
+    judge = Bagging(
+        trees=JUDGE_TREES, min_cases=4, class_weight="balanced", random_state=inner.seed
+    )
     dropped: list[str] = []
-    errors = 2 if inner.units.max() + 1 < FEW_GROUPS else 1
     before = None
     for family in DOUBTFUL if inner.grouped else ():
         members, rest = table.values[:, _members(table, [family])], without(table, [family])
@@ -87,6 +97,7 @@ def misleading_families(table: Table, inner: InnerFolds, seed: int) -> list[str]
         before = inner.predictions(judge, table) if before is None else before
         after = inner.predictions(judge, rest)
         gain = 1.0 * (before == inner.classes) - (after == inner.classes)
+        errors = 2 if inner.units.max() + 1 < FEW_GROUPS else 1
         if inner.accuracy(before) - inner.accuracy(after) <= errors * inner.standard_error(gain):
             table, before = rest, after
             dropped.append(family)

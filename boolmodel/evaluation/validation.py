@@ -126,14 +126,14 @@ def validate(
     """Fit a fresh copy of `model` on each training fold, and predict the rows held out."""
     model.check_settings()
     names, truth = check_labels(labels, len(table), classes)
-    work = partial(_run, clone(model), table, names, truth, folds.groups)
-    results = share(executor, work, folds.splits())
+    work = partial(_run, clone(model), table, names, truth, folds)
+    results = share(executor, work, folds.runs)
     predicted, confidence = (
         np.full(folds.numbers.shape, NEVER_TESTED),
         np.zeros(folds.numbers.shape),
     )
     runs = []
-    for place, probabilities, run in progress(results, "folds", len(folds)):
+    for place, probabilities, run in progress(results, "folds", len(folds.runs)):
         predicted[place], confidence[place] = first_best(probabilities), probabilities.max(axis=1)
         runs.append(run)
     return Evaluation(names, truth, predicted, confidence, folds, runs)
@@ -144,15 +144,15 @@ def _run(
     table: Table,
     names: Array,
     truth: Ints,
-    groups: Ints | None,
-    split: tuple[int, Ints, Ints],
+    folds: Folds,
+    which: tuple[int, int],
 ) -> tuple[tuple[int, Ints], Floats, Run]:
-    repeat, train, test = split
-    inner_groups = None if groups is None else groups[train]
+    train, test = folds.split(*which)
+    groups = None if folds.groups is None else folds.groups[train]
     fitted = clone(model).fit(
-        table.rows(train), names[truth[train]], inner_groups, classes=names.tolist()
+        table.rows(train), names[truth[train]], groups, classes=names.tolist()
     )
     learner = fitted.learner_
     size = learner.n_nodes_, learner.n_leaves_, learner.depth_
     run = Run(*size, learner.attributes_used_, fitted.left_out_)
-    return (repeat, test), fitted.predict_proba(table.rows(test)), run
+    return (which[0], test), fitted.predict_proba(table.rows(test)), run

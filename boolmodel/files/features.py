@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import sha1
-from itertools import groupby
 
 import numpy as np
 
 from boolmodel.arrays import Array, Floats, Ints
 from boolmodel.classifier import Seen, TextureClassifier, look_at
 from boolmodel.errors import BoolmodelError, raise_all
-from boolmodel.evaluation.folds import numbered
+from boolmodel.evaluation.relatives import digest, numbered
 from boolmodel.files.samples import Sample, load_samples
 from boolmodel.files.tables import Dataset
 from boolmodel.regions.cutting import cut_regions
@@ -97,6 +95,11 @@ def measure_samples(
             values.frombytes(portion.values.pop(0).tobytes())
     raise_all(problems)
     table = Table.numeric(np.frombuffer(values).reshape(len(rows), len(names)), names)
+    order = np.argsort([row.sample for row in rows], kind="stable")
+    if (np.diff(order) < 0).any():  # The manifest's order is restored a column at a time.
+        rows = [rows[k] for k in order]
+        for column in table.values.T:
+            column[:] = column[order]
     return Measured(
         _dataset(table, rows, samples),
         np.array([row.sample for row in rows], int),
@@ -106,10 +109,14 @@ def measure_samples(
 
 
 def _portions(samples: Sequence[Sample]) -> Iterator[dict[int, Sample]]:
-    """The samples by their index. The rows of one file stay together, so that it is read once."""
+    """The samples by their index. The cells of a field stay together, so that it is read once."""
+    runs: dict[object, list[int]] = {}
+    for index, sample in enumerate(samples):
+        key = index if sample.mask_value is None else (sample.image, sample.mask)
+        runs.setdefault(key, []).append(index)
     portion: dict[int, Sample] = {}
-    for _, run in groupby(enumerate(samples), lambda pair: pair[1].image):
-        portion.update(run)
+    for run in runs.values():
+        portion |= {index: samples[index] for index in run}
         if len(portion) >= PORTION_ROWS:
             yield portion
             portion = {}
@@ -124,32 +131,25 @@ def _measure_portion(
     cell_side: float | None,
     samples: dict[int, Sample],
 ) -> _Portion:
-    portion, pixels = _Portion(), 0
-    loaded = zip(samples, load_samples(samples.values(), channel, page), strict=True)
-    # Rows of one image and mask come with the same arrays, and are cut out in one pass.
-    for _, run in groupby(loaded, lambda pair: _identity(pair[1])):
-        indices, (files, *_) = zip(*run, strict=True)
+    portion, pixels, last_image = _Portion(), 0, None
+    loading = load_samples(samples.values(), channel, page)
+    for (index, sample), files in zip(samples.items(), loading, strict=True):
         if isinstance(files, BoolmodelError):
             portion.problems.append(str(files))
             continue
         image, mask = files
-        digest = sha1(np.ascontiguousarray(image).data, usedforsecurity=False).digest()
-        regions = regions_of(image, mask, descriptor.margin(), cell_side)
-        for index in indices:
-            wanted = samples[index].mask_value
-            for value in regions if wanted is None else [wanted]:
-                portion.rows.append(_Row(index, value, digest, look_at(*regions[value])))
-                portion.waiting.append((samples[index].place, *regions[value]))
-        pixels += image.size
-        if pixels > PORTION_PIXELS:
-            portion.measure(descriptor)
-            pixels = 0
+        # Rows of one image and mask come with the very same arrays, which are cut up once.
+        if image is not last_image:
+            if pixels > PORTION_PIXELS:
+                portion.measure(descriptor)
+                pixels = 0
+            regions = regions_of(image, mask, descriptor.margin(), cell_side)
+            last_image, picture, pixels = image, digest(image), pixels + image.size
+        for value in regions if sample.mask_value is None else [sample.mask_value]:
+            portion.rows.append(_Row(index, value, picture, look_at(*regions[value])))
+            portion.waiting.append((sample.place, *regions[value]))
     portion.measure(descriptor)
     return portion
-
-
-def _identity(files: tuple[Array, Array | None] | BoolmodelError) -> int:
-    return id(files if isinstance(files, BoolmodelError) else files[0])
 
 
 def regions_of(

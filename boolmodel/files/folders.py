@@ -1,5 +1,6 @@
 """Folders of images: which files are images, which are their masks, and which class each has."""
 
+import glob
 import os
 import re
 import unicodedata
@@ -15,9 +16,10 @@ from boolmodel.files.samples import Sample
 from boolmodel.files.spelling import one_spelling, plain
 
 MAX_DEPTH = 20
-_MASK_ENDING = r"([_. -](cp_)?masks?)$"
+_MASK_AFFIX = r"[_. -](cp_)?masks?$|^masks?[_. -]"
 # Cellpose leaves these beside an image and its masks.
 _BY_PRODUCT_ENDING = r"_(seg|flows|dp|outlines|cp_outlines|cp_output|cp_flows)$"
+_HIDDEN = r"\.(?!\d)"  # but ".5 uM" is a dose
 _MASK_FOLDERS = ("masks", "mask", "labels")
 _SYSTEM_FOLDERS = ("__macosx", "__pycache__", "@eadir", "$recycle.bin")
 _UNREAD_SUFFIXES = (".czi", ".nd2", ".lif", ".lsm", ".oib", ".dcm", ".heic", ".jp2", ".avif")
@@ -33,6 +35,13 @@ class _Found(NamedTuple):
 def list_images(folder: PathLike) -> list[Path]:
     """The image files directly in a folder, by name, without hidden files or the images' masks."""
     return list(_pair_up(_listing(Path(folder))[0]))
+
+
+def mask_beside(image: Path) -> Path | None:
+    """The one mask that is named after an image in its own folder, if there is one."""
+    alike = [path for path in image.parent.glob(f"*{glob.escape(image.stem)}*") if path.is_file()]
+    masks = _pair_up([p for p in alike if p.suffix.lower() in IMAGE_SUFFIXES]).get(image, [])
+    return masks[0] if len(masks) == 1 else None
 
 
 def read_folder(folder: PathLike, *, labelled: bool = True) -> list[Sample]:
@@ -127,14 +136,14 @@ def _images_and_masks(files: list[Path], folders: list[Path]) -> tuple[Path | No
 
 def masked_stem(mask: Path) -> str:
     """The stem of the image that a mask belongs to, in its plain form."""
-    return re.sub(_MASK_ENDING, "", plain(mask.stem))
+    return re.sub(_MASK_AFFIX, "", plain(mask.stem))
 
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     """A folder's image files and its subfolders, in the same order on every system."""
     try:
         with os.scandir(folder) as entries:
-            shown = [entry for entry in entries if not entry.name.startswith(".")]
+            shown = [entry for entry in entries if not re.match(_HIDDEN, entry.name)]
         shown.sort(key=lambda entry: (unicodedata.normalize("NFC", entry.name), entry.name))
         files = [folder / entry.name for entry in shown if not entry.is_dir()]
         folders = [folder / entry.name for entry in shown if entry.is_dir()]
@@ -155,9 +164,9 @@ def _pair_up(files: list[Path]) -> dict[Path, list[Path]]:
     masks: dict[str, list[Path]] = {}
     images = []
     for path, stem in stems.items():
-        owner = re.sub(f"{_MASK_ENDING}|{_BY_PRODUCT_ENDING}", "", stem)
+        owner = re.sub(f"{_MASK_AFFIX}|{_BY_PRODUCT_ENDING}", "", stem)
         if owner == stem or owner not in present:
             images.append(path)
-        elif re.search(_MASK_ENDING, stem):
+        elif re.search(_MASK_AFFIX, stem):
             masks.setdefault(owner, []).append(path)
     return {path: masks.get(stems[path], []) for path in images}

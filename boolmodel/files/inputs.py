@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.arff import read_arff
-from boolmodel.files.folders import read_folder
+from boolmodel.files.folders import mask_beside, read_folder
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.manifests import is_manifest, read_manifest
 from boolmodel.files.output import PathLike
 from boolmodel.files.samples import Sample
 from boolmodel.files.sheets import read_csv
+from boolmodel.files.staging import RECORD
 from boolmodel.files.tables import Dataset, read_table
 from boolmodel.tree.table import Attribute
 
@@ -29,6 +30,11 @@ def read_input(
     """
     path = Path(path)
     suffix = path.suffix.lower()
+    if path.is_dir() and (path / RECORD).exists():
+        # The folders that `segment` and `patches` write, such as "overlays", are no classes.
+        for manifest in filter(Path.exists, [path / "cells.csv", path / "patches.csv"]):
+            note(f"{path} is read through its manifest, {manifest.name}")
+            return read_input(manifest, labelled=labelled, encoding=encoding, like=like)
     if path.is_dir():
         return read_folder(path, labelled=labelled)
     if not path.exists():
@@ -41,7 +47,7 @@ def read_input(
                 f"{path} is one image with no class: give a folder of class folders, "
                 "a manifest or a feature table"
             )
-        return [Sample(path, name=str(path), place=str(path))]
+        return [Sample(path, mask_beside(path), name=str(path), place=str(path))]
     if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
         raise BoolmodelError(f"{path} is a workbook: save its sheet as CSV in UTF-8")
     if suffix == ".arff":

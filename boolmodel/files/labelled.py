@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from boolmodel.arrays import Array, Ints
-from boolmodel.classifier import Seen, TextureClassifier, as_table_classifier
+from boolmodel.classifier import (
+    Seen,
+    TextureClassifier,
+    as_table_classifier,
+    blank_mixed_brightness,
+)
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.estimator import clone
-from boolmodel.evaluation.folds import (
-    Folds,
-    equal_rows,
-    given_test_rows,
-    linked,
-    make_folds,
-    numbered,
-)
+from boolmodel.evaluation.folds import Folds, given_test_rows, make_folds
+from boolmodel.evaluation.relatives import equal_rows, linked, numbered
 from boolmodel.evaluation.validation import check_labels
 from boolmodel.files.features import measure_samples
 from boolmodel.files.models import Model
@@ -44,15 +43,11 @@ class Labelled:
 
     def folds(self, folds: int | str | None = None, **how: Any) -> Folds:
         """Those of the fold column unless others are asked for, in the words of `make_folds`."""
-        if self.fixed_folds is None or folds is not None or how.get("test_share") is not None:
-            if self.fixed_folds is not None:
-                note("the fold column is not used, as other folds were asked for")
-            return make_folds(
-                self.labels, groups=self.groups, copies=self.copies, folds=folds, **how
-            )
-        return make_folds(
-            self.labels, groups=self.groups, copies=self.copies, folds=self.fixed_folds, **how
-        )
+        asked = folds is not None or how.get("test_share") is not None
+        if asked and self.fixed_folds is not None:
+            note("the fold column is not used, as other folds were asked for")
+        chosen = folds if asked else self.fixed_folds
+        return make_folds(self.labels, groups=self.groups, copies=self.copies, folds=chosen, **how)
 
     def test_last(self, training_sources: int) -> Folds:
         """Train on the rows of the first so many sources, and test on the others."""
@@ -89,6 +84,8 @@ def labelled(
         measured = measure_samples(source, classifier, executor=executor, progress=progress)
         dataset, seen = measured.dataset, measured.seen
         origin, pictures = measured.sample, measured.pictures
+        if seen:
+            blank_mixed_brightness(dataset.table, seen)
     if "image" in dataset.carried:
         # In a table of other things, such as votes, equal rows are different cases.
         names = numbered(name or row for row, name in enumerate(dataset.carried["image"]))
@@ -113,27 +110,29 @@ def joined(first: list[Sample] | Dataset, second: list[Sample] | Dataset) -> lis
     """Training and test examples as one input, the test examples last.
 
     Folds of the training side stand in for groups that it lacks, as they do in `Labelled.train`.
-    A test example with no group is a group by itself.
+    An image's name is relative to its own input, so only pixels and features tell copies across.
     """
     if isinstance(first, list) and isinstance(second, list):
-        # A name is relative to its own manifest, so the same one may mean another image.
-        second = [replace(sample, name=str(sample.image.resolve())) for sample in second]
-        if first[0].group is None and first[0].fold is None:
-            return first + [replace(sample, group=None, fold=None) for sample in second]
-        return [replace(s, group=s.group or f"fold {s.fold}", fold=None) for s in first] + [
-            replace(s, group=s.group or s.place, fold=None) for s in second
-        ]
+        if any(s.mask for s in first) != any(s.mask for s in second):
+            raise BoolmodelError("give masks for both training and testing, or for neither")
+        training = [replace(s, group=s.group or (s.fold and f"fold {s.fold}")) for s in first]
+        return training + [replace(s, name=f"test {s.name}") for s in second]
     if isinstance(first, list) or isinstance(second, list):
         raise BoolmodelError("give images for both training and testing, or tables for both")
+
+    def column(dataset: Dataset, name: str, prefix: str = "") -> tuple[str, ...]:
+        cells = dataset.carried.get(name, ("",) * len(dataset.table))
+        return tuple(cell and prefix + cell for cell in cells)
+
+    groups = column(first, "group") if "group" in first.carried else column(first, "fold", "fold ")
+    carried = {
+        "group": groups + column(second, "group"),
+        "image": column(first, "image") + column(second, "image", "test "),
+    }
     values = np.vstack([first.table.values, as_table(second.table, first.table.attributes).values])
-    own = tuple(f"test row {row + 1}" for row in range(len(second.table)))
-    carried = {}
-    if groups := first.carried.get(
-        "group", tuple(f"fold {f}" for f in first.carried.get("fold", ()))
-    ):
-        carried["group"] = groups + second.carried.get("group", own)
-    if "image" in first.carried:
-        carried["image"] = first.carried["image"] + own
-    labels = (first.labels or ()) + (second.labels or ())
-    classes = tuple(dict.fromkeys(first.classes + second.classes))
-    return Dataset(Table(values, first.table.attributes), labels, classes, carried)
+    return Dataset(
+        Table(values, first.table.attributes),
+        (first.labels or ()) + (second.labels or ()),
+        tuple(dict.fromkeys(first.classes + second.classes)),
+        {name: cells for name, cells in carried.items() if any(cells)},
+    )

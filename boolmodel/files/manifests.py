@@ -40,6 +40,8 @@ def is_manifest(sheet: Sheet, like: Sequence[Attribute] | None) -> bool:
     images = [locate(sheet.text(row[sheet.names.index("image")])) for row in head]
     if any(map(os.path.isfile, images)):
         as_we_write = len(numeric) == len(extra) >= 5 and "label" not in sheet.names[:-1]
+        if as_we_write and len(numeric) >= 20:
+            return False
         manifest = not as_we_write and len(numeric) < 20
     elif len(numeric) >= 10:
         return False

@@ -32,8 +32,10 @@ def table_part(model: Model) -> TableClassifier:
     return model.model_ if isinstance(model, TextureClassifier) else model
 
 
-def save(model: Model, path: PathLike) -> None:
-    """Write a fitted model, of images or of a table, whole or not at all."""
+def save(model: Model | C45 | Ensemble, path: PathLike) -> None:
+    """Write a fitted model, whole or not at all. A bare learner is saved as a model of a table."""
+    if isinstance(model, C45 | Ensemble):
+        model = TableClassifier.around(model)
     text = json.dumps(model_to_record(model), allow_nan=False, separators=(",", ":")) + "\n"
     if len(text) > MAX_BYTES:
         raise BoolmodelError(f"the model is over {MAX_BYTES:,} bytes; train fewer or smaller trees")

@@ -24,6 +24,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     Files are compared by identity, not by name, which sees through symbolic and hard links.
     """
     path = Path(path)
+    if str(path) == "-":
+        raise BoolmodelError("- is no name for an output: name a file")
     if path.is_dir():
         raise BoolmodelError(f"{path} is a folder: name a file to write")
     if path.exists():

@@ -40,6 +40,8 @@ def predict_input(
     """
     classes = table_part(model).classes_.tolist()
     if isinstance(source, Dataset):
+        if isinstance(model, TextureClassifier):
+            note(f"the table must come from {model.descriptor_!r}; it does not show its settings")
         columns = _named(source) | _answers(table_part(model).predict_proba(source.table), classes)
         return Predictions(columns, columns)
     if not isinstance(model, TextureClassifier):
@@ -56,14 +58,16 @@ def predict_input(
     probabilities = model.model_.predict_proba(measured.dataset.table)
     by_region = _named(measured.dataset) | _answers(probabilities, classes)
     if np.array_equal(measured.sample, np.arange(len(source))):
-        return Predictions(by_region, by_region)
+        listed = any(sample.mask_value for sample in source)
+        by_input = {k: v for k, v in by_region.items() if listed or k != "mask_value"}
+        return Predictions(by_input, by_region)
 
     fields = np.split(probabilities, np.searchsorted(measured.sample, np.arange(1, len(source))))
     verdicts = [vote(cells) if len(cells) else None for cells in fields]
     for sample, verdict in zip(source, verdicts, strict=True):
         if verdict is None:
-            note(f"{sample.place}: no whole cell was found, so there is no verdict")
-    by_input: dict[str, list[object]] = {
+            note(f"{sample.place}: no whole cell was found, so there is no verdict; give a mask")
+    by_input = {
         "image": [sample.name for sample in source],
         "predicted": [verdict and classes[verdict.winner] for verdict in verdicts],
         "confidence": [verdict and verdict.confidence for verdict in verdicts],

@@ -80,7 +80,8 @@ class Sheet:
     def gaps(self, name: str, numbers: Sequence[int], cells: Sequence[str]) -> list[str]:
         """A problem for each missing value in a column that must be complete."""
         return [
-            f"{self.place(number, name)}: no value; fill it in or remove the row"
+            f"{self.place(number, name)}: no value (NA, null and ? count as none); "
+            "fill it in, or remove the row"
             for number, cell in zip(numbers, cells, strict=True)
             if not cell
         ]

@@ -11,7 +11,7 @@ from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files import columns
 from boolmodel.files.sheets import CARRIED, Sheet
 from boolmodel.files.spelling import looks_numeric, parse_number, plain, value_key
-from boolmodel.tree.encoding import is_called_id
+from boolmodel.tree.encoding import is_called_id, is_called_source
 from boolmodel.tree.table import Attribute, Table
 
 
@@ -184,6 +184,11 @@ def _classes(
                 f"{sheet.path} has no class column: the last one, {name!r}, holds {len(classes)} "
                 f"values in {len(words)} rows; call the class column 'label'"
             )
+    if labelled and len(classes) > max(10, 0.9 * len(words)):
+        raise BoolmodelError(
+            f"{sheet.path}: the column {name!r} gives nearly every row a class of its own; "
+            "if it holds names, rename it, and call the class column 'label'"
+        )
     if labelled and sheet.kinds is None:
         problems += sheet.gaps(name, found.rows, words)
     return tuple(word or None for word in words), classes
@@ -200,7 +205,7 @@ def _without_ids(sheet: Sheet, table: Table) -> Table:
             continue
         if declared.get(name) == "text":
             note(f"{column} is left out, as it holds free text or dates")
-        elif is_called_id(name):
+        elif is_called_id(name) or is_called_source(name):
             note(f"{column} is left out, as an id; if rows share a source, call it 'group'")
         elif not columns.identifies_rows(attribute, values):
             keep.append(i)

@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.windows import strips
 
 
@@ -71,7 +71,7 @@ def threshold_functionals(ranks: Array, masks: Bools, levels: int) -> Functional
     across, down, falling, rising = across / 2, down / 2, falling / 2**0.5, rising / 2**0.5
     mean_rate = ((across + down) + (falling + rising)) / 4
     amplitude = np.hypot(across - down, falling - rising) / 2
-    anisotropy = np.divide(amplitude, mean_rate, out=np.zeros_like(amplitude), where=mean_rate > 0)
+    anisotropy = ratio(amplitude, mean_rate)
     return Functionals(pixels / 4, np.pi / 2 * mean_rate, quarter_turns / 4, anisotropy)
 
 

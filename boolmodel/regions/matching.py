@@ -3,6 +3,8 @@
 Texture features are in pixels, so a model knows its patterns at one magnification only.
 """
 
+from math import ceil
+
 import numpy as np
 
 from boolmodel.arrays import Array, Bools, Floats
@@ -20,12 +22,15 @@ def field_cells(image: Array, margin: int, side: float) -> list[tuple[int, Array
     if not cells.whole_cells:
         return []
     zoom = side / float(np.median(np.bincount(cells.labels.ravel())[cells.whole_cells])) ** 0.5
+    # An image with room for hardly more than one cell is a cut-out, and smaller things are parts.
+    if cells.labels.size < (3 * side) ** 2 and (len(cells.whole_cells) > 1 or zoom > 2):
+        return []
     # One cell alone says too little about the magnification.
     if len(cells.whole_cells) == 1 or 1 / SAME_SIZE < zoom < SAME_SIZE:
         return cut_regions(image, cells.labels, margin, cells.whole_cells)
     scaled = []
     for value, piece, mask in cut_regions(
-        image, cells.labels, int(margin / zoom), cells.whole_cells
+        image, cells.labels, ceil(margin / zoom), cells.whole_cells
     ):
         channels = [zoomed(channel, zoom) for channel in np.atleast_3d(piece).transpose(2, 0, 1)]
         pixels = np.dstack(channels) if piece.ndim == 3 else channels[0]

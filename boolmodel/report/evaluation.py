@@ -23,6 +23,7 @@ from boolmodel.report import html
 from boolmodel.report.reasons import rounded
 from boolmodel.report.text import percent
 from boolmodel.report.tiles import feature_tile, region_tile
+from boolmodel.texture.minkowski_curves import is_absolute
 from boolmodel.tree.learner import Learner
 from boolmodel.tree.rules import rules
 from boolmodel.tree.views import tree_svg
@@ -78,7 +79,7 @@ def evaluation_page(
     sections["Important features"] = [*_features(model, result, examples, read)]
     # Brightening shows the texture of dim images, but would hide what such a model goes by.
     foremost = learner.attributes_[int(learner.feature_importances_.argmax())].name
-    brighten = not foremost.startswith("absolute_")
+    brighten = not is_absolute(foremost)
     if read:
         sections["Samples of each class"] = [*_samples(result, read, brighten)]
     sections["The worst mistakes"] = [*_mistakes(result, examples, read, brighten)]

@@ -1,6 +1,6 @@
 """Slide a model over a frame, to see where in it each class lies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,7 +53,9 @@ def class_map(
     `size` is by default the side of the training regions, and `stride` a quarter of the size.
     """
     as_region(image, None, 0)  # refuses what is no image
-    classifier.check_like_training(Seen.of([look_at(image, None)]))
+    # Only the pixels' scale is the frame's; sizes are those of the windows, and checked below.
+    frame = Seen.of([look_at(image, None)])
+    classifier.check_like_training(replace(frame, side=classifier.seen_.side))
     side = max(round(classifier.seen_.side), 1)
     size = side if size is None else size
     stride = max(size // 4, 1) if stride is None else stride

@@ -13,10 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.arrays import Array, Floats, Ints, ratio
 from boolmodel.geometry.pairs import pairs
 from boolmodel.geometry.windows import strips
-from boolmodel.texture.moments import ratio
 
 
 def _bits(counts: Floats) -> Floats:

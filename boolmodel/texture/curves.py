@@ -10,11 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.minkowski import threshold_functionals
 from boolmodel.geometry.pairs import OFFSETS, count_true_pairs
 from boolmodel.geometry.windows import strips
-from boolmodel.texture.moments import ratio
 from boolmodel.texture.zones import ZONES
 
 LAGS = (2, 4, 8, 16)
@@ -51,7 +50,8 @@ class Layer:
 
     def sets(self, k: int, within: Bools | bool = True) -> Bools:
         """The set at level k, counted from 0."""
-        sets: Bools = ((self.ranks > k) ^ (self.levels[k].height < 0)) & self.mask & within
+        chosen = self.ranks <= k if self.levels[k].height < 0 else self.ranks > k
+        sets: Bools = chosen & self.mask & within
         return sets
 
     def each_level(self) -> Iterator[tuple[int, str, str, bool]]:
@@ -75,7 +75,8 @@ def shapes(layer: Layer) -> Iterator[Column]:
     """The Minkowski curves: area, boundary length and Euler number, and anisotropy."""
     curves = threshold_functionals(layer.ranks, layer.mask, len(layer.levels) + 1)
     for k, name, things, under in layer.each_level():
-        # The complement has the same boundary, and the set's holes are its objects.
+        # The complement has the same boundary, and the set's holes are its objects. Unlike
+        # -euler, 0 - euler never prints as -0.
         area, euler = curves.area[:, k], curves.euler[:, k]
         area, euler = (1 - area, 0 - euler) if under else (area, euler)
         for what, meaning, values in (

@@ -19,6 +19,7 @@ from boolmodel.texture.batches import (
     Region,
     as_region,
     as_regions,
+    keep_freed_memory,
     plan_batches,
     stack,
     unstack,
@@ -71,10 +72,7 @@ class Descriptor(Estimator, ABC):
         return table
 
     def _measure_regions(self, regions: list[Region]) -> Floats:
-        # The C library of Linux hands freed memory back to the system, and asks for it again at the
-        # next array, unless it has once freed a block larger than all that a batch needs. Freeing
-        # this one, which is never touched, saves a third of the time in a fresh process.
-        np.empty(30 * 2**20, np.uint8)
+        keep_freed_memory()
         return self.measure(stack(regions))
 
     def measured_set(self, name: str, image: Array, mask: Array | None = None) -> Bools | None:

@@ -8,14 +8,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.arrays import Array, Floats, ratio
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.geometry.pairs import OFFSETS
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.cooccurrence import Cooccurrence, count_pairs
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.levels import check_grey_settings, quantize
-from boolmodel.texture.moments import ratio
 
 MAX_LEVELS = 4096
 MAX_DISTANCE = 10_000
@@ -186,7 +185,7 @@ class Haralick(Descriptor):
         check_choice("aggregate", self.aggregate, AGGREGATES)
         check_choice("max_correlation", self.max_correlation, (True, False))
         check_grey_settings(self.normalize, self.value_range, self.smooth)
-        if not isinstance(self.distances, Sequence):
+        if not isinstance(self.distances, Sequence) and np.ndim(self.distances) != 1:
             raise BoolmodelError(f"distances must be a list such as [1, 2], not {self.distances!r}")
         check_number("the number of distances", len(self.distances), 1, MAX_DISTANCES)
         for distance in self.distances:
@@ -203,19 +202,19 @@ class Haralick(Descriptor):
         ]
 
     def least_cost(self) -> int:
-        return 4 * self.levels
+        return 4 * int(self.levels)
 
     def measure(self, batch: Batch) -> Floats:
-        quantized = quantize(batch, self.levels, self.normalize, self.value_range, self.smooth)
+        quantized = quantize(batch, int(self.levels), self.normalize, self.value_range, self.smooth)
         unframed = quantized[:, 1:-1, 1:-1]
-        return np.hstack([self._at_distance(unframed, distance) for distance in self.distances])
+        return np.hstack([self._at_distance(unframed, int(d)) for d in self.distances])
 
     def _at_distance(self, quantized: Array, distance: int) -> Floats:
         offsets = [(down * distance, right * distance) for down, right in OFFSETS.values()]
         pools = [offsets] if self.aggregate == "merged" else [[offset] for offset in offsets]
         parts, has_pairs = [], []
         for pool in pools:
-            m = count_pairs(quantized, self.levels, pool)
+            m = count_pairs(quantized, int(self.levels), pool)
             has_pairs.append(m.pairs[:, None] > 0)
             parts.append(np.column_stack([f(m) for f in self._formulas()]) * has_pairs[-1])
         if self.aggregate != "mean-range":

@@ -82,7 +82,7 @@ def _stated_range(pixels: Array, value_range: Sequence[float] | None) -> tuple[F
             f"normalize 'none' cannot tell what is white in {pixels.dtype} pixels; state their "
             "range (value_range=(0, 4095), or --value-range 0 4095) or use 'stretch'"
         )
-    low, high = value_range or (0, 255)
+    low, high = map(float, value_range or (0, 255))
     return np.array(low, float), np.array(high - low + (pixels.dtype.kind != "f"), float)
 
 

@@ -10,19 +10,18 @@ first taken apart by scale, so that each set is about structure of one size:
 Levels are set by each image's own contrast. Only the features named `absolute_` depend on exposure.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.windows import strips
 from boolmodel.texture.batches import Batch, as_region, stack
 from boolmodel.texture.curves import Column, Layer, Level, covariances, cut, places, shapes
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.exposure import grey_unit
 from boolmodel.texture.levels import extremes
-from boolmodel.texture.moments import ratio
 from boolmodel.texture.scales import TOP, mean_magnitude, on_grid, quantiles, scale_space, slope
 from boolmodel.texture.zones import INNER_ZONES, REACH, ZONES, zone_numbers
 
@@ -67,8 +66,16 @@ DOUBTFUL = {
 their names. `boolmodel.evaluation.tuning` tests each on groups that it has not learnt from."""
 
 
+def is_absolute(feature: str) -> bool:
+    """Whether a feature depends on exposure."""
+    return feature.startswith("absolute_")
+
+
 def all_columns(batch: Batch) -> Iterator[Column]:
-    """Measure a batch, one layer after another, so that few are in memory at a time."""
+    """Measure a batch, one layer after another, so that few are in memory at a time.
+
+    A picture of a large image takes hundreds of megabytes, so each is deleted once it has served.
+    """
     zones = zone_numbers(batch.mask, batch.known)
     grey, unit = batch.grey(), grey_unit(batch.pixels.dtype)
     yield from _brightness(grey, batch.mask, unit)
@@ -76,27 +83,31 @@ def all_columns(batch: Batch) -> Iterator[Column]:
     low, high = extremes(grey, zones > 0)
     grid = on_grid(grey, zones > 0, low, high)
     del grey
-    whole_range = yield from _surroundings(grid.copy(), zones)
+    surroundings, whole_range = _surroundings(grid.copy(), zones)
+    yield from surroundings
+    del surroundings
     grid *= batch.mask
     yield from _interior(grid, batch.mask, zones, whole_range, (high - low).ravel() / TOP / unit)
     del grid
     yield from _colour(batch, brightest)
 
 
-def _surroundings(grid: Array, zones: Array) -> Generator[Column, None, Floats]:
+def _surroundings(grid: Array, zones: Array) -> tuple[list[Column], Floats]:
     """Where spots and edges lie, seen together with what is just outside the mask.
 
-    Returns the grey range of it all, taken after smoothing, so that one hot pixel hardly counts.
+    With them comes the grey range of it all, after smoothing, so that a hot pixel hardly counts.
     """
     near = zones > 0
+    columns: list[Column] = []
     for width, (finer, coarser) in zip(WIDTHS[:-1], scale_space(grid, near), strict=False):
         if width == 4:
             low, high = extremes(finer, near)
+            whole_range = (high - low).ravel()
         if width in (4, 8):
-            yield from places(_edges(finer, near, width), zones, ZONES)
+            columns += places(_edges(finer, near, width), zones, ZONES)
             band = np.subtract(finer, coarser, out=finer)
-            yield from places(_spots(band, near, width), zones, ZONES)
-    return (high - low).ravel()
+            columns += places(_spots(band, near, width), zones, ZONES)
+    return columns, whole_range
 
 
 def _interior(

@@ -10,14 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
-
-
-def ratio(top: Array, bottom: Array) -> Floats:
-    """top / bottom, or 0 where bottom is 0."""
-    quotient = np.zeros(np.broadcast(top, bottom).shape)
-    np.divide(top, bottom, out=quotient, where=bottom != 0)
-    return quotient
+from boolmodel.arrays import Array, Floats, Ints, ratio
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,13 +15,13 @@ from operator import attrgetter
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.arrays import Array, Bools, Floats, Ints, ratio
 from boolmodel.errors import check_choice, check_number
 from boolmodel.geometry.objects import measure_objects
 from boolmodel.texture.batches import Batch, as_region, stack, unstack
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.levels import check_grey_settings, quantize
-from boolmodel.texture.moments import Distribution, ratio
+from boolmodel.texture.moments import Distribution
 
 MAX_SLICES = 256
 SIZE_BINS = 8
@@ -153,10 +153,10 @@ class RandomSet(Descriptor):
         ]
 
     def least_cost(self) -> int:
-        return self.slices
+        return int(self.slices)
 
     def measure(self, batch: Batch) -> Floats:
-        slices = measure_slices(self._levels(batch), self.slices, self.connectivity)
+        slices = measure_slices(self._levels(batch), int(self.slices), self.connectivity)
         columns = [STATISTICS[name][1](slices) for name in FEATURE_SETS[self.features]]
         return np.stack(columns, axis=2).reshape(len(batch.mask), -1)
 
@@ -169,7 +169,7 @@ class RandomSet(Descriptor):
         self.describe_features()
         region = as_region(image, mask, self.margin())
         levels = unstack(self._levels(stack([region])), region, np.shape(image))
-        sets: Bools = levels == np.arange(1, self.slices + 1)[:, None, None]
+        sets: Bools = levels == np.arange(1, int(self.slices) + 1)[:, None, None]
         return sets
 
     def _levels(self, batch: Batch) -> Array:

@@ -7,12 +7,16 @@ peels in octagons, which is near enough to circles, and works on a whole batch a
 import numpy as np
 
 from boolmodel.arrays import Array, Bools
+from boolmodel.geometry.morphology import fill_holes
 
 REACH = 8
 """How far outside the mask, in pixels, the surroundings go."""
 
 DEEPEST = 32
 """Peeling stops here, so the zones of a larger region are as wide as those of one this deep."""
+
+PINHOLE = 25
+"""The largest hole, in pixels, that is passed over."""
 
 ZONES = {
     "outside": "the ring 4 to 8 px outside the region",
@@ -29,14 +33,16 @@ _INNER_ENDS = (0.1, 0.25, 0.55)  # where edge, rim and middle end, as shares of 
 
 def zone_numbers(mask: Bools, known: Bools) -> Array:
     """Each pixel's zone, counted from 1 in the order of `ZONES`; 0 if it is in none."""
-    depth, distance = _peel(mask, DEEPEST), _peel(~mask, REACH + 1)
+    # A dead pixel or a pinhole in the mask is no edge of the region, and is in no zone.
+    solid = fill_holes(mask.reshape(-1, mask.shape[2]), PINHOLE).reshape(mask.shape)
+    depth, distance = _peel(solid, DEEPEST), _peel(~solid, REACH + 1)
     deepest = depth.max(axis=(1, 2), keepdims=True)
     zones = np.zeros(mask.shape, np.uint8)
     for further_in in distance <= REACH, distance <= _FRINGE, mask:
         zones += further_in
     for end in _INNER_ENDS:
         zones += depth > (end * deepest).astype(np.uint8)
-    zones *= known
+    zones *= known & (solid == mask)
     return zones
 
 

@@ -179,27 +179,35 @@ def is_called_id(name: str) -> bool:
     return re.search(r"^$|^Unnamed: \d+$|(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$", name) is not None
 
 
+def is_called_source(name: str) -> bool:
+    """Whether a column's name says that it tells where a row comes from, not what it is like."""
+    return name.strip().lower() in ("group", "fold", "patient", "subject", "specimen", "slide")
+
+
 def without_identifiers(table: Table, weights: Floats) -> Table:
     """The table with every column of ids made wholly missing, and a note for each.
 
     Ids are a nominal column with a value for over nine rows in ten, or distinct whole numbers
-    under a name such as "id". A tree could learn them by heart, and would learn nothing.
+    under a name such as "id", or any column called "patient" or the like. A tree could learn them
+    by heart, and would learn nothing.
     """
     values, attributes = table.values, list(table.attributes)
     for column, attribute in enumerate(table.attributes):
-        called_so = is_called_id(attribute.name) or attribute.name.lower() in ("index", "row")
-        if attribute.values is None and not called_so:
-            continue
-        known = ~np.isnan(values[:, column])
-        distinct = np.unique(values[known, column])
-        if len(distinct) >= max(0.9 * weights[known].sum(), 5) and not (distinct % 1).any():
-            note(
-                f"the column {attribute.name!r} holds an id for each row, so it is not learnt from"
-            )
+        if is_called_source(attribute.name) or _is_id(attribute, table.values[:, column], weights):
+            note(f"the column {attribute.name!r} holds an id, so it is not learnt from")
             values = np.where(np.arange(len(attributes)) == column, np.nan, values)
             if attribute.values is not None:  # nor do the ids belong in a saved model
                 attributes[column] = Attribute(attribute.name, ())
     return Table(values, tuple(attributes))
+
+
+def _is_id(attribute: Attribute, values: Floats, weights: Floats) -> bool:
+    called_so = is_called_id(attribute.name) or attribute.name.lower() in ("index", "row")
+    if attribute.values is None and not called_so:
+        return False
+    known = ~np.isnan(values)
+    distinct = np.unique(values[known])
+    return len(distinct) >= max(0.9 * weights[known].sum(), 5) and not (distinct % 1).any()
 
 
 def encode_labels(y: Any, n_rows: int, declared: Sequence[Any] | None) -> tuple[Array, Ints]:

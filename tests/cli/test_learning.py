@@ -97,9 +97,9 @@ def test_all_bad_rows_are_named_at_once_and_nothing_is_written(run, manifest):
     good = rows_of(manifest.read_text())[0]["image"]
     bad = ["text.png,", "gone.png,", f"{good},empty.png", f"{good},small.png", "nan.npy,"]
     manifest.write_text(manifest.read_text() + "".join(f"\n{row},x,g0" for row in bad))
-    for command in "features", "train":
-        code, out, err = run(command, manifest, "-o", folder / "out.csv")
-        assert (code, out, (folder / "out.csv").exists()) == (2, "", False)
+    for command, output in ("features", folder / "out.csv"), ("train", folder / "out.json"):
+        code, out, err = run(command, manifest, "-o", output)
+        assert (code, out, output.exists()) == (2, "", False)
         assert all(f"set.csv, row {row}" in err for row in range(34, 39))
 
 
@@ -259,3 +259,52 @@ def test_one_class_exits_2(run, table):
 )
 def test_the_default_tree_keeps_its_accuracy_on_real_images(run, data, manifest_path, least):
     assert scores(run, data / manifest_path)["mean_class_accuracy"] >= least
+
+
+def test_the_order_of_a_manifest_of_cells_is_kept(run, tmp_path):
+    for k in range(2):
+        for name, picture in zip(("field", "labels"), field(k, k), strict=True):
+            write_image(tmp_path / f"{name}{k}.png", picture)
+    rows = [f"field{k}.png,labels{k}.png,{value}" for k in range(2) for value in range(1, 9)]
+    tables = []
+    for listed in rows, rows[::2] + rows[1::2]:
+        (tmp_path / "cells.csv").write_text("\n".join(["image,mask,mask_value", *listed]))
+        succeed(run, "features", tmp_path / "cells.csv", "-o", tmp_path / "out.csv")
+        tables.append((tmp_path / "out.csv").read_text().splitlines()[1:])
+    assert tables[1] == tables[0][::2] + tables[0][1::2]
+
+
+def test_the_folder_that_segment_wrote_is_read_through_its_manifest(run, tmp_path):
+    for k in range(4):
+        write_image(tmp_path / f"in/{'ab'[k % 2]}/{k}.png", field(k % 2, k)[0])
+    succeed(run, "segment", tmp_path / "in", "-o", tmp_path / "out")
+    result = scores(run, tmp_path / "out", "--folds", 2)
+    assert (result["classes"], result["rows"]) == (["a", "b"], 64)
+    assert "repeat" not in result["folds"]
+
+
+@pytest.mark.parametrize("name", ["0_mask.png", "mask_0.png"])
+def test_one_image_gets_the_mask_beside_it(run, manifest, name):
+    model, image = manifest.with_name("model.json"), next(manifest.parent.glob("images/*/0.png"))
+    succeed(run, "train", manifest, "-o", model, "--learner", "ensemble", "--trees", 20)
+    write_image(image.with_name(name), DISC)
+    listed, alone = (rows_of(succeed(run, "predict", model, x))[0] for x in (manifest, image))
+    assert alone == listed | {"image": str(image)}
+
+
+def test_a_patient_number_is_not_learnt_from(run, table):
+    table.write_text(
+        "patient,x,label\n" + "".join(f"{k // 5},{k % 2},{k // 20}\n" for k in range(40))
+    )
+    code, out, err = run("evaluate", table, "--json")
+    assert (code, "call it 'group'" in err) == (0, True)
+    assert "patient" not in json.loads(out)["runs_using"]
+
+
+def test_a_label_column_of_names_is_refused(run, table):
+    table.write_text("Label,x,class\n" + "".join(f"{k}.tif,{k / 3},{k % 2}\n" for k in range(20)))
+    assert "a class of its own" in run("evaluate", table)[2]
+
+
+def test_a_test_set_needs_masks_if_the_training_set_has_them(run, manifest):
+    assert "masks for both" in run("evaluate", manifest, "--test", manifest.parent / "images")[2]

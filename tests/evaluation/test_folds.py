@@ -38,13 +38,23 @@ def test_copies_join_their_groups():
         folds = make_folds(np.arange(40) % 2, groups=groups, copies=copies, folds=5, seed=seed)
         assert in_one_fold(groups, folds.numbers[0])
         assert in_one_fold(copies, folds.numbers[0])
-    assert "2 repeated images" in folds.method
+    assert "those that share an image joined, into 18" in folds.method
 
 
 def test_a_fold_column_is_followed_except_by_copies():
     folds = make_folds(list("ababab"), folds=list("xxyyzz"), copies=np.array([0, 1, 2, 3, 4, 0]))
     assert folds.numbers.tolist() == [[0, 0, 1, 1, 2, 0]]
     assert "1 repeated images moved" in folds.method
+
+
+@pytest.mark.parametrize("folds", [4, np.arange(40) // 20])
+def test_a_picture_that_every_group_has_splits_none_and_is_never_learnt_when_tested(folds):
+    groups, copies = np.arange(40) // 4, np.arange(40) * (np.arange(40) % 4 > 0)
+    plan = make_folds(np.arange(40) % 2, groups=groups, copies=copies, folds=folds)
+    assert in_one_fold(groups, plan.numbers[0])
+    assert "no copy of a test image is learnt" in plan.method
+    for _, train, test in plan.splits():
+        assert not set(copies[train]) & set(copies[test])
 
 
 def test_the_seed_decides_and_repeats_differ():
@@ -55,8 +65,8 @@ def test_the_seed_decides_and_repeats_differ():
 
 
 def test_leave_one_out_leaves_out_a_group_if_there_are_groups():
-    assert len(make_folds([0, 1] * 3, folds="leave-one-out")) == 6
-    assert len(make_folds([0, 1] * 3, groups=list("xxyyzz"), folds="leave-one-out")) == 3
+    assert len(make_folds([0, 1] * 3, folds="leave-one-out").runs) == 6
+    assert len(make_folds([0, 1] * 3, groups=list("xxyyzz"), folds="leave-one-out").runs) == 3
 
 
 def test_a_test_share_is_taken_of_each_class():
@@ -72,8 +82,10 @@ def test_a_scarce_class_is_named():
 
 def test_a_given_test_set_shares_nothing_with_training():
     is_test = np.array([False, False, True, True])
-    [(_, _, test)] = given_test_rows(is_test, None, np.array([0, 1, 0, 3])).splits()
-    assert test.tolist() == [3]
+    [(_, train, test)] = given_test_rows(is_test, None, np.array([0, 1, 0, 3])).splits()
+    assert (train.tolist(), test.tolist()) == ([1], [2, 3])
+    folds = given_test_rows(is_test, ["", "", "x", "x"], np.arange(4))
+    assert (folds.groups, folds.units.tolist()) == (None, [0, 1, 2, 2])
     with pytest.raises(BoolmodelError, match="'b' is both trained and tested"):
         given_test_rows(is_test, list("abbc"), np.arange(4))
 
@@ -88,6 +100,8 @@ def test_a_given_test_set_shares_nothing_with_training():
         ({"folds": [0, 0, 0, 0]}, "one fold"),
         ({"folds": [0, 0, 1, 1], "repeats": 2}, "cannot be repeated"),
         ({"folds": 1}, "from 2"),
+        ({"folds": 2.0}, "whole number"),
+        ({"groups": 3}, "a value for each"),
         ({"folds": "many"}, "leave-one-out"),
         ({"folds": 2, "test_share": 0.5}, "not both"),
     ],

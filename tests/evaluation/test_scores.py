@@ -20,13 +20,14 @@ def test_independent_rows_give_the_binomial_error():
     assert error == pytest.approx((0.8 * 0.2 / 99) ** 0.5)
 
 
-def test_the_interval_covers_the_truth_although_rows_come_in_groups():
+@pytest.mark.parametrize(("classes", "groups"), [(2, 24), (6, 12), (6, 18)])
+def test_the_interval_covers_the_truth_although_rows_come_in_groups(classes, groups):
     rng = np.random.default_rng(0)
-    units = np.repeat(np.arange(24), 30)
-    truth, trials = units % 2, 400
+    units = np.repeat(np.arange(groups), 30)
+    truth, trials = units % classes, 400
     covered = {"groups": 0, "rows": 0}
     for _ in range(trials):
-        right = rng.random(len(units)) < rng.beta(3, 1, 24)[units]  # 0.75 on average
+        right = rng.random(len(units)) < rng.beta(3, 1, groups)[units]  # 0.75 on average
         for name, independent in ("groups", units), ("rows", np.arange(len(units))):
             low, high = accuracy_interval(truth, right, independent)
             covered[name] += low <= 0.75 <= high
@@ -36,7 +37,7 @@ def test_the_interval_covers_the_truth_although_rows_come_in_groups():
 
 def test_no_mistake_is_no_certainty():
     low, high = accuracy_interval(np.arange(20) % 2, np.ones(20), np.arange(20))
-    assert (low, high) == pytest.approx((20 / (20 + 2.093**2), 1), abs=1e-3)
+    assert (low, high) == pytest.approx((20 / (20 + 2.101**2), 1), abs=1e-3)
 
 
 def test_student_t_is_near_scipys():

@@ -38,7 +38,7 @@ def test_both_kinds_of_fold_share_their_rows_and_only_one_keeps_groups_whole():
     for loose, whole in zip(random.repeats, grouped.repeats, strict=True):
         assert loose.rows.tolist() == whole.rows.tolist()
         assert np.bincount(classes[np.unique(loose.rows)]).tolist() == [40, 20]
-        assert len(loose.folds) == len(whole.folds) == 4
+        assert len(loose.folds.runs) == len(whole.folds.runs) == 4
         assert len(set(zip(groups[whole.rows], whole.folds.numbers[0], strict=True))) == 4
         assert len(set(zip(groups[loose.rows], loose.folds.numbers[0], strict=True))) > 4
     assert random.majority == pytest.approx({"error": 1 / 3, "class_error": 1 / 2})

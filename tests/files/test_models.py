@@ -49,6 +49,12 @@ def test_a_table_model_keeps_its_categories_and_numeric_classes(tmp_path):
     assert load(tmp_path / "model.json").predict([["blue", 9], ["red", None]]).tolist() == [3, 7]
 
 
+def test_a_bare_learner_can_be_saved(tmp_path):
+    X, y = np.arange(8.0)[:, None], list("aaaabbbb")
+    save(C45().fit(X, y), tmp_path / "model.json")
+    assert load(tmp_path / "model.json").predict(X).tolist() == y
+
+
 def pattern(k):
     """A colour picture and a mask from arithmetic alone, which no library version can change."""
     y, x = np.mgrid[:48, :56]

@@ -23,3 +23,8 @@ def test_cells_are_scaled_to_the_size_that_was_learnt(side):
         assert mask.sum() ** 0.5 == pytest.approx(side, rel=0.25 if side == 33 else 0.03)
         assert (piece.dtype, piece.shape) == (np.uint8, (*mask.shape, 3))
         assert np.median(piece[mask], axis=0).tolist() == [0, 200, 0]
+
+
+def test_the_parts_of_a_cut_out_are_no_cells():
+    y, x = np.mgrid[:90, :90] % 30 - 15
+    assert field_cells(np.uint8(200) * (np.hypot(y, x) < 7), 8, side=45) == []

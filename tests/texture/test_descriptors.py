@@ -170,3 +170,15 @@ def test_descriptors_work_in_scikit_learn():
     grid = {"randomset__slices": [1, 3]}
     search = GridSearchCV(make_pipeline(RandomSet(), C45()), grid, cv=3).fit(IMAGES, LABELS)
     assert search.best_params_ == {"randomset__slices": 3}
+
+
+def test_settings_may_be_numpy_numbers():
+    deep = [IMAGE.astype(np.uint16) * 257]
+    for small, plain in [
+        (
+            RandomSet(np.uint8(255), "none", value_range=tuple(np.uint16([0, 65535]))),
+            RandomSet(255, "none", value_range=(0, 65535)),
+        ),
+        (Haralick(np.uint8(32), distances=np.uint8([1, 2])), Haralick(32, distances=[1, 2])),
+    ]:
+        assert np.array_equal(small.transform(deep * 3), plain.transform(deep * 3))

@@ -123,3 +123,10 @@ def test_features_stay_in_their_ranges(picture):
 def test_each_doubtful_family_names_features():
     for pattern in DOUBTFUL.values():
         assert any(re.fullmatch(pattern, name) for name in NAMES)
+
+
+def test_a_dead_pixel_does_not_move_the_zones():
+    image = np.exp(-(RADIUS**2) / 200)
+    clean, broken = named(image, CELL), named(np.where(RADIUS == 0, np.nan, image), CELL)
+    for name in "spots8_bright_at_centre", "edges8_over100_at_rim", "grey_over4_at_middle":
+        assert broken[name] == pytest.approx(clean[name], abs=0.03)
