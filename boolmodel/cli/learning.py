@@ -153,6 +153,12 @@ def _read(args: argparse.Namespace) -> list[Sample] | Dataset:
     source = read_input(args.input, encoding=args.encoding)
     if isinstance(source, Dataset):
         options.refuse_image_options(args)
+    labels = source.labels or () if isinstance(source, Dataset) else [s.label for s in source]
+    if len(classes := set(labels) - {None}) == 1:
+        raise BoolmodelError(
+            f"{args.input} has only one class, {classes.pop()!r}; give examples of two or more, "
+            "and call the column that holds the class 'label'"
+        )
     return source
 
 

@@ -79,8 +79,6 @@ def labelled(
         dataset, seen = source, None
         origin = pictures = np.arange(len(source.table))
     else:
-        if len({sample.label for sample in source}) < 2:
-            check_labels([sample.label for sample in source], len(source))  # before the long work
         measured = measure_samples(source, classifier, executor=executor, progress=progress)
         dataset, seen = measured.dataset, measured.seen
         origin, pictures = measured.sample, measured.pictures
