@@ -72,24 +72,23 @@ def is_absolute(feature: str) -> bool:
 
 
 def all_columns(batch: Batch) -> Iterator[Column]:
-    """Measure a batch, one layer after another, so that few are in memory at a time.
+    """Measure a batch, one layer after another.
 
-    A picture of a large image takes hundreds of megabytes, so each is deleted once it has served.
+    Each picture of a large image takes hundreds of megabytes, so none is kept for later.
     """
-    zones = zone_numbers(batch.mask, batch.known)
-    grey, unit = batch.grey(), grey_unit(batch.pixels.dtype)
-    yield from _brightness(grey, batch.mask, unit)
-    _, brightest = extremes(grey, batch.mask)
-    low, high = extremes(grey, zones > 0)
-    grid = on_grid(grey, zones > 0, low, high)
-    del grey
-    surroundings, whole_range = _surroundings(grid.copy(), zones)
+    mask, zones = batch.mask, zone_numbers(batch.mask, batch.known)
+    unit = grey_unit(batch.pixels.dtype)
+    low, high = extremes(batch.grey(), zones > 0)
+    grey_levels = (high - low).ravel() / TOP / unit  # of one step of the grid
+
+    yield from _brightness(batch.grey(), mask, unit)
+    surroundings, whole_range = _surroundings(on_grid(batch.grey(), zones > 0, low, high), zones)
     yield from surroundings
     del surroundings
-    grid *= batch.mask
-    yield from _interior(grid, batch.mask, zones, whole_range, (high - low).ravel() / TOP / unit)
-    del grid
-    yield from _colour(batch, brightest)
+    yield from _interior(
+        on_grid(batch.grey(), mask, low, high), mask, zones, whole_range, grey_levels
+    )
+    yield from _colour(batch, extremes(batch.grey(), mask)[1])
 
 
 def _surroundings(grid: Array, zones: Array) -> tuple[list[Column], Floats]:
