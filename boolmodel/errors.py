@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
+from typing import Any
 
 
 class BoolmodelError(ValueError):
@@ -32,9 +33,11 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise BoolmodelError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
 
-def check_number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
+def check_number(name: str, value: Any, low: float, high: float, *, whole: bool = False) -> None:
     """Refuse a setting that is not a number from `low` to `high`, both included."""
     kind = Integral if whole else Real
-    if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
+    # A Python int is compared as it is, since it may be too large for a float.
+    size: Any = float(value) if isinstance(value, kind) and not isinstance(value, int) else value
+    if isinstance(value, bool) or not isinstance(value, kind) or not low <= size <= high:
         number = "a whole number" if whole else "a number"
         raise BoolmodelError(f"{name} must be {number} from {low:,} to {high:,}, not {value!r}")

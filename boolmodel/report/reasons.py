@@ -78,6 +78,7 @@ class Explanation:
         if self.trees == 1:
             return "The tests, from the root down:" if self.reasons else "The tree has no test."
         rest = self.confidence - self.prior - sum(reason.push for reason in self.reasons)
+        rest = round(rest, 9) + 0.0  # A rounding error is not to show as -0.0.
         return (
             f"The {self.trees:,} trees start from {100 * self.prior:.1f} % for {self.label}. "
             f"These features moved that most; all others together add {100 * rest:+.1f} points:"

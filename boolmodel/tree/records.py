@@ -82,8 +82,6 @@ def learner_from_record(record: Any) -> Learner:
         settings["class_weight"] = dict(pairs)
     learner = KINDS[record["kind"]]()
     _require(settings.keys() <= learner.get_params().keys(), "it has an unknown setting")
-    too_large = any(isinstance(value, int) and abs(value) > 2**64 for value in settings.values())
-    _require(not too_large, "a setting is too large")
     learner.set_params(**settings).check_settings()
 
     classes = _field(record, "classes", list)
