@@ -167,13 +167,15 @@ def _separator(lines: Sequence[str]) -> str:
 
     In a tie the comma loses, since it may be a decimal mark.
     """
-    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    # A quoted cell may hold any separator, and may run over several lines.
+    text = re.sub(r'(?<![^,;\t|\r\n ])"(?:[^"]|"")*"', "_", "".join(lines))
+    unquoted = re.findall(r"[^\r\n]+", text)
 
     def agreement(separator: str) -> int:
         return _commonest(line.count(separator) for line in unquoted if separator in line)[0]
 
     best = max("\t;,|", key=agreement)
-    return best if 3 * agreement(best) > len(lines) or len(lines) < 2 else ","
+    return best if 3 * agreement(best) > len(unquoted) or len(unquoted) < 2 else ","
 
 
 def _count_titles(rows: Sequence[Sequence[str]]) -> int:

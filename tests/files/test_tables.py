@@ -234,3 +234,8 @@ def test_real_csv_files_equal_their_arff_twins(data, name):
 
     one, other = (read_input(data / "uci" / f"{name}.{suffix}") for suffix in ["csv", "arff"])
     assert cells(one) == cells(other) and one.labels == other.labels
+
+
+def test_a_cell_of_several_lines_does_not_choose_the_separator(tmp_path):
+    (tmp_path / "t.csv").write_text("x,label\n" + '1.5,"a\n;b;"\n2.5,"c\n;d;"\n' * 3)
+    assert read_input(tmp_path / "t.csv").classes == ("a\n;b;", "c\n;d;")

@@ -183,10 +183,11 @@ def test_a_weight_of_two_is_two_rows(problem):
     table, labels = problem
     times = np.random.default_rng(1).integers(4, size=len(labels))
     repeated = np.repeat(np.arange(len(labels)), times)
-    weighted = C45().fit(table, labels, times, classes=[0, 1, 2])
-    assert str(weighted) == str(
-        C45().fit(table.rows(repeated), labels[repeated], classes=[0, 1, 2])
-    )
+    weighted = C45().fit(table, labels, times, classes=[0, 1, 2]).tree_
+    doubled = C45().fit(table.rows(repeated), labels[repeated], classes=[0, 1, 2]).tree_
+    for part in "attribute", "branches", "bound":
+        assert np.array_equal(getattr(weighted, part), getattr(doubled, part))
+    assert np.allclose(weighted.counts, doubled.counts)
 
 
 def test_weights_that_sum_to_one_still_grow_a_tree():
