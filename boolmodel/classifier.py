@@ -176,8 +176,8 @@ class TextureClassifier(Estimator):
 
     def check_like_training(self, now: Seen) -> None:
         """Refuse images whose brightness the model would misread; remark on masks and sizes."""
-        used = self.model_.learner_.attributes_used_
-        if not are_comparable(self.seen_.scales, now.scales) and any(map(is_absolute, used)):
+        unlike = not are_comparable(self.seen_.scales, now.scales)
+        if unlike and any(map(is_absolute, self.model_.learner_.attributes_used_)):
             raise BoolmodelError(
                 "the model uses absolute brightness, and these pixels are on another scale "
                 f"({' and '.join(now.scales)}) than its training images "
@@ -234,8 +234,8 @@ def cross_validate(
 
     `X` holds images for a `TextureClassifier`, whose features are computed once, and is a table
     otherwise. `folds` is a number (10 by default), "leave-one-out", or each row's fold;
-    `test_share` asks for a single split instead. Neither a group nor the copies of an image are
-    ever split. An `executor` shares out the images and the folds.
+    `test_share` asks for a single split instead. A group is never split, and no copy of a test
+    image is learnt from. An `executor` shares out the images and the folds.
 
     >>> result = cross_validate(C45(), [[x] for x in range(40)], [x < 20 for x in range(40)])
     >>> result.error_rate <= 0.05, result.folds.method

@@ -124,7 +124,7 @@ def fit(args: argparse.Namespace) -> None:
             mask,
             simulations=args.simulations,
             rng=args.seed,
-            progress=lambda steps: progress(steps, "simulating", len(steps)),
+            progress=progress,
         )
     if test and args.plot:
         write_text(args.plot, _plot(test, args.image.name))

@@ -10,7 +10,6 @@ from typing import Any
 from boolmodel.classifier import (
     TextureClassifier,
     as_table_classifier,
-    blank_mixed_brightness,
     cross_validate,
 )
 from boolmodel.cli import options
@@ -21,7 +20,7 @@ from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.presets import LEARNERS
 from boolmodel.evaluation.validation import Evaluation, validate
 from boolmodel.files.export import check_table_name, write_table
-from boolmodel.files.features import measure_samples
+from boolmodel.files.features import measure_examples
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import input_files, read_input
 from boolmodel.files.labelled import Labelled, joined, labelled
@@ -90,9 +89,7 @@ def features(args: argparse.Namespace) -> None:
     check_table_name(args.output)
     check_output(args.output, input_files(args.input, source))
     with workers(args.jobs) as executor:
-        measured = measure_samples(source, classifier, executor=executor, progress=progress)
-        if measured.seen:
-            blank_mixed_brightness(measured.dataset.table, measured.seen)
+        measured = measure_examples(source, classifier, executor=executor, progress=progress)
         write_table(args.output, measured.dataset, executor)
     rows, columns = measured.dataset.table.values.shape
     print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)

@@ -65,13 +65,14 @@ def standard_error(truth: Ints, right: Array, units: Ints) -> float:
     the sum over unit u, the variance of m is sum E_u^2. A class in one unit shows none.
     """
     _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
-    recall, spread = np.bincount(classes, right) / sizes, _units_per_class(classes, units)
+    recall, spread = np.bincount(classes, right) / sizes, units_per_class(classes, units)
     weights = np.sqrt(spread / np.maximum(spread - 1, 1)) / (len(sizes) * sizes)
     errors = np.bincount(units, (right - recall[classes]) * weights[classes])
     return float(np.linalg.norm(errors))
 
 
-def _units_per_class(classes: Ints, units: Ints) -> Ints:
+def units_per_class(classes: Ints, units: Ints) -> Ints:
+    """U_k: in how many units each class occurs."""
     return np.bincount(np.unique([classes, units], axis=1)[0])
 
 
@@ -86,7 +87,7 @@ def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, fl
     It covers the choice of the test units, and not that of the training rows.
     """
     count, present = len(np.unique(units)), np.unique(truth)
-    freedom = max(count - len(present), int(_units_per_class(truth, units).max()) - 1)
+    freedom = max(count - len(present), int(units_per_class(truth, units).max()) - 1)
     if freedom < 1:
         return 0.0, 1.0
     m = float(np.mean([right[truth == k].mean() for k in present]))

@@ -15,7 +15,7 @@ from boolmodel.arrays import Array, Ints
 from boolmodel.estimator import clone
 from boolmodel.evaluation.folds import deal
 from boolmodel.evaluation.relatives import equal_rows, numbered
-from boolmodel.evaluation.scores import Scores, standard_error
+from boolmodel.evaluation.scores import Scores, standard_error, units_per_class
 from boolmodel.texture.minkowski_curves import DOUBTFUL, MinkowskiCurves
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.ensembles import Bagging
@@ -40,8 +40,7 @@ class InnerFolds:
         """Groups serve if at least two classes can be learnt in one group and tested in another."""
         if self.groups is None:
             return False
-        classes_in_groups = np.unique([self.classes, self.groups], axis=1)[0]
-        return bool(np.count_nonzero(np.bincount(classes_in_groups) > 1) > 1)
+        return bool(np.count_nonzero(units_per_class(self.classes, self.groups) > 1) > 1)
 
     @cached_property
     def units(self) -> Ints:

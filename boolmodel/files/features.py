@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from boolmodel.arrays import Array, Floats, Ints
-from boolmodel.classifier import Seen, TextureClassifier, look_at
+from boolmodel.classifier import Seen, TextureClassifier, blank_mixed_brightness, look_at
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.evaluation.relatives import digest, numbered
 from boolmodel.files.samples import Sample, load_samples
@@ -106,6 +106,20 @@ def measure_samples(
         numbered(row.digest for row in rows),
         Seen.of(row.look for row in rows) if rows else None,
     )
+
+
+def measure_examples(
+    samples: Sequence[Sample],
+    classifier: TextureClassifier,
+    *,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Measured:
+    """`measure_samples` for a table that is to be learnt from."""
+    measured = measure_samples(samples, classifier, executor=executor, progress=progress)
+    if measured.seen:
+        blank_mixed_brightness(measured.dataset.table, measured.seen)
+    return measured
 
 
 def _portions(samples: Sequence[Sample]) -> Iterator[dict[int, Sample]]:

@@ -12,14 +12,13 @@ from boolmodel.classifier import (
     Seen,
     TextureClassifier,
     as_table_classifier,
-    blank_mixed_brightness,
 )
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.estimator import clone
 from boolmodel.evaluation.folds import Folds, given_test_rows, make_folds
 from boolmodel.evaluation.relatives import equal_rows, linked, numbered
 from boolmodel.evaluation.validation import check_labels
-from boolmodel.files.features import measure_samples
+from boolmodel.files.features import measure_examples
 from boolmodel.files.models import Model
 from boolmodel.files.samples import Sample
 from boolmodel.files.tables import Dataset
@@ -79,11 +78,9 @@ def labelled(
         dataset, seen = source, None
         origin = pictures = np.arange(len(source.table))
     else:
-        measured = measure_samples(source, classifier, executor=executor, progress=progress)
+        measured = measure_examples(source, classifier, executor=executor, progress=progress)
         dataset, seen = measured.dataset, measured.seen
         origin, pictures = measured.sample, measured.pictures
-        if seen:
-            blank_mixed_brightness(dataset.table, seen)
     if "image" in dataset.carried:
         # In a table of other things, such as votes, equal rows are different cases.
         names = numbered(name or row for row, name in enumerate(dataset.carried["image"]))

@@ -9,7 +9,6 @@ The curves compared are contact distributions, since they do not depend on the g
 """
 
 import math
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 
@@ -24,6 +23,7 @@ from boolmodel.germgrain.fit import fit_boolean_model, hit_rate
 from boolmodel.germgrain.grains import Grains, grains_with_means
 from boolmodel.germgrain.model import BooleanModel
 from boolmodel.germgrain.simulate import Seed, generator, simulate_grains
+from boolmodel.sharing import Progress, silent
 
 LEVEL = 0.05  # the share of true Boolean models that the test rejects
 Z = 1.96  # 95 % of a normal distribution lies within this many standard deviations
@@ -62,9 +62,9 @@ def assess_fit(
     *,
     simulations: int = 99,
     rng: Seed = 0,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = silent,
 ) -> Assessment:
-    """Fit a Boolean model, and judge the fit by simulating it. `progress` may wrap the loop.
+    """Fit a Boolean model, and judge the fit by simulating it.
 
     The p-value is the share of all images, the given one included, that depart at least as far
     as it does. So it is never below 1 / (simulations + 1).
@@ -79,7 +79,7 @@ def assess_fit(
     observed, expected = _contact_curves(image, inside, model, height, width)
 
     fits, departures = [], [observed - expected]
-    for _ in progress(range(simulations)):
+    for _ in progress(range(simulations), "simulating", simulations):
         simulated, fit = _simulate_and_fit(model.intensity, grains, inside, rng)
         fits.append(astuple(fit))
         departures.append(np.subtract(*_contact_curves(simulated, inside, fit, height, width)))

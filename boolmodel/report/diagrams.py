@@ -6,9 +6,8 @@ import numpy as np
 
 from boolmodel.arrays import Floats
 from boolmodel.evaluation.selection import Dendrogram
-from boolmodel.report.plots import COLOURS, LETTER, LINE, axis_scale, svg_text, ticks
+from boolmodel.report.plots import COLOURS, LETTER, LINE, axis_scale, svg_picture, svg_text, ticks
 
-BOLD = 'font-size="14" font-weight="bold"'
 LEAF, BAR = 14, 12  # the height of a dendrogram's leaf, and of a bar
 PANEL, GAP = 220, 40  # the width of a panel of bars, and of the space after it
 
@@ -106,14 +105,4 @@ def _stroke(start: float, end: float, y: float, colour: str, width: int) -> str:
 
 
 def _svg(width: int, height: int, title: str, parts: list[str]) -> str:
-    width = max(width, (LETTER + 2) * len(title))
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">',
-            f'<rect width="{width}" height="{height}" fill="white"/>',
-            svg_text(width / 2, LINE, title, BOLD),
-            *parts,
-            "</svg>\n",
-        ]
-    )
+    return svg_picture(max(width, (LETTER + 2) * len(title)), height, title, parts)

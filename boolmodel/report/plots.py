@@ -3,7 +3,6 @@
 The SVG has no ids, styles or scripts, so any number of charts can share a page.
 """
 
-import html
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.arrays import Floats
+from boolmodel.tree.views import markup
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes help in grey print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -59,7 +59,7 @@ def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> st
     width = max(WIDTH * min(columns, len(panels)), LETTER * longest + 2 * LEFT)
     top = LINE + 8 if title else 0
 
-    parts = [svg_text(width / 2, LINE, title, 'font-size="14" font-weight="bold"')]
+    parts = []
     for number, panel in enumerate(panels):
         row, column = divmod(number, columns)
         shift = f"translate({column * WIDTH} {top + row * HEIGHT})"
@@ -76,12 +76,17 @@ def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> st
         ]
         x += entry
 
-    height = y + LINE
+    return svg_picture(width, y + LINE, title, parts)
+
+
+def svg_picture(width: int, height: int, title: str, parts: Sequence[str]) -> str:
+    """The parts on a white ground, under a title."""
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">',
             f'<rect width="{width}" height="{height}" fill="white"/>',
+            svg_text(width / 2, LINE, title, 'font-size="14" font-weight="bold"'),
             *parts,
             "</svg>\n",
         ]
@@ -156,7 +161,4 @@ def _line(points: str, colour: str, dashes: str) -> str:
 
 
 def svg_text(x: float, y: float, text: str, look: str = "", anchor: str = "middle") -> str:
-    printable = "".join(c if c.isprintable() else " " for c in text)  # XML bars control codes.
-    return (
-        f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}" {look}>{html.escape(printable)}</text>'
-    )
+    return f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}" {look}>{markup(text)}</text>'

@@ -13,6 +13,7 @@ from boolmodel.arrays import Array, Bools
 from boolmodel.geometry.grey import to_grey
 from boolmodel.report.overlays import BLUE, YELLOW, outline_overlay, to_rgb8
 from boolmodel.texture.batches import Region, as_region
+from boolmodel.texture.minkowski_curves import is_absolute
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.texture.zones import REACH
 
@@ -51,7 +52,7 @@ def feature_tile(
 ) -> Array:
     """A feature's set or, if it has none, the region: not brightened if brightness is the point."""
     if pixels is None:
-        return region_tile(image, mask, side, brighten=not name.startswith("absolute_"))
+        return region_tile(image, mask, side, brighten=not is_absolute(name))
     return set_tile(image, mask, pixels, side)
 
 

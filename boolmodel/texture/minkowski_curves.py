@@ -4,8 +4,8 @@ The papers' slices are thin shells between two grey values, and noise breaks the
 set of all pixels *above* a level is steadier, and is what a Boolean model describes. The image is
 first taken apart by scale, so that each set is about structure of one size:
 
-    smooth[j]   the image, smoothed j times (see `boolmodel.texture.scales`)
-    band[j]     smooth[j] - smooth[j + 1], which shows the spots about 2^j pixels wide
+    smooth(w)   the image without its detail under w pixels wide (see `boolmodel.texture.scales`)
+    band(w)     smooth(w) - smooth(2 w), which shows the spots about w pixels wide
 
 Levels are set by each image's own contrast. Only the features named `absolute_` depend on exposure.
 """
@@ -88,7 +88,7 @@ def all_columns(batch: Batch) -> Iterator[Column]:
     yield from _interior(
         on_grid(batch.grey(), mask, low, high), mask, zones, whole_range, grey_levels
     )
-    yield from _colour(batch, extremes(batch.grey(), mask)[1])
+    yield from _colour(batch)
 
 
 def _surroundings(grid: Array, zones: Array) -> tuple[list[Column], Floats]:
@@ -181,17 +181,18 @@ def _brightness(grey: Array, mask: Bools, unit: float) -> Iterator[Column]:
         yield Column(f"absolute_grey{percent}", meaning, values)
 
 
-def _colour(batch: Batch, brightest: Floats) -> Iterator[Column]:
+def _colour(batch: Batch) -> Iterator[Column]:
     """Two hues, (R - G) / (R + G) and (G - B) / (G + B), and how much they vary at each scale.
 
     Both are 0 for grey, and neither changes with the amount of light.
     """
     n, percents = len(batch.mask), (10, 50, 90)
+    brightest = extremes(batch.grey(), batch.mask)[1] if batch.pixels.ndim == 4 else None
     for first, (name, words) in enumerate(
         [("red", "red over green"), ("green", "green over blue")]
     ):
         hues, contrasts = np.zeros((n, len(percents))), np.zeros((len(WIDTHS), n))
-        if batch.pixels.ndim == 4:
+        if brightest is not None:
             grid = _hue(batch, first, brightest)
             hues = 2 * quantiles(grid, batch.mask, percents) / TOP - 1
             for j, (finer, coarser) in enumerate(scale_space(grid, batch.mask)):

@@ -78,8 +78,8 @@ def tree_svg(learner: Learner, member: int = 0) -> str:
         shapes += _bar(tree, node, x, y)
         test = str(condition(tree, learner.attributes_, node)) if depth else "all rows"
         verdict = "" if tree.branches[node] else f" \u2192 {_verdict(learner, tree, node)}"
-        bold = f'<tspan font-weight="bold">{_markup(verdict)}</tspan>' if verdict else ""
-        shapes.append(f'<text x="{x + BAR + 8}" y="{y + 4}">{_markup(test)}{bold}</text>')
+        bold = f'<tspan font-weight="bold">{markup(verdict)}</tspan>' if verdict else ""
+        shapes.append(f'<text x="{x + BAR + 8}" y="{y + 4}">{markup(test)}{bold}</text>')
         right = max(right, x + BAR + 8 + _width(test + verdict))
 
     x, y = MARGIN, MARGIN + ROW * (len(tree) + 1)
@@ -88,7 +88,7 @@ def tree_svg(learner: Learner, member: int = 0) -> str:
         if x > MARGIN and x + width > right:
             x, y = MARGIN, y + ROW
         shapes.append(f'<rect x="{x}" y="{y - 6}" width="12" height="12" fill="{_colour(index)}"/>')
-        shapes.append(f'<text x="{x + 18}" y="{y + 4}">{_markup(label)}</text>')
+        shapes.append(f'<text x="{x + 18}" y="{y + 4}">{markup(label)}</text>')
         right, x = max(right, x + width), x + width + 18
 
     width, height = round(right) + MARGIN, y + ROW
@@ -135,7 +135,8 @@ def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
-def _markup(text: str) -> str:
+def markup(text: str) -> str:
+    """Text that stays text inside an SVG element."""
     return escape(_printable(text))
 
 
