@@ -29,7 +29,7 @@ _MODULES = {
     "Discriminant": "linear.discriminant",
     "SumTree": "linear.sum_tree",
     "Committee": "linear.committee",
-    "TableClassifier": "evaluation.pipeline",
+    "TableClassifier": "classifier.table",
     "TextureClassifier": "classifier",
     "cross_validate": "classifier",
     "evaluate": "classifier",
@@ -49,8 +49,8 @@ if TYPE_CHECKING:
     from boolmodel.classifier import cross_validate as cross_validate
     from boolmodel.classifier import evaluate as evaluate
     from boolmodel.classifier.objects import region_table as region_table
+    from boolmodel.classifier.table import TableClassifier as TableClassifier
     from boolmodel.errors import BoolmodelError as BoolmodelError
-    from boolmodel.evaluation.pipeline import TableClassifier as TableClassifier
     from boolmodel.files.images import read_image as read_image
     from boolmodel.files.inputs import read_dataset as read_dataset
     from boolmodel.files.masks import read_mask as read_mask

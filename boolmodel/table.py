@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from functools import cache
 from pathlib import Path
 
 import boolmodel
+from boolmodel.core.learner import Learner
 from boolmodel.germgrain.model import BooleanModel, BooleanModel3D
-from boolmodel.learner import Learner
 
 PACKAGE = Path(boolmodel.__file__).parent
 INTRODUCTION = """\

@@ -14,7 +14,7 @@ from accuracy import CAMERAS, spoilt
 from PIL import Image
 
 import boolmodel as bm
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.dataset import Dataset, Sample
 
 SPOILT = 100  # images of each fold
 rng = np.random.default_rng(0)

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from boolmodel.arrays import Floats, first_best
 from boolmodel.classifier.cutouts import Reader
 from boolmodel.classifier.familiarity import Familiarity
 from boolmodel.classifier.measuring import measure
 from boolmodel.classifier.profile import Profile
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.arrays import Floats, first_best
+from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
 from boolmodel.errors import note
-from boolmodel.evaluation.pipeline import TableClassifier
-from boolmodel.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
 from boolmodel.texture.descriptor import Feature
 
 MIN_CONFIDENCE = 0.75

@@ -8,8 +8,8 @@ object on a dark ground.
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
-from boolmodel.dataset import Appearance
+from boolmodel.core.arrays import Array, Bools
+from boolmodel.core.dataset import Appearance
 from boolmodel.texture.exposure import grey_unit
 
 GRID = 128

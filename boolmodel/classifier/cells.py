@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.arrays import Array
-from boolmodel.dataset import Sample
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Sample
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.fields import lossless_suffix
 from boolmodel.files.images import write_image
 from boolmodel.files.samples import load_samples
 from boolmodel.files.staging import staged
 from boolmodel.geometry.grey import to_grey
-from boolmodel.parallel import progress
 from boolmodel.regions.cells import Segmentation, segment
 
 # Hidden, since a command that is given the folder around it must not take its files for fields.

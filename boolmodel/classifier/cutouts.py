@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from boolmodel.arrays import Array
 from boolmodel.classifier.appearance import appearance
 from boolmodel.classifier.profile import Profile
-from boolmodel.dataset import Sample
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
 from boolmodel.evaluation.fingerprints import fingerprint
 from boolmodel.files.images import channel_index

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from math import isnan, nan
 from typing import Any, NamedTuple
 
-from boolmodel.arrays import Bools
 from boolmodel.classifier.cutouts import Cutout
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.precedents import Precedents
 from boolmodel.classifier.spread import Quantiles, Spread
+from boolmodel.core.arrays import Bools
 from boolmodel.table import Table
 
 

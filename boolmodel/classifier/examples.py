@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from boolmodel.dataset import PIXEL_SIZES, Dataset, Sample
+from boolmodel.classifier.runs import check_labels
+from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
+from boolmodel.core.frames import as_table, folds_in, groups_in
 from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.evaluation.relatives import per_row
-from boolmodel.evaluation.validation import check_labels
 from boolmodel.files.joining import stacked
-from boolmodel.frames import as_table, folds_in, groups_in
 from boolmodel.texture.batches import as_list
 
 

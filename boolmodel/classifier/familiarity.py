@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
-from boolmodel.records import field, matrix, numbers, require, texts
+from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.records import field, matrix, numbers, require, texts
 from boolmodel.table import Table
 
 SHRINKAGE = 0.1

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats
 from boolmodel.classifier.cutouts import Cutout, Reader
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.arrays import Floats
+from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.images import read_pixel_size
 from boolmodel.files.samples import same_files
-from boolmodel.parallel import parallel_map, progress
 from boolmodel.table import Attribute, Table
 from boolmodel.texture.descriptor import Feature
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel import registry
-from boolmodel.arrays import Array, Floats, first_best, to_python
 from boolmodel.classifier.answering import (
     MIN_CONFIDENCE,
     answers,
@@ -21,19 +19,21 @@ from boolmodel.classifier.cutouts import Reader
 from boolmodel.classifier.examples import as_dataset, labelled
 from boolmodel.classifier.measuring import measure, with_pixel_sizes
 from boolmodel.classifier.profile import NO_MASK, OTHER_SCALE, Profile
+from boolmodel.classifier.table import TableClassifier, as_table_classifier
 from boolmodel.classifier.training import learn_profile, measure_examples
-from boolmodel.conventions import check_masks_reach_scoring
-from boolmodel.dataset import Dataset
+from boolmodel.core import registry
+from boolmodel.core.arrays import Array, Floats, first_best, to_python
+from boolmodel.core.conventions import check_masks_reach_scoring
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.estimator import Classifier, clone
+from boolmodel.core.learner import accuracy, labels_of
+from boolmodel.core.predictions import NO_CLASS, Predictions
+from boolmodel.core.records import field, require
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
-from boolmodel.estimator import Classifier, clone
-from boolmodel.evaluation.pipeline import TableClassifier, as_table_classifier
 from boolmodel.files.images import channel_index
 from boolmodel.files.models import save
 from boolmodel.files.output import PathLike
 from boolmodel.files.samples import Channels
-from boolmodel.learner import accuracy, labels_of
-from boolmodel.predictions import NO_CLASS, Predictions
-from boolmodel.records import field, require
 from boolmodel.table import Table
 from boolmodel.texture.batches import Images
 from boolmodel.texture.channels import PerChannel

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
-from boolmodel.dataset import PIXEL_SIZES
+from boolmodel.core.arrays import Array, Bools
+from boolmodel.core.dataset import PIXEL_SIZES
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.regions.cutting import widened_boxes
 from boolmodel.regions.matching import scaled_regions

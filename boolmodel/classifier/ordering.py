@@ -6,7 +6,7 @@ order is that of the leaves of the resulting tree.
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
 
 COMPONENTS = 32  # principal components in which likeness is judged
 ROUNDS = 8  # of 2-means, which starts near its answer

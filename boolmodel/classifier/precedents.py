@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats
 from boolmodel.classifier.cutouts import Cutout, Reader
 from boolmodel.classifier.examples import labelled
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.spread import percentiles
-from boolmodel.dataset import Dataset
+from boolmodel.core.arrays import Floats
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, raise_all
-from boolmodel.frames import as_table
 from boolmodel.table import Table
 
 LOW_AND_HIGH = 5, 95

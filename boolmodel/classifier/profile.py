@@ -10,9 +10,9 @@ import numpy as np
 
 from boolmodel.classifier.familiarity import Familiarity
 from boolmodel.classifier.spread import Spread
-from boolmodel.dataset import PIXEL_SIZES, Appearance
+from boolmodel.core.dataset import PIXEL_SIZES, Appearance
+from boolmodel.core.records import field, numbers, require, texts
 from boolmodel.errors import BoolmodelError, check_number, note
-from boolmodel.records import field, numbers, require, texts
 from boolmodel.texture.exposure import DEEP, MID_DEEP, are_comparable, scales_of_set
 
 SIZE_PERCENTS = 1, 10, 90, 99

@@ -12,11 +12,11 @@ from boolmodel.classifier.cutouts import Cutout
 from boolmodel.classifier.measuring import with_pixel_sizes
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.precedents import Precedents
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, Predictions
+from boolmodel.core.reasons import Step
 from boolmodel.errors import BoolmodelError, check_choice, raise_all
-from boolmodel.evaluation.pipeline import TableClassifier
-from boolmodel.predictions import NO_CLASS, UNFAMILIAR, Predictions
-from boolmodel.reasons import Step
 from boolmodel.table import Table
 
 ROWS, ROWS_PER_CLASS = 300, 20

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Floats
-from boolmodel.records import field, matrix, texts, with_nulls
+from boolmodel.core.arrays import Floats
+from boolmodel.core.records import field, matrix, texts, with_nulls
 from boolmodel.table import Table
 
 PERCENTS = 10, 50, 90

@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, first_best
 from boolmodel.classifier.calls import calls
 from boolmodel.classifier.examples import as_dataset, without_unlabelled
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.runs import run_of
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.arrays import Floats, first_best
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.labels import encode_labels
+from boolmodel.core.learner import Learner
+from boolmodel.core.predictions import Predictions
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.folds import Folds
-from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.relatives import numbered
 from boolmodel.evaluation.results import SPECIFICITY, Evaluation
-from boolmodel.evaluation.validation import run_of
 from boolmodel.files.spelling import value_key
-from boolmodel.labels import encode_labels
-from boolmodel.learner import Learner
-from boolmodel.predictions import Predictions
 from boolmodel.texture.batches import Images
 
 NO_ANSWER = "(no cell found)"

@@ -13,10 +13,10 @@ from boolmodel.classifier.familiarity import Familiarity
 from boolmodel.classifier.measuring import measure, with_pixel_sizes
 from boolmodel.classifier.profile import Profile
 from boolmodel.classifier.spread import Spread
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import note, raise_all
 from boolmodel.evaluation.folds import deal
-from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.relatives import numbered
 from boolmodel.evaluation.scores import units_per_class
 from boolmodel.texture.exposure import are_comparable, scales_of_set

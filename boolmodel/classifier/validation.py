@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array
-from boolmodel.classifier.copies import copies
 from boolmodel.classifier.examples import as_dataset, labelled, with_test
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.runs import validate
+from boolmodel.classifier.table import as_table_classifier
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.evaluation.copies import copies
 from boolmodel.evaluation.folds import check_plan, given_test_rows, make_folds
-from boolmodel.evaluation.pipeline import as_table_classifier
 from boolmodel.evaluation.results import SPECIFICITY, Evaluation
-from boolmodel.evaluation.validation import validate
 from boolmodel.texture.batches import Images
 
 

@@ -11,11 +11,11 @@ from boolmodel.classifier import cross_validate
 from boolmodel.classifier.examples import with_test
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.dataset import Dataset
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.evaluation.presets import LEARNERS
 from boolmodel.evaluation.results import SPECIFICITY
 from boolmodel.files.output import check_output, csv_lines, write_lines, write_text
+from boolmodel.papers.presets import LEARNERS
 from boolmodel.report.evaluation import evaluation_page
 from boolmodel.report.text import comparison_text, evaluation_text, settings_of
 

@@ -9,7 +9,7 @@ from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.precedents import Precedents
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.dataset import Dataset
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.files.images import write_image
 from boolmodel.files.inputs import read_input, read_inputs

@@ -9,6 +9,7 @@ from typing import Any
 
 from boolmodel.cli import measure, options
 from boolmodel.cli.terminal import Commands, add_command
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, raise_all
 from boolmodel.files.images import write_image
 from boolmodel.files.output import check_output, write_text
@@ -20,7 +21,6 @@ from boolmodel.germgrain.samples import CLASSES, sample_textures
 from boolmodel.germgrain.simulate import simulate_clusters, simulate_grains
 from boolmodel.germgrain.summary import coverage
 from boolmodel.germgrain.units import in_units
-from boolmodel.parallel import progress
 from boolmodel.report.stereology import fit_chart, short, unit_of, verdict
 
 FAULTS = {

@@ -9,7 +9,7 @@ from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.cells import LABEL_IMAGES, are_fields, with_cells
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.dataset import Dataset
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.inputs import read_input
 from boolmodel.files.output import check_output, write_text

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from boolmodel import __version__
 from boolmodel.cli.terminal import counter, print_notes
+from boolmodel.core.parallel import reporting
 from boolmodel.errors import BoolmodelError
-from boolmodel.parallel import reporting
 
 
 def build_parser() -> argparse.ArgumentParser:

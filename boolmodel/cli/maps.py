@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, first_best
 from boolmodel.classifier.cutouts import Reader
 from boolmodel.classifier.measuring import with_pixel_sizes
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.dataset import PIXEL_SIZES, Dataset, Sample
+from boolmodel.core.arrays import Array, first_best
+from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
+from boolmodel.core.parallel import progress
+from boolmodel.core.predictions import UNFAMILIAR
 from boolmodel.errors import BoolmodelError, check_choice, check_number, raise_all
 from boolmodel.files.fields import distinct_names, load_frame, masks_for, read_fields
 from boolmodel.files.images import write_image
 from boolmodel.files.output import atomic, write_csv
 from boolmodel.files.samples import load_sample
 from boolmodel.files.staging import StagingArea, staged
-from boolmodel.parallel import progress
-from boolmodel.predictions import UNFAMILIAR
 from boolmodel.regions.windows import MAX_SIZE
 from boolmodel.report.maps import ClassMap, class_map
 from boolmodel.report.overlays import heat_picture, png_bytes, to_rgb8

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from boolmodel.arrays import Array, Bools
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command
+from boolmodel.core.arrays import Array, Bools
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.files.binary import read_binary, read_cube_size
 from boolmodel.files.output import check_output, write_csv, write_text
 from boolmodel.germgrain.summary import Summary, default_reach, measure_curves, measure_numbers
-from boolmodel.parallel import progress
 from boolmodel.report.stereology import measure_report, short, thumbnail, unit_of
 
 MAX_CURVE_PIXELS = 512**3  # The curves take about 20 bytes of memory for each pixel.

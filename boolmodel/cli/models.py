@@ -8,11 +8,11 @@ from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.cells import LABEL_IMAGES, with_cells
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.dataset import Sample
+from boolmodel.core.dataset import Sample
+from boolmodel.core.predictions import UNFAMILIAR, UNSURE, Predictions
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.fields import relative_path
 from boolmodel.files.output import check_output, csv_lines, write_lines, write_text
-from boolmodel.predictions import UNFAMILIAR, UNSURE, Predictions
 from boolmodel.report.fields import channels_of
 from boolmodel.report.predictions import predictions_page
 

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from boolmodel import registry
 from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.answering import MIN_CONFIDENCE
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.outliers import TREATMENTS
+from boolmodel.classifier.table import BALANCES, TableClassifier
+from boolmodel.core import registry
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.estimator import Estimator, clone
 from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.estimator import Estimator, clone
 from boolmodel.evaluation.folds import DEFAULT_FOLDS, LEAVE_ONE_OUT
-from boolmodel.evaluation.outliers import TREATMENTS
-from boolmodel.evaluation.pipeline import BALANCES, TableClassifier
-from boolmodel.evaluation.presets import DEFAULT, ENSEMBLE_TREES, LEARNERS, PRESETS
 from boolmodel.files.inputs import read_input
 from boolmodel.files.models import load
 from boolmodel.files.roles import Roles
+from boolmodel.papers.presets import DEFAULT, ENSEMBLE_TREES, LEARNERS, PRESETS
 from boolmodel.table import Attribute
 from boolmodel.texture.descriptor import Combined, Descriptor
 from boolmodel.texture.haralick import AGGREGATES

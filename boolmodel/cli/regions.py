@@ -8,13 +8,13 @@ from pathlib import Path
 from boolmodel.classifier.cells import segmented
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv
 from boolmodel.files.spelling import value_key
 from boolmodel.files.staging import staged
-from boolmodel.parallel import progress
 from boolmodel.regions.cells import segment, segment_as_paper
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions

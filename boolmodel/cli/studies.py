@@ -9,25 +9,25 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.arrays import Array, Ints
 from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.copies import same_image
 from boolmodel.classifier.cutouts import Reader
 from boolmodel.classifier.examples import labelled
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.arrays import Array, Ints
+from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.evaluation.conditions import plan_conditions
+from boolmodel.evaluation.copies import same_image
 from boolmodel.evaluation.folds import MAX_REPEATS, make_folds
-from boolmodel.evaluation.papers import hep2_study, polyp_study
 from boolmodel.evaluation.relatives import equal_rows, linked, numbered
-from boolmodel.evaluation.study import Findings, Study, run_times, run_trials
 from boolmodel.files.inputs import read_input
 from boolmodel.files.output import write_text
 from boolmodel.files.samples import load_samples
 from boolmodel.files.staging import staged
-from boolmodel.parallel import progress
+from boolmodel.papers.conditions import plan_conditions
+from boolmodel.papers.experiments import hep2_study, polyp_study
+from boolmodel.papers.study import Findings, Study, run_times, run_trials
 from boolmodel.report.studies import sections, study_page, study_summary, study_text
 from boolmodel.texture.random_set import RandomSet
 

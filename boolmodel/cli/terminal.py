@@ -9,8 +9,8 @@ from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
+from boolmodel.core.parallel import Reporter
 from boolmodel.errors import BoolmodelError, Note, check_number
-from boolmodel.parallel import Reporter
 
 MAX_JOBS = 60
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.evaluation.fingerprints import SIDE
 
 Extent: TypeAlias = tuple[float, float]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from boolmodel.arrays import Ints
-from boolmodel.dataset import Dataset
+from boolmodel.core.arrays import Ints
+from boolmodel.core.dataset import Dataset
 from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.scores import Scores
 from boolmodel.table import Table

@@ -6,7 +6,7 @@ temperature T above 1 makes answers less sure, and none changes the order of the
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints, first_best
+from boolmodel.core.arrays import Floats, Ints, first_best
 
 TEMPERATURES = 2 ** (np.arange(-24, 49) / 8)  # from 1/8 to 64
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 from boolmodel.evaluation.relatives import digest
 
 SIDE = 32

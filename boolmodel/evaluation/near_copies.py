@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from boolmodel.arrays import Array, Ints
+from boolmodel.core.arrays import Array, Ints
+from boolmodel.core.parallel import progress
 from boolmodel.evaluation.alignment import BAND, RADII, WHOLE, Alignment, align, spectra
 from boolmodel.evaluation.fingerprints import FINGERPRINT, SIDE
 from boolmodel.evaluation.relatives import numbered
 from boolmodel.geometry.components import union_find
-from boolmodel.parallel import progress
 
 BLOCK = 4096  # The most images that are all compared with each other.
 ROUNDS = 3  # More images than that are split into blocks this often, each time in another way.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.core.arrays import Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.components import union_find
 from boolmodel.geometry.windows import strips

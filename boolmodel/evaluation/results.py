@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel import registry
-from boolmodel.arrays import Array, Bools, Floats, Ints, first_best
-from boolmodel.dataset import Dataset
+from boolmodel.core import registry
+from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.dataset import Dataset
 from boolmodel.evaluation.baselines import baselines
 from boolmodel.evaluation.curves import Calibration, Coverage, Roc
 from boolmodel.evaluation.folds import NEVER_TESTED, Folds

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.decoding import open_stack, open_tiff_tags
 from boolmodel.files.images import read_image, read_pixel_size, read_volume

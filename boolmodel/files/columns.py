@@ -10,11 +10,11 @@ from itertools import islice
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.sheets import Sheet
 from boolmodel.files.spelling import decimal_mark, is_ambiguous, looks_numeric, parse_number
-from boolmodel.parallel import progress
 
 MAX_CELLS = 500_000_000
 BLOCK_CELLS = 50_000

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.dataset import Dataset
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.arff import arff_header, arff_line
 from boolmodel.files.output import PathLike, csv_line, write_lines
 from boolmodel.files.sheets import RESERVED, Kind
 from boolmodel.files.spelling import plain
 from boolmodel.files.tables import SETTINGS
-from boolmodel.parallel import parallel_map
 
 BLOCK_CELLS = 20_000
 SAMPLE_FIELDS = {"image": "name", "mask_value": "mask_value", "group": "group", "fold": "fold"}

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import Path
 
-from boolmodel.arrays import Array
-from boolmodel.dataset import Sample
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.files.folders import list_images, masked_stem
 from boolmodel.files.images import IMAGE_SUFFIXES

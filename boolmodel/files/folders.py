@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from boolmodel.dataset import Sample
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.output import PathLike

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.files.decoding import Source, open_stack, open_tiff_tags
 from boolmodel.files.output import PathLike, atomic

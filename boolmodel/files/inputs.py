@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from boolmodel.dataset import PIXEL_SIZES, Dataset, Sample
+from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
 from boolmodel.errors import BoolmodelError, NoLabels, check_number, note
 from boolmodel.files.arff import read_arff
 from boolmodel.files.folders import mask_beside, read_folder

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.masks import read_oriented_mask
 from boolmodel.files.spelling import one_spelling
-from boolmodel.frames import as_table
 from boolmodel.regions.cutting import bounding_boxes
 from boolmodel.table import Table
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from boolmodel.dataset import Sample
+from boolmodel.core.dataset import Sample
 from boolmodel.files.staging import RECORD
 
 

@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 
-from boolmodel.columns import is_called_id, quoted_names
-from boolmodel.dataset import PIXEL_SIZES, Sample
+from boolmodel.core.columns import is_called_id, quoted_names
+from boolmodel.core.dataset import PIXEL_SIZES, Sample
 from boolmodel.errors import NoLabels, note, raise_all
 from boolmodel.files.columns import scan
 from boolmodel.files.images import IMAGE_SUFFIXES

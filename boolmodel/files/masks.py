@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.decoding import Source, open_stack
 from boolmodel.files.images import squeeze_grey

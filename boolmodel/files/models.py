@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import IO, Any
 
-from boolmodel import registry
+from boolmodel.core import registry
+from boolmodel.core.estimator import Classifier
+from boolmodel.core.learner import Learner
+from boolmodel.core.records import field
 from boolmodel.errors import BoolmodelError
-from boolmodel.estimator import Classifier
 from boolmodel.files.output import PathLike, write_text
-from boolmodel.learner import Learner
-from boolmodel.records import field
 
 FORMAT = "boolmodel"
 VERSION = 2

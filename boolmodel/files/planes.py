@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
 
 MAX_PIXELS = 150_000_000

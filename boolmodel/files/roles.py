@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from boolmodel.columns import choose_group, is_called_source, may_be_source, quoted_names
+from boolmodel.core.columns import choose_group, is_called_source, may_be_source, quoted_names
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.columns import scan
 from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Row, Sheet

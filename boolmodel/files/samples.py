@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array
-from boolmodel.dataset import Sample
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.images import channel_index, read_oriented
 from boolmodel.files.masks import check_not_swapped, interpret_mask, read_oriented_mask

@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from boolmodel.arrays import Floats
-from boolmodel.columns import identifiers, quoted_names
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.arrays import Floats
+from boolmodel.core.columns import identifiers, quoted_names
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
 from boolmodel.files import columns
 from boolmodel.files.sheets import CARRIED, Sheet

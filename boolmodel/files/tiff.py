@@ -19,7 +19,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 from boolmodel.errors import BoolmodelError
 from boolmodel.files import tiff_metadata as metadata
 from boolmodel.files.planes import (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
 
 SLAB_PIXELS = 2**19

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.geometry.binary import shifted_pair
 from boolmodel.geometry.windows import CACHE_PIXELS
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Ints
+from boolmodel.core.arrays import Array, Bools, Ints
 from boolmodel.geometry.windows import corners
 
 

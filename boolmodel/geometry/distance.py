@@ -8,7 +8,7 @@ A squared distance is a sum of a vertical and a horizontal part, so it is found 
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
 
 _PIXELS_AT_ONCE = 1 << 16  # Rows are independent; this many pixels stay in the processor's cache.
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Bools, Floats, ratio
+from boolmodel.core.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.binary import checked
 from boolmodel.geometry.bitsets import Words, ahead, count, pack
 from boolmodel.geometry.volumes import volume_functionals

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.geometry.components import connected_runs
 from boolmodel.geometry.distance import distance_transform
 

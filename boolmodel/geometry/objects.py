@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Array, Ints
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.geometry.components import connected_runs, union_find
 from boolmodel.geometry.windows import corners, strips
 

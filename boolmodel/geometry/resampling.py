@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.geometry.smoothing import gaussian
 
 

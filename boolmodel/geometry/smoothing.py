@@ -5,7 +5,7 @@ To smooth inside a mask, divide the smoothed masked image by the smoothed mask.
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
 
 
 def gaussian(images: Array, sigma: float) -> Floats:

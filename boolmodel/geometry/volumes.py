@@ -16,9 +16,9 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.parallel import progress
 from boolmodel.geometry.binary import checked, is_set, shifted_pair, slabs
-from boolmodel.parallel import progress
 
 BLOCK_VOXELS = 2**17
 CORNERS = np.array([(z, y, x) for x, y, z in product((0, 1), repeat=3)])

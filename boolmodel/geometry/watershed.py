@@ -7,7 +7,7 @@ to the other. Rough ground has many petty peaks, so hills joined by a high pass 
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.core.arrays import Floats, Ints
 
 _FORWARD = ((0, 1), (1, -1), (1, 0), (1, 1))  # with their opposites, the eight neighbours
 

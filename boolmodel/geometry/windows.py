@@ -14,7 +14,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 
 CACHE_PIXELS = 2**18
 """So many pixels, with the arrays derived from them, stay in a processor's cache."""

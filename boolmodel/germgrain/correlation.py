@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.errors import check_number
 from boolmodel.geometry.binary import slabs, split_pixels
 

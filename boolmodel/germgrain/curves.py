@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.geometry.binary import shifted_pair, slabs
 from boolmodel.geometry.distance import near_squared_distance
@@ -21,7 +22,6 @@ from boolmodel.geometry.minkowski import minkowski_functionals
 from boolmodel.germgrain.correlation import along, covariance_map, ring_means
 from boolmodel.germgrain.units import in_units
 from boolmodel.germgrain.window import Window
-from boolmodel.parallel import progress
 
 MOST_RADII = 8  # of dilation, and as many of erosion
 

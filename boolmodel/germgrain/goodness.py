@@ -13,7 +13,8 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.germgrain.grains import Grains, balls_with_means, grains_with_means
 from boolmodel.germgrain.laws import Law, laws_to_test
@@ -22,7 +23,6 @@ from boolmodel.germgrain.moments import Model, estimate_model, model_from
 from boolmodel.germgrain.noise import fit_above_noise
 from boolmodel.germgrain.simulate import MAX_PIXELS, Seed, generator, simulate_grains
 from boolmodel.germgrain.window import Window
-from boolmodel.parallel import progress
 
 LEVEL = 0.05  # the share of true Boolean models that the test rejects
 Z = 1.96  # 95 % of a normal distribution lies within this many standard deviations

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.errors import BoolmodelError, check_number
 
 Size: TypeAlias = float | tuple[float, float]

@@ -19,7 +19,7 @@ from itertools import product
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.germgrain.correlation import autocorrelation, pair_counts, ring_means
 from boolmodel.germgrain.model import BooleanModel

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 
 
 class ClosedForms(ABC):

@@ -2,7 +2,7 @@
 
 import math
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 from boolmodel.errors import check_number
 from boolmodel.germgrain.simulate import MAX_PIXELS, Seed, generator, grey_texture, simulate_discs
 

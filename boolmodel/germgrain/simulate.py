@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.germgrain.grains import MAX_SIZE, Grains, Size, capsules
 

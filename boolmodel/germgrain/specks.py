@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Ints
+from boolmodel.core.arrays import Bools, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.components import label, union_find
 from boolmodel.germgrain.moments import grain_chord

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
+from boolmodel.core.parallel import progress
 from boolmodel.geometry.binary import slabs
 from boolmodel.geometry.minkowski import minkowski_functionals
 from boolmodel.geometry.volumes import euler_number
@@ -13,7 +14,6 @@ from boolmodel.germgrain import curves
 from boolmodel.germgrain.correlation import along, covariance_map, ring_means
 from boolmodel.germgrain.curves import Curve
 from boolmodel.germgrain.units import in_units
-from boolmodel.parallel import progress
 
 # Rows count downwards, so a rising diagonal takes a step back in y.
 DIRECTIONS: dict[int, dict[str, tuple[int, ...]]] = {

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.geometry.bitsets import ahead, unpack
 from boolmodel.germgrain.window import Window
 

@@ -18,7 +18,7 @@ from operator import mul
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
 from boolmodel.geometry.binary import split_pixels
 from boolmodel.geometry.bitsets import Words, ahead, count, pack, unpack
 

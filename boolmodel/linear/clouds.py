@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints, ratio
+from boolmodel.core.arrays import Array, Floats, Ints, ratio
 from boolmodel.linear.scores import blocks
 
 SHRINKAGE = 0.25

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, ratio
-from boolmodel.learner import ClassWeight, WeightedRows, check_seed
+from boolmodel.core.arrays import Floats, ratio
+from boolmodel.core.learner import ClassWeight, WeightedRows, check_seed
+from boolmodel.core.records import field, numbers, require
 from boolmodel.linear.clouds import LARGE_BLOCK, SHRINKAGE, Clouds, thinned
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.kernel import MAX_ROWS, Bumps
 from boolmodel.linear.scores import blocks
-from boolmodel.records import field, numbers, require
 from boolmodel.table import Table
 from boolmodel.tree.ensembles import Bagging
 from boolmodel.tree.learner import TreeLearner

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, first_best
+from boolmodel.core.arrays import Floats, first_best
+from boolmodel.core.learner import ClassWeight, WeightedRows
+from boolmodel.core.reasons import Step, Term
+from boolmodel.core.records import numbers, require
 from boolmodel.errors import check_choice, check_number
-from boolmodel.learner import ClassWeight, WeightedRows
 from boolmodel.linear.cards import VIEWS, Card
 from boolmodel.linear.clouds import SHRINKAGE, Clouds
 from boolmodel.linear.learner import ScoreLearner
 from boolmodel.linear.scores import NormalScores, finite_matrix
-from boolmodel.reasons import Step, Term
-from boolmodel.records import numbers, require
 
 TERMS_SHOWN = 10
 KEY = (

@@ -10,10 +10,10 @@ from itertools import count
 
 import numpy as np
 
-from boolmodel.arrays import EPSILON, Floats, Ints, first_best
+from boolmodel.core.arrays import EPSILON, Floats, Ints, first_best
+from boolmodel.core.parallel import progress
 from boolmodel.linear.clouds import SHRINKAGE, Clouds, thinned
 from boolmodel.linear.questions import NodeRows, Question
-from boolmodel.parallel import progress
 
 STRAYS = 0.3  # This times the scarcity of rows is the share of a leaf that may be of other classes.
 MAX_ROWS = 4_000  # A question is chosen from a sample of about so many rows at most.

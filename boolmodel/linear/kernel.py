@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, ratio
+from boolmodel.core.arrays import Floats, ratio
+from boolmodel.core.parallel import progress
+from boolmodel.core.records import field, numbers, require
 from boolmodel.linear.clouds import LARGE_BLOCK, Clouds, thinned
 from boolmodel.linear.scores import blocks, finite_matrix
-from boolmodel.parallel import progress
-from boolmodel.records import field, numbers, require
 
 MAX_CENTRES = 1_500
 MAX_NUMBERS = 400_000  # in all centres together

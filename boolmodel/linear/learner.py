@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from boolmodel.arrays import Floats, ratio
-from boolmodel.learner import Learner, WeightedRows
+from boolmodel.core.arrays import Floats, ratio
+from boolmodel.core.learner import Learner, WeightedRows
 from boolmodel.linear.clouds import Clouds
 from boolmodel.linear.scores import NormalScores
 from boolmodel.tree.views import titled

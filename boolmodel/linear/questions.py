@@ -19,7 +19,7 @@ from math import log
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
 from boolmodel.linear.clouds import Clouds
 from boolmodel.linear.regression import (
     JITTER,

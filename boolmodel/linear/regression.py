@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 
 JITTER = 0.03  # added to each score's variance, so that no sum uses the gap of two near copies
 SIMPLICITY = 0.02  # how much better the last variable must be than the first to be chosen before it

@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints, ratio
-from boolmodel.records import matrix, numbers, require
+from boolmodel.core.arrays import Array, Floats, Ints, ratio
+from boolmodel.core.records import matrix, numbers, require
 from boolmodel.table import Attribute, Table
 
 NUMERIC = -1

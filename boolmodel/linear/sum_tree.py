@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.learner import ClassWeight, WeightedRows, check_seed
+from boolmodel.core.reasons import Step, Term
+from boolmodel.core.records import field, numbers, require
 from boolmodel.errors import check_choice, check_number
-from boolmodel.learner import ClassWeight, WeightedRows, check_seed
 from boolmodel.linear import tree_views
 from boolmodel.linear.clouds import Clouds
 from boolmodel.linear.growing import Node, grow
@@ -18,8 +20,6 @@ from boolmodel.linear.learner import ScoreLearner
 from boolmodel.linear.questions import Question
 from boolmodel.linear.regression import sigmoid
 from boolmodel.linear.scores import NormalScores
-from boolmodel.reasons import Step, Term
-from boolmodel.records import field, numbers, require
 from boolmodel.tree.entropy import information
 
 MAX_LEAVES = 400

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from boolmodel.core.reasons import Condition
 from boolmodel.linear.cards import Card, cards_dot, cards_svg, cards_text
 from boolmodel.linear.growing import Node
 from boolmodel.linear.questions import Question
 from boolmodel.linear.scores import NUMERIC
-from boolmodel.reasons import Condition
 from boolmodel.tree.rules import Rule
 from boolmodel.tree.source import IS_MISSING, comment
 from boolmodel.tree.views import printable, titled

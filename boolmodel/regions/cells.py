@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.components import label
 from boolmodel.geometry.distance import distance_transform

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 from boolmodel.errors import BoolmodelError
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.geometry.morphology import on_frame
 from boolmodel.geometry.resampling import blur, enlarge
 from boolmodel.regions.cells import segment

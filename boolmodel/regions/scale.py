@@ -8,7 +8,7 @@ response to uneven light only rises, so neither makes a peak.
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.geometry.resampling import blur, shrink
 
 _RADIUS_PER_SIGMA = 1.5

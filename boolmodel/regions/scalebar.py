@@ -6,7 +6,7 @@ edge: it is blurred by the optics, and it curves.
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats
+from boolmodel.core.arrays import Bools, Floats
 from boolmodel.geometry.morphology import dilate, erode
 
 _SHORTEST = 64  # pixels. The edge of a cell stays in one row that long only if its radius is 500.

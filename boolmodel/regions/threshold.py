@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 
 
 def otsu_threshold(values: Array) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints, first_best
+from boolmodel.core.arrays import Floats, Ints, first_best
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ Brightness alone cannot tell the surround from the dark lumen. Shape can: the vi
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.geometry.components import label
 from boolmodel.geometry.morphology import erode, on_frame, opening
 

@@ -6,7 +6,7 @@ A window's *position* is the row and column of its top left pixel.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import check_number
 
 MAX_SIZE = 10_000

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from math import nan
 from typing import Any
 
-from boolmodel import registry
 from boolmodel.classifier.cutouts import Cutout
 from boolmodel.classifier.evidence import Evidence, Example
 from boolmodel.classifier.reasons import total
-from boolmodel.reasons import Condition, Step
+from boolmodel.core import registry
+from boolmodel.core.reasons import Condition, Step
 from boolmodel.report.wording import (
     capitalised,
     digits_to_tell_apart,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report.plots import COLOURS, Panel, Series, line_chart
 from boolmodel.report.tables import decimal

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from boolmodel.arrays import Floats
-from boolmodel.evaluation.selection import Dendrogram
+from boolmodel.classifier.selection import Dendrogram
+from boolmodel.core.arrays import Floats
 from boolmodel.report.plots import COLOURS, LETTER, LINE, axis_scale, svg_picture, svg_text, ticks
 
 LEAF, BAR = 14, 12  # the height of a dendrogram's leaf, and of a bar

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
 from boolmodel.classifier import TextureClassifier
-from boolmodel.dataset import Sample
+from boolmodel.core.arrays import Array, Bools
+from boolmodel.core.dataset import Sample
+from boolmodel.core.parallel import progress
 from boolmodel.files.samples import load_sample, same_files
-from boolmodel.parallel import progress
 from boolmodel.regions.cells import segment
 from boolmodel.regions.cutting import bounding_boxes
 from boolmodel.texture.channels import visible

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Ints
 from boolmodel.classifier import TextureClassifier
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.files.samples import load_sample

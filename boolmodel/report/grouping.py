@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from boolmodel.reasons import Step, Term
+from boolmodel.core.reasons import Step, Term
 from boolmodel.texture.descriptor import Feature
 
 SHORT = 12  # A sum of up to so many terms is given term by term.

@@ -9,7 +9,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 from boolmodel.report.overlays import png_bytes
 
 STYLE = """

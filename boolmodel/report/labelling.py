@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array
 from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.ordering import likeness_order
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.predictions import Predictions
 from boolmodel.files.images import read_image
 from boolmodel.files.labelling import frame_of_patch, manifest_rows
 from boolmodel.files.samples import same_files
 from boolmodel.files.spelling import MISSING, value_key
-from boolmodel.predictions import Predictions
 from boolmodel.report.fields import (
     CLASS_COLOURS,
     Box,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
 from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.sliding import slide
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.evaluation.curves import Roc, dice
+from boolmodel.maps.sliding import slide
 from boolmodel.regions.windows import probability_map
 
 

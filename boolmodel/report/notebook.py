@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.learner import Learner
+from boolmodel.core.predictions import Predictions
 from boolmodel.errors import BoolmodelError
-from boolmodel.evaluation.pipeline import TableClassifier
-from boolmodel.learner import Learner
-from boolmodel.predictions import Predictions
 from boolmodel.report import html
 from boolmodel.report.html import Markup, tag
 from boolmodel.report.models import about_counts

@@ -7,7 +7,7 @@ from io import BytesIO
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.geometry.morphology import dilate, erode
 from boolmodel.regions.cells import Segmentation
 from boolmodel.regions.cutting import bounding_boxes

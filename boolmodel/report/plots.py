@@ -11,7 +11,7 @@ from itertools import cycle, groupby
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.tree.views import markup
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes help in grey print.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array
 from boolmodel.classifier import TextureClassifier
-from boolmodel.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
+from boolmodel.core.arrays import Array
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
 from boolmodel.report import html
 from boolmodel.report.fields import (
     Field,

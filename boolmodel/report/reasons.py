@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, first_best
 from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.cutouts import Cutout
 from boolmodel.classifier.evidence import examples_at, gather
 from boolmodel.classifier.examples import as_dataset
 from boolmodel.classifier.precedents import Precedents
 from boolmodel.classifier.reasons import Subject, choose_subject, totals_by_class, unlike_features
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.arrays import Array, first_best
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR
+from boolmodel.core.reasons import Term
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.evaluation.pipeline import TableClassifier
-from boolmodel.predictions import NO_CLASS, UNFAMILIAR
-from boolmodel.reasons import Term
 from boolmodel.report.account import Explanation, Group, Reason, Stage
 from boolmodel.report.grouping import grouped
 from boolmodel.report.wording import features_of

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.germgrain.goodness import LEVEL, Assessment
 from boolmodel.germgrain.summary import Summary
 from boolmodel.germgrain.units import length_power

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Floats
-from boolmodel.evaluation.conditions import Condition
-from boolmodel.evaluation.papers import CUTS, source_name
-from boolmodel.evaluation.selection import single_linkage, standardized
-from boolmodel.evaluation.slices import ABOUT_CONVEX, raggedness
-from boolmodel.evaluation.study import Experiment, Findings
+from boolmodel.classifier.selection import single_linkage, standardized
+from boolmodel.core.arrays import Floats
+from boolmodel.papers.conditions import Condition
+from boolmodel.papers.experiments import CUTS, source_name
+from boolmodel.papers.slices import ABOUT_CONVEX, raggedness
+from boolmodel.papers.study import Experiment, Findings
 from boolmodel.report import html
 from boolmodel.report.diagrams import bar_chart, dendrogram_chart, spread
 from boolmodel.report.plots import Panel, Series, line_chart

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Floats
 from boolmodel.classifier.answering import MIN_CONFIDENCE
+from boolmodel.core.arrays import Floats
+from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.evaluation.results import Estimate, Evaluation
-from boolmodel.predictions import UNFAMILIAR, UNSURE
 
 BASELINES = {
     "majority": "always the majority",

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from boolmodel.classifier import TextureClassifier
-from boolmodel.evaluation.pipeline import as_table_classifier
+from boolmodel.classifier.table import as_table_classifier
+from boolmodel.core.learner import Learner
 from boolmodel.evaluation.results import Evaluation
-from boolmodel.learner import Learner
 from boolmodel.report import tables
 from boolmodel.report.tables import BASELINES, Grid, Part, decimal, percent
 from boolmodel.report.wording import in_microns

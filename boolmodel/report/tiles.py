@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.geometry.grey import to_grey
 from boolmodel.report.overlays import BLUE, YELLOW, outline_overlay, to_rgb8
 from boolmodel.texture.batches import Region, as_region

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import isinf
 
 from boolmodel.classifier import TextureClassifier
-from boolmodel.reasons import Condition
+from boolmodel.core.reasons import Condition
 from boolmodel.texture.descriptor import Feature
 
 

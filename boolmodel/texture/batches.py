@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.windows import CACHE_PIXELS

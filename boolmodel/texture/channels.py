@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.errors import BoolmodelError
 from boolmodel.texture.batches import Images, as_list
 from boolmodel.texture.descriptor import Descriptor, Feature

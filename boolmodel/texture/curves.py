@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints, ratio
+from boolmodel.core.arrays import Array, Floats, Ints, ratio
 from boolmodel.geometry.bitsets import Words, ahead, count, pack_where, pair_starts
 from boolmodel.geometry.minkowski import Functionals, set_functionals
 from boolmodel.texture import layers

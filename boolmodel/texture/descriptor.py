@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import Array, Bools, Floats
-from boolmodel.conventions import Transformer, check_masks_reach_scoring
+from boolmodel.core.arrays import Array, Bools, Floats
+from boolmodel.core.conventions import Transformer, check_masks_reach_scoring
+from boolmodel.core.estimator import Estimator
+from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.estimator import Estimator
-from boolmodel.parallel import parallel_map
 from boolmodel.texture.batches import (
     Batch,
     Images,

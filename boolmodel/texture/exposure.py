@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from boolmodel.arrays import Array
+from boolmodel.core.arrays import Array
 
 FLOATS, LARGE_FLOATS = "floats from 0 to 1", "floats beyond 0 to 1"
 INTEGERS, LARGE_INTEGERS = "integers from 0 to 255", "integers beyond 0 to 255"

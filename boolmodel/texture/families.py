@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from boolmodel.arrays import Bools, Floats
+from boolmodel.core.arrays import Bools, Floats
 from boolmodel.geometry.bitsets import pack
 from boolmodel.texture import contrast, curves, layers, outline
 from boolmodel.texture.curves import Sets

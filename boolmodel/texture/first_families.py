@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats, ratio
+from boolmodel.core.arrays import Bools, Floats, ratio
 from boolmodel.geometry.bitsets import Words
 from boolmodel.texture import curves, layers
 from boolmodel.texture.contrast import hue_contrast, magnitude_ratio

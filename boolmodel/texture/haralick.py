@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, ratio
+from boolmodel.core.arrays import Array, Floats, ratio
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.cooccurrence import Cooccurrence, count_pairs

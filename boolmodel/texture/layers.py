@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.geometry.bitsets import Words, count, pack, pack_where, unpack
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.windows import filter_in_strips, strips

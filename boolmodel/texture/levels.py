@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.geometry.grey import equalized_levels
 from boolmodel.geometry.smoothing import gaussian

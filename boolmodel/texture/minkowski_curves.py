@@ -15,7 +15,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats
+from boolmodel.core.arrays import Bools, Floats
 from boolmodel.texture import families, first_families
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.descriptor import Descriptor, Feature

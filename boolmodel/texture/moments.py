@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints, ratio
+from boolmodel.core.arrays import Array, Floats, Ints, ratio
 
 
 @dataclass(frozen=True, eq=False)

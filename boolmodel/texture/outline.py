@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, ratio
+from boolmodel.core.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.bitsets import ahead, count
 from boolmodel.geometry.windows import strips
 from boolmodel.texture import layers

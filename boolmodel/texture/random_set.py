@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints, ratio
+from boolmodel.core.arrays import Array, Bools, Floats, Ints, ratio
 from boolmodel.errors import check_choice, check_number
 from boolmodel.geometry.objects import measure_objects
 from boolmodel.texture.batches import Batch, as_region, stack, unstack

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats
+from boolmodel.core.arrays import Bools, Floats
 from boolmodel.texture import curves, layers
 from boolmodel.texture.curves import Member, Sets, by_mean_magnitude
 from boolmodel.texture.descriptor import Feature

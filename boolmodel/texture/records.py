@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from boolmodel import registry
-from boolmodel.estimator import Estimator
+from boolmodel.core import registry
+from boolmodel.core.estimator import Estimator
 from boolmodel.texture.channels import PerChannel
 from boolmodel.texture.descriptor import Combined, Descriptor
 

@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.geometry.windows import filter_in_strips, strips
 
 TOP = 2**19

@@ -5,7 +5,7 @@ All are found in a region's interior, and none changes with exposure.
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, ratio
+from boolmodel.core.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.bitsets import Words, count, pack, pack_where
 from boolmodel.geometry.windows import filter_in_strips
 from boolmodel.texture import curves, layers, scales

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.objects import measure_objects
 from boolmodel.geometry.smoothing import gaussian

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.geometry.morphology import fill_holes
 from boolmodel.geometry.windows import filter_in_strips
 

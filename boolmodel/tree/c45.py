@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Ints, first_best
+from boolmodel.core.arrays import Array, Bools, Ints, first_best
+from boolmodel.core.learner import ClassWeight
 from boolmodel.errors import BoolmodelError, check_choice, check_number
-from boolmodel.learner import ClassWeight
 from boolmodel.tree.discretize import DISCRETIZERS
 from boolmodel.tree.encoding import Training
 from boolmodel.tree.growing import Growth, grow, lower_thresholds

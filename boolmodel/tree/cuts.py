@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.tree.entropy import phi
 from boolmodel.tree.frontier import Frontier, Segments, changes, sides
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.arrays import EPSILON, Array, Floats, Ints, first_best
+from boolmodel.core.arrays import EPSILON, Array, Floats, Ints, first_best
 from boolmodel.errors import BoolmodelError, check_choice
 from boolmodel.tree.entropy import information
 from boolmodel.tree.structure import tally

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats, Ints
-from boolmodel.frames import as_table as as_table  # public under this name too
+from boolmodel.core.arrays import Bools, Floats, Ints
+from boolmodel.core.frames import as_table as as_table
 from boolmodel.table import Table
 
 

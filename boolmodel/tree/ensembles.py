@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from boolmodel.arrays import EPSILON, Floats, first_best
+from boolmodel.core.arrays import EPSILON, Floats, first_best
+from boolmodel.core.learner import ClassWeight
+from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.errors import check_choice, check_number
-from boolmodel.learner import ClassWeight
-from boolmodel.parallel import parallel_map, progress
 from boolmodel.tree.encoding import Training
 from boolmodel.tree.growing import Growth, grow
 from boolmodel.tree.learner import TreeLearner

@@ -9,8 +9,8 @@ T, the information, adds up over the branches of a test without any weighting.
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
-from boolmodel.arrays import first_best as first_best  # public under this name too
+from boolmodel.core.arrays import Array, Floats
+from boolmodel.core.arrays import first_best as first_best
 
 
 def phi(x: Array) -> Floats:

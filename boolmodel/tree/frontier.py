@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
+from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.tree.encoding import Training
 from boolmodel.tree.entropy import phi
 

@@ -7,8 +7,8 @@ from itertools import count
 
 import numpy as np
 
-from boolmodel.arrays import EPSILON, Floats, Ints, first_best
-from boolmodel.parallel import progress
+from boolmodel.core.arrays import EPSILON, Floats, Ints, first_best
+from boolmodel.core.parallel import progress
 from boolmodel.tree import splits
 from boolmodel.tree.encoding import Training
 from boolmodel.tree.frontier import Frontier

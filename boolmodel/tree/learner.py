@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
+from boolmodel.core.learner import MAX_WEIGHT, Learner, check_seed
+from boolmodel.core.reasons import Step, Term
 from boolmodel.errors import check_choice, check_number
-from boolmodel.learner import MAX_WEIGHT, Learner, check_seed
-from boolmodel.reasons import Step, Term
 from boolmodel.table import Table
 from boolmodel.tree.records import learner_from_record, learner_to_record
 from boolmodel.tree.rules import contributions, decision_path, rules_text

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from boolmodel.arrays import EPSILON, Floats, Ints
+from boolmodel.core.arrays import EPSILON, Floats, Ints
 from boolmodel.tree.encoding import Training
 from boolmodel.tree.frontier import Segments
 from boolmodel.tree.structure import Cases, Tree, tally

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boolmodel.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
+from boolmodel.core.records import field, numbers, require
 from boolmodel.errors import BoolmodelError
-from boolmodel.records import field, numbers, require
 from boolmodel.tree.structure import LEAF, Tree, tally
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
+from boolmodel.core.reasons import Condition, number_text
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.reasons import Condition, number_text
 from boolmodel.table import Attribute
 from boolmodel.tree.structure import Cases, Tree
 

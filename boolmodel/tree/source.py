@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from boolmodel.arrays import EPSILON
+from boolmodel.core.arrays import EPSILON
 from boolmodel.tree.rules import condition, member_tree, walk
 from boolmodel.tree.views import printable
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import EPSILON, Array, Floats, Ints
+from boolmodel.core.arrays import EPSILON, Array, Floats, Ints
 from boolmodel.tree.cuts import counted_cuts, sorted_cuts
 from boolmodel.tree.discretize import gaps_to_cut
 from boolmodel.tree.entropy import information, phi, two_way_information

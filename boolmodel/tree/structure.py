@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from boolmodel.arrays import EPSILON, Array, Bools, Floats, Ints, first_best
+from boolmodel.core.arrays import EPSILON, Array, Bools, Floats, Ints, first_best
 from boolmodel.tree.entropy import information
 
 LEAF = -1

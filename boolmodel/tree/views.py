@@ -10,7 +10,7 @@ from math import floor, inf
 from typing import TYPE_CHECKING
 from unicodedata import east_asian_width
 
-from boolmodel.arrays import EPSILON
+from boolmodel.core.arrays import EPSILON
 from boolmodel.table import Attribute
 from boolmodel.tree.rules import condition, member_tree, walk
 from boolmodel.tree.structure import Tree

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import boolmodel as bm
-from boolmodel.evaluation.pipeline import TableClassifier
+from boolmodel.classifier.table import TableClassifier
 
 IMAGES, LABELS = bm.sample_textures(8, size=32)
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.evaluation.curves import Calibration, Coverage, Roc
 from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.results import Evaluation

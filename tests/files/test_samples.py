@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from boolmodel.dataset import Sample
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.images import write_image
 from boolmodel.files.samples import load_samples

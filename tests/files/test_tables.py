@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boolmodel.dataset import Dataset, Sample
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files import columns
 from boolmodel.files.export import write_table

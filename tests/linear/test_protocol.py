@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boolmodel import TableClassifier
+from boolmodel.core.estimator import clone
+from boolmodel.core.learner import Learner
+from boolmodel.core.registry import find
 from boolmodel.errors import BoolmodelError
-from boolmodel.estimator import clone
-from boolmodel.learner import Learner
 from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree
-from boolmodel.registry import find
 from boolmodel.table import Table
 from tests.tree.damage import damaged
 from tests.tree.tables import problems, random_problem

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from boolmodel.evaluation.selection import single_linkage
+from boolmodel.classifier.selection import single_linkage
 from boolmodel.report.diagrams import bar_chart, dendrogram_chart, leaf_order
 from boolmodel.report.plots import COLOURS
 

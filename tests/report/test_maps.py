@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from boolmodel import BoolmodelError, RandomSet, TextureClassifier
-from boolmodel.classifier import sliding
 from boolmodel.classifier.appearance import appearance, brightness_and_structure
 from boolmodel.errors import Note
 from boolmodel.files.images import read_image, write_image
 from boolmodel.germgrain.simulate import grey_texture, simulate_discs
+from boolmodel.maps import sliding
 from boolmodel.regions.windows import window_positions
 from boolmodel.report import maps
 from boolmodel.report.overlays import CYAN, YELLOW

@@ -20,7 +20,7 @@ from boolmodel import (
     sample_textures,
 )
 from boolmodel.classifier.examples import as_dataset
-from boolmodel.reasons import Condition, Step, Term
+from boolmodel.core.reasons import Condition, Step, Term
 from boolmodel.report.grouping import grouped
 from boolmodel.report.illustration import MEDIUM, explanation_sheet, reason_tiles
 from boolmodel.report.reasons import Reason, explain, explain_row

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, Note
-from boolmodel.frames import as_table
 from boolmodel.table import Table
 from boolmodel.tree.c45 import C45
 from tests.tree.tables import DAYS, OUTLOOKS, PLAY, WEATHER

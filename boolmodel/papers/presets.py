@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from boolmodel.evaluation.pipeline import TableClassifier
+from boolmodel.classifier.table import TableClassifier
 from boolmodel.texture.descriptor import Descriptor
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
 from boolmodel.texture.random_set import RandomSet

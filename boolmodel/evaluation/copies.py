@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from boolmodel.arrays import Ints
-from boolmodel.dataset import Dataset
+from boolmodel.core.arrays import Ints
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import note
 from boolmodel.evaluation.near_copies import near_copies
 from boolmodel.evaluation.relatives import equal_rows, first_alike, linked, numbered

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats
-from boolmodel.learner import ClassWeight, Learner
+from boolmodel.core.arrays import Floats
+from boolmodel.core.learner import ClassWeight, Learner
 
 
 class Guest(Learner):

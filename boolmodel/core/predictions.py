@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel import registry
-from boolmodel.arrays import Array, Floats, Ints
-from boolmodel.dataset import Sample
+from boolmodel.core import registry
+from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
 
 NO_CLASS = -1

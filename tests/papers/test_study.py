@@ -7,13 +7,13 @@ import pytest
 
 from boolmodel import TableClassifier, sample_textures
 from boolmodel.classifier.examples import as_dataset
-from boolmodel.estimator import clone
-from boolmodel.evaluation import study as mechanism
-from boolmodel.evaluation.conditions import Draw, plan_conditions
-from boolmodel.evaluation.papers import BASIC, hep2_study, polyp_study
-from boolmodel.evaluation.presets import PAPER_TREE, PRESETS
-from boolmodel.evaluation.study import Trial, run_trials
-from boolmodel.evaluation.validation import validate
+from boolmodel.classifier.runs import validate
+from boolmodel.cli.studies import study as mechanism
+from boolmodel.core.estimator import clone
+from boolmodel.papers.conditions import Draw, plan_conditions
+from boolmodel.papers.experiments import BASIC, hep2_study, polyp_study
+from boolmodel.papers.presets import PAPER_TREE, PRESETS
+from boolmodel.papers.study import Trial, run_trials
 from boolmodel.table import Table
 from boolmodel.texture.random_set import RandomSet
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Ints, to_python
+from boolmodel.core.arrays import Array, Ints, to_python
+from boolmodel.core.frames import is_missing
 from boolmodel.errors import BoolmodelError, raise_all
-from boolmodel.frames import is_missing
 
 MAX_CLASSES = 1_000
 

@@ -11,16 +11,16 @@ from itertools import combinations
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints, first_best
-from boolmodel.estimator import clone
+from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.estimator import clone
+from boolmodel.core.learner import Learner
+from boolmodel.core.parallel import progress
 from boolmodel.evaluation.calibration import best_temperature
 from boolmodel.evaluation.folds import deal
 from boolmodel.evaluation.relatives import equal_rows, numbered
 from boolmodel.evaluation.scores import Scores, standard_error, units_per_class
-from boolmodel.learner import Learner
 from boolmodel.linear.clouds import SHRINKAGE, Clouds
 from boolmodel.linear.scores import NormalScores
-from boolmodel.parallel import progress
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import CONFOUNDERS
 from boolmodel.texture.offer import declaration

@@ -6,7 +6,7 @@ value beyond a fence is an outlier.
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.table import Table
 
 TREATMENTS = ("clip", "missing")

@@ -23,7 +23,7 @@ BUILT_IN = {
     "discriminant": "boolmodel.linear.discriminant:Discriminant",
     "sum-tree": "boolmodel.linear.sum_tree:SumTree",
     "committee": "boolmodel.linear.committee:Committee",
-    "table-classifier": "boolmodel.evaluation.pipeline:TableClassifier",
+    "table-classifier": "boolmodel.classifier.table:TableClassifier",
     "texture-classifier": "boolmodel.classifier.model:TextureClassifier",
 }
 RENDERERS = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from boolmodel import BoolmodelError, RandomSet
-from boolmodel.evaluation.slices import SliceChoice, choose_slices, raggedness
+from boolmodel.papers.slices import SliceChoice, choose_slices, raggedness
 from boolmodel.table import Table
 
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from boolmodel.arrays import Array, Bools, Floats, Ints, first_best
-from boolmodel.dataset import Dataset
+from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.estimator import Classifier
+from boolmodel.core.frames import as_table, given_names
+from boolmodel.core.labels import check_classes, encode_labels
+from boolmodel.core.reasons import Step
+from boolmodel.core.records import field, require, texts
 from boolmodel.errors import BoolmodelError, check_choice, check_number, note, raise_all
-from boolmodel.estimator import Classifier
-from boolmodel.frames import as_table, given_names
-from boolmodel.labels import check_classes, encode_labels
-from boolmodel.reasons import Step
-from boolmodel.records import field, require, texts
 from boolmodel.table import Attribute, Table
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None

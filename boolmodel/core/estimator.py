@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from boolmodel import registry
-from boolmodel.arrays import to_python
-from boolmodel.conventions import Routed
+from boolmodel.core import registry
+from boolmodel.core.arrays import to_python
+from boolmodel.core.conventions import Routed
+from boolmodel.core.records import field, require
 from boolmodel.errors import BoolmodelError
-from boolmodel.records import field, require
 
 E = TypeVar("E", bound="Estimator")
 

@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
-from boolmodel.columns import choose_group, may_be_source, without_identifiers
-from boolmodel.dataset import Dataset
+from boolmodel.core.arrays import Array, Floats
+from boolmodel.core.columns import choose_group, may_be_source, without_identifiers
+from boolmodel.core.dataset import Dataset
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.table import Attribute, Table
 

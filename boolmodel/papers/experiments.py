@@ -1,13 +1,13 @@
-"""The experiments of Perner's two papers, as data for `boolmodel.evaluation.study`."""
+"""The experiments of Perner's two papers, as data for `boolmodel.papers.study`."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from boolmodel.estimator import clone
-from boolmodel.evaluation.conditions import Draw
-from boolmodel.evaluation.presets import PRESETS
-from boolmodel.evaluation.slices import CANDIDATES
-from boolmodel.evaluation.study import Experiment, Point, Source, Study, Trial
+from boolmodel.core.estimator import clone
+from boolmodel.papers.conditions import Draw
+from boolmodel.papers.presets import PRESETS
+from boolmodel.papers.slices import CANDIDATES
+from boolmodel.papers.study import Experiment, Point, Source, Study, Trial
 from boolmodel.texture.descriptor import Descriptor
 from boolmodel.texture.haralick import Haralick
 from boolmodel.texture.random_set import FEATURE_SETS

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.arrays import Floats, Ints
+from boolmodel.core.arrays import Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.components import union_find
 from boolmodel.table import Table

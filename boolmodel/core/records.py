@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.errors import BoolmodelError
 
 

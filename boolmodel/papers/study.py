@@ -5,7 +5,7 @@
     condition    which rows are drawn, and whether the folds are random or keep groups apart
 
 Within a repeat, all trials meet the same rows and folds. The two papers' studies are listed in
-`boolmodel.evaluation.papers`.
+`boolmodel.papers.experiments`.
 """
 
 import re
@@ -18,14 +18,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
-from boolmodel.estimator import clone
-from boolmodel.evaluation.conditions import Condition, Draw
-from boolmodel.evaluation.pipeline import TableClassifier
-from boolmodel.evaluation.presets import PAPER_TREE
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.estimator import clone
+from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.evaluation.scores import Scores
-from boolmodel.evaluation.slices import compare_slices
-from boolmodel.parallel import parallel_map, progress
+from boolmodel.papers.conditions import Condition, Draw
+from boolmodel.papers.presets import PAPER_TREE
+from boolmodel.papers.slices import compare_slices
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import Descriptor
 

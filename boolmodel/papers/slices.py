@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Ints, ratio
+from boolmodel.classifier.runs import check_labels
+from boolmodel.classifier.tuning import InnerFolds
+from boolmodel.core.arrays import Ints, ratio
+from boolmodel.core.estimator import clone
 from boolmodel.errors import BoolmodelError
-from boolmodel.estimator import clone
-from boolmodel.evaluation.presets import PAPER_TREE
 from boolmodel.evaluation.relatives import per_row
-from boolmodel.evaluation.tuning import InnerFolds
-from boolmodel.evaluation.validation import check_labels
+from boolmodel.papers.presets import PAPER_TREE
 from boolmodel.table import Table
 from boolmodel.texture.batches import Images, as_list
 from boolmodel.texture.random_set import RandomSet

@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
 from boolmodel.classifier.answering import needs_of
 from boolmodel.classifier.appearance import appearance, brightness_and_structure
 from boolmodel.classifier.cutouts import checked_zoom
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.profile import NO_MASK
-from boolmodel.dataset import Appearance, Dataset, Sample
+from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.dataset import Appearance, Dataset, Sample
+from boolmodel.core.parallel import parallel_map, progress
+from boolmodel.core.predictions import NO_CLASS
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.parallel import parallel_map, progress
-from boolmodel.predictions import NO_CLASS
 from boolmodel.regions.matching import SAME_SIZE, scaled
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import cut_windows, window_positions

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.arrays import Ints
+from boolmodel.core.arrays import Ints
 from boolmodel.evaluation.folds import Folds, make_folds
 from boolmodel.evaluation.relatives import linked, numbered
 

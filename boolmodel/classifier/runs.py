@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Array, Floats, Ints
-from boolmodel.dataset import Dataset
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.estimator import clone
+from boolmodel.core.labels import encode_labels
+from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.errors import BoolmodelError
-from boolmodel.estimator import clone
 from boolmodel.evaluation.folds import Folds
-from boolmodel.evaluation.pipeline import TableClassifier
 from boolmodel.evaluation.results import Evaluation, Run
-from boolmodel.labels import encode_labels
-from boolmodel.parallel import parallel_map, progress
 from boolmodel.table import Table
 
 MOST_TASKS = 32

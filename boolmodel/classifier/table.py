@@ -6,30 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel import registry
-from boolmodel.arrays import Array, Floats, Ints, to_python
-from boolmodel.dataset import Dataset
-from boolmodel.errors import check_choice, check_number
-from boolmodel.estimator import Classifier, clone
-from boolmodel.evaluation.calibration import tempered
-from boolmodel.evaluation.guests import Guest, accepted
-from boolmodel.evaluation.outliers import TREATMENTS, box_plot_fences, fenced
-from boolmodel.evaluation.relatives import per_row
-from boolmodel.evaluation.selection import preselect
-from boolmodel.evaluation.tuning import (
+from boolmodel.classifier.guests import Guest, accepted
+from boolmodel.classifier.outliers import TREATMENTS, box_plot_fences, fenced
+from boolmodel.classifier.selection import preselect
+from boolmodel.classifier.tuning import (
     InnerFolds,
     best_tree,
     inner_sample,
     misleading_families,
     without,
 )
-from boolmodel.frames import as_table, given_names, groups_in
-from boolmodel.labels import encode_labels
-from boolmodel.learner import Learner, accuracy, check_seed, labels_of
+from boolmodel.core import registry
+from boolmodel.core.arrays import Array, Floats, Ints, to_python
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.estimator import Classifier, clone
+from boolmodel.core.frames import as_table, given_names, groups_in
+from boolmodel.core.labels import encode_labels
+from boolmodel.core.learner import Learner, accuracy, check_seed, labels_of
+from boolmodel.core.records import field, matrix, require, texts, with_nulls
+from boolmodel.errors import check_choice, check_number
+from boolmodel.evaluation.calibration import tempered
+from boolmodel.evaluation.relatives import per_row
 from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree
-from boolmodel.records import field, matrix, require, texts, with_nulls
 from boolmodel.table import Attribute, Table
 from boolmodel.texture.offer import offered
 from boolmodel.tree.c45 import C45

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.arrays import Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.table import Attribute, Table
 
