@@ -21,7 +21,7 @@ import numpy as np
 
 import boolmodel as bm
 from boolmodel.files.images import write_image
-from boolmodel.geometry.smoothing import gaussian
+from boolmodel.geometry.resampling import gaussian
 from boolmodel.table import Table
 
 # Frozen DINOv2-small features with a discriminant, on the same folds. It was measured once.

@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_limits
 import boolmodel as bm
 from boolmodel.files.images import write_image
 from boolmodel.geometry.grey import to_grey
-from boolmodel.geometry.smoothing import gaussian
+from boolmodel.geometry.resampling import gaussian
 
 SLICES = 12
 EQUAL = "equal results", partial(np.allclose, rtol=1e-4, atol=1e-4)

@@ -20,7 +20,7 @@ import numpy as np
 
 from boolmodel import minkowski_functionals, simulate_balls
 from boolmodel.files.images import read_volume
-from boolmodel.geometry.volumes import euler_number
+from boolmodel.geometry.minkowski import euler_number
 from boolmodel.germgrain.correlation import covariance_map, ring_means
 
 

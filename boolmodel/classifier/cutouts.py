@@ -12,7 +12,7 @@ from boolmodel.errors import BoolmodelError
 from boolmodel.evaluation.fingerprints import fingerprint
 from boolmodel.files.images import channel_index
 from boolmodel.files.samples import Channels, load_samples
-from boolmodel.regions.matching import (
+from boolmodel.regions.cutting import (
     field_cells,
     field_side,
     field_zoom,

@@ -8,8 +8,8 @@ import numpy as np
 
 from boolmodel.core.arrays import Floats, Ints
 from boolmodel.errors import BoolmodelError
+from boolmodel.geometry.blocks import strips
 from boolmodel.geometry.components import union_find
-from boolmodel.geometry.windows import strips
 
 
 def numbered(keys: Iterable[Hashable]) -> Ints:

@@ -11,8 +11,7 @@ from boolmodel.files.images import read_image, read_pixel_size, read_volume
 from boolmodel.files.masks import interpret_mask, read_mask
 from boolmodel.files.tiff_metadata import layer_spacing
 from boolmodel.geometry.binary import has_two_values
-from boolmodel.geometry.grey import to_grey
-from boolmodel.regions.threshold import otsu_threshold
+from boolmodel.geometry.grey import otsu_threshold, to_grey
 
 OTSU_PIXELS = 2**24  # A larger volume gives its threshold from evenly spaced layers.
 

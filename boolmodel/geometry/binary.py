@@ -1,22 +1,28 @@
-"""Binary images and volumes: check them, and cut them into slabs. A voxel is a pixel too."""
+"""Binary images and volumes, as arrays and as bit sets. A voxel is called a pixel too.
+
+In a bit set the rows of an image are concatenated, and each pixel takes one bit of a 64-bit word.
+Intersection is then `&`, and area is a bit count, so one instruction processes 64 pixels. A stack
+of sets of shape (..., h, w) becomes words of shape (..., ceil(h w / 64)).
+"""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
+from boolmodel.geometry.blocks import CACHE_PIXELS, slabs
 
-SLAB_PIXELS = 2**19
-"""So many pixels, with the arrays derived from them, stay in a processor's cache."""
+Words: TypeAlias = Array  # of unsigned 64-bit integers
 
 
 def checked(binary: ArrayLike, mask: ArrayLike | None) -> tuple[Array, Array | None]:
-    """Return an image or volume and its mask as arrays, uncopied; refuse one that is not binary.
+    """Validate a binary image or volume and its mask, and return them as arrays without copying.
 
-    Inside the mask, a binary array holds 0 and at most one other number. The hidden pixels of a
-    NumPy masked array lie outside the mask.
+    Inside the mask, a binary array holds 0 and at most one other number. The masked pixels of a
+    NumPy masked array count as outside the mask.
     """
     image = np.asarray(binary)
     if image.ndim not in (2, 3) or image.dtype.kind not in "biuf":
@@ -71,12 +77,6 @@ def split_pixels(binary: ArrayLike, mask: ArrayLike | None) -> tuple[Bools, Bool
     return covered, (inside != 0) ^ covered
 
 
-def slabs(shape: Sequence[int]) -> list[slice]:
-    """Cache-sized ranges of the first axis."""
-    step = max(SLAB_PIXELS // max(int(np.prod(shape[1:])), 1), 1)
-    return [slice(top, top + step) for top in range(0, shape[0], step)]
-
-
 def shifted_pair(image: Array, step: Sequence[int]) -> tuple[Array, Array]:
     """Two views: the first and the second pixels of all pairs `step` apart along the last axes."""
 
@@ -85,3 +85,64 @@ def shifted_pair(image: Array, step: Sequence[int]) -> tuple[Array, Array]:
         return image[(..., *cuts)]
 
     return view(-1), view(+1)
+
+
+def pack(sets: Array) -> Words:
+    """Pack the last two axes. Pixel k of the flattened image is bit k % 64 of word k // 64.
+
+    >>> pack(np.array([[True, False], [True, True]])).tolist()
+    [13]
+    """
+    octets = np.packbits(sets.reshape(*sets.shape[:-2], -1), axis=-1, bitorder="little")
+    words = np.zeros((*octets.shape[:-1], -(-octets.shape[-1] // 8)), "<u8")
+    words.view(np.uint8)[..., : octets.shape[-1]] = octets
+    return words
+
+
+def pack_where(compare: np.ufunc, images: Array, bounds: Array) -> Words:
+    """Threshold and pack: the sets `compare(images, bound)` for each bound, as (bounds, n, words).
+
+    `images` is (n, h, w), and `bounds` is (bounds, n) or (bounds, 1).
+    """
+    bounds = bounds.astype(images.dtype)[..., None, None]
+    if images.size <= CACHE_PIXELS:
+        return pack(compare(images, bounds))
+    return np.array([pack(compare(images, bound)) for bound in bounds])
+
+
+def unpack(words: Words, height: int, width: int) -> Bools:
+    """The inverse of `pack`: boolean arrays of shape (..., height, width)."""
+    octets = np.ascontiguousarray(words, "<u8").view(np.uint8)
+    bits = np.unpackbits(octets, axis=-1, count=height * width, bitorder="little")
+    return bits.view(bool).reshape(*words.shape[:-1], height, width)
+
+
+def count(words: Words) -> Array:
+    """The number of pixels in each set."""
+    pixels: Array = np.add.reduce(np.bitwise_count(words), -1, np.int64)
+    return pixels
+
+
+def ahead(words: Words, steps: int) -> Words:
+    """Shift packed sets: pixel k of the result is pixel k + `steps` of the flattened image.
+
+    The offset (down, right) is `down * width + right` steps. An offset that leaves the image wraps
+    round to another pixel; `pair_starts` gives the pixels for which it does not.
+
+    >>> ahead(pack(np.array([[True, False], [True, True]])), 2).astype(np.uint8).tolist()
+    [3]
+    """
+    flat = words.ravel()
+    whole, bits = divmod(steps, 64)
+    whole %= len(flat)
+    turned = np.concatenate((flat[whole:], flat[: whole + 1]))
+    seen: Words = turned[:-1] >> bits
+    seen |= turned[1:] << (64 - bits)
+    return seen.reshape(words.shape)
+
+
+def pair_starts(mask: Words, shape: tuple[int, ...], offset: tuple[int, int]) -> Words:
+    """The pixels of a mask whose partner at the offset (down, right) is in the mask too."""
+    has_partner = np.zeros(shape, bool)
+    shifted_pair(has_partner, offset)[0][:] = True
+    return mask & ahead(mask, offset[0] * shape[1] + offset[1]) & pack(has_partner)

@@ -1,16 +1,36 @@
-"""Connected components, by union-find over runs.
+"""Connected components: their labels, areas, contour lengths and bounding boxes.
 
 A *run* is a stretch of equal pixels in one row. An *object* is a connected region of one non-zero
-value. Since equality is all that is asked of the values, one pass labels the objects of every slice
-of a sliced image, and of every image in a stack.
+value, found by union-find over runs. Values are only compared for equality, so one pass labels the
+objects of every grey level, and of every image in a stack.
+
+Connectivity and contour length are both read from 2x2 windows, whose corners are named
+
+    a b
+    c d
+
+A *framed* image has a border of zeros. It can be flattened, because a window that wraps from one
+row to the next holds only border. Likewise, a stack of framed images acts as one tall image.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Ints
-from boolmodel.geometry.windows import corners
+from boolmodel.geometry.blocks import strips
+
+
+def corners(framed: Array) -> tuple[Array, Array, Array, Array]:
+    """The corners a, b, c, d of all windows, as flat views. Window k has pixel k as its corner a.
+
+    >>> [corner.tolist() for corner in corners(np.array([[1, 2], [3, 4]]))]
+    [[1], [2], [3], [4]]
+    """
+    width = framed.shape[-1]
+    pixels = framed.ravel()
+    return pixels[: -width - 1], pixels[1:-width], pixels[width:-1], pixels[width + 1 :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +57,11 @@ class LabelledRuns:
 
 
 def union_find(count: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
-    """Group `count` items, given that item `first[k]` is linked with item `second[k]`.
+    """The connected components of a graph of `count` items, with edges `first[k]`, `second[k]`.
 
-    Returns each item's group and each group's lowest item. All links are worked at once. In a round
-    every root hooks on to the lowest root that it is linked with. A root that neither hooks nor is
-    hooked on to has a lower neighbour next time, so two rounds at least halve the unfinished roots.
+    Returns each item's component and each component's lowest item. All edges are processed at once:
+    in each round, every root is attached to the lowest root that it shares an edge with. Any two
+    rounds at least halve the number of unfinished roots.
 
     >>> [part.tolist() for part in union_find(5, np.array([1, 4]), np.array([4, 2]))]
     [[0, 1, 1, 2, 1], [0, 1, 3]]
@@ -51,19 +71,19 @@ def union_find(count: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
     while len(first):
         hooked = np.maximum(first, second)
         np.minimum.at(parent, hooked, np.minimum(first, second))
-        _jump_to_roots(parent, hooked)
+        compress_paths(parent, hooked)
         first, second = parent.take(first), parent.take(second)
         apart = np.flatnonzero(first != second)
         first, second = first.take(apart), second.take(apart)
-    _jump_to_roots(parent, items)
+    compress_paths(parent, items)
     roots = np.flatnonzero(parent == items)
     group = np.empty_like(parent)
     group[roots] = np.arange(len(roots))
     return group.take(parent), roots
 
 
-def _jump_to_roots(parent: Ints, items: Ints) -> None:
-    """Point `items` straight at their roots. Each jump to the grandparent halves the way there."""
+def compress_paths(parent: Ints, items: Ints) -> None:
+    """Point `items` directly at their roots, in place. Each round halves their distance to them."""
     above = parent.take(items)
     while len(items):
         higher = parent.take(above)
@@ -76,7 +96,7 @@ def _jump_to_roots(parent: Ints, items: Ints) -> None:
 
 
 def _runs_at(pixels: Ints, start: Ints, begins: Bools) -> Ints:
-    """The runs of some pixels: by searching if they are few, and else from a map of all."""
+    """The run of each given pixel: by binary search for few pixels, else by a lookup table."""
     if len(pixels) * 16 < start[-1]:
         return np.searchsorted(start, pixels, side="right") - 1
     return np.subtract(np.cumsum(begins, dtype=np.int32).take(pixels), 1, dtype=np.intp)
@@ -120,3 +140,119 @@ def label(image: Array, connectivity: int = 8) -> Ints:
     number = np.cumsum(is_object, dtype=np.int32) * is_object
     labels: Ints = np.repeat(number[runs.region], runs.length).reshape(framed.shape)
     return labels[1:-1, 1:-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Some objects of an image, one entry each."""
+
+    start: Ints  # the flat index of one of its pixels
+    area: Array  # pixels
+    contour: Array  # pixel widths
+
+
+def chain_steps(framed: Array, connectivity: int) -> tuple[Array, Array]:
+    """Count the straight and the diagonal steps of Freeman's chain code at each (flat) pixel.
+
+    No contour needs to be traced. The chain steps between two neighbouring pixels of an object once
+    for each side of the pair that borders on the background, which a 2x2 window shows:
+
+        # #   one straight      # #   one diagonal      # .   two diagonal steps, there and
+        . .   step              # .   step              . #   back; none if 4-connected
+
+    The step is counted on the first pixel of the pair. The contours of holes are included.
+    """
+    a, b, c, d = corners(framed)
+    ab, ac, ad, bc, bd, cd = a == b, a == c, a == d, b == c, b == d, c == d
+    straight, diagonal = np.zeros((2, *framed.shape), np.uint8)
+    on_a, on_b, on_c, _ = corners(straight)
+    on_a += (ab ^ ac) & ~ad  # along the top or down the left
+    on_b += bd & ~ab & ~bc  # down the right
+    on_c += cd & ~ac & ~bc  # along the bottom
+    on_a, on_b, _, _ = corners(diagonal)
+    for steps, pair, one_side, other_side in (on_a, ad, ab, ac), (on_b, bc, ab, bd):
+        joined = pair if connectivity == 8 else pair & (one_side | other_side)
+        steps += joined & ~one_side
+        steps += joined & ~other_side
+    return straight.ravel(), diagonal.ravel()
+
+
+def measure_objects(framed: Array, connectivity: int = 8) -> Iterator[Objects]:
+    """Yield the areas and contour lengths of the objects of a framed image, strip by strip.
+
+    The contour length is u = straight steps + sqrt(2) * diagonal steps: 0 for one pixel, 2 for two
+    in a row, 8 for a 3x3 block.
+
+    Successive strips share a row. An object that touches a shared row may continue in the next
+    strip, so its pieces are held back and joined at the end.
+
+    >>> (objects,) = measure_objects(np.pad([[1, 1, 0, 2]], 1))
+    >>> objects.area.tolist(), objects.contour.tolist()
+    ([2.0, 1.0], [2.0, 0.0])
+    """
+    width = framed.shape[1]
+    pieces: list[Objects] = []
+    seams: list[Ints] = []  # per strip: the piece under each object pixel of its top, bottom row
+    pending = 0
+    for rows in strips(framed, overlap=1):
+        strip = framed[rows]
+        runs = connected_runs(strip, connectivity)
+        straight, diagonal = map(runs.totals, chain_steps(strip, connectivity))
+        count = len(runs.region_start)
+        # The bottom row's area is left to the next strip, whose top row it is.
+        last_row = strip.size - width
+        area = np.bincount(runs.region, runs.length * (runs.start < last_row), count)
+        contour = np.bincount(runs.region, straight + np.sqrt(2) * diagonal, count)
+        start = runs.region_start + rows.start * width
+
+        top = runs.region_at(np.flatnonzero(strip[0]))
+        bottom = runs.region_at(np.flatnonzero(strip[-1]) + last_row)
+        cut = np.union1d(top, bottom)
+        pieces.append(Objects(start[cut], area[cut], contour[cut]))
+        seams += [pending + np.searchsorted(cut, row) for row in (top, bottom)]
+        pending += len(cut)
+
+        is_whole = strip.ravel()[runs.region_start] != 0
+        is_whole[cut] = False
+        whole = np.flatnonzero(is_whole)
+        yield Objects(start[whole], area[whole], contour[whole])
+    if pending:
+        yield _join_pieces(pieces, np.concatenate(seams[0::2]), np.concatenate(seams[1::2]))
+
+
+def _join_pieces(pieces: list[Objects], below: Ints, above: Ints) -> Objects:
+    """Add up the pieces that share a pixel: piece `below[k]` with piece `above[k]`."""
+    start = np.concatenate([piece.start for piece in pieces])
+    area = np.concatenate([piece.area for piece in pieces])
+    contour = np.concatenate([piece.contour for piece in pieces])
+    whole, first_piece = union_find(len(start), below, above)
+    return Objects(start[first_piece], np.bincount(whole, area), np.bincount(whole, contour))
+
+
+def on_frame(labels: Array) -> Array:
+    """The values that occur in the outermost rows and columns."""
+    return np.unique(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))
+
+
+def bounding_boxes(labels: Array) -> dict[int, tuple[int, int, int, int]]:
+    """Return the box around each non-zero label, in rising order of the labels.
+
+    A box is (top, left, bottom, right). As in a slice, the bottom and right are just outside it.
+
+    >>> bounding_boxes(np.array([[0, 7, 7], [2, 0, 7]]))
+    {2: (1, 0, 2, 1), 7: (0, 1, 2, 3)}
+    """
+    # Only the first and the last pixel of a horizontal run can widen a box.
+    flat, width = np.ravel(labels), labels.shape[1]
+    begins = np.r_[True, flat[1:] != flat[:-1]]
+    begins[::width] = True
+    starts = np.flatnonzero(begins)
+    ends, found = np.r_[starts[1:], flat.size], flat[starts].astype(np.int64)
+    runs = np.flatnonzero(found)
+    if not len(runs):
+        return {}
+    runs = runs[np.argsort(found[runs], kind="stable")]
+    values, each = np.unique(found[runs], return_index=True)
+    first = np.minimum.reduceat(np.column_stack(np.divmod(starts[runs], width)), each)
+    last = np.maximum.reduceat(np.column_stack(np.divmod(ends[runs] - 1, width)), each)
+    return dict(zip(values.tolist(), map(tuple, np.c_[first, last + 1].tolist()), strict=True))

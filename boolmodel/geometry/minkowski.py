@@ -1,26 +1,37 @@
-"""The Minkowski functionals of a set in the plane: area, boundary length and Euler number.
+"""The Minkowski functionals of a binary image or volume.
 
-All three are additive, so each is a sum over 2x2 windows of a number that depends only on what the
-window shows. With the corners named
+    image     area, boundary length, Euler number
+    volume    volume, surface, integral of mean curvature, Euler number
 
-    a b
-    c d
-
-each functional is therefore a count of windows, such as those in which a and b differ.
+All are additive, so each is a sum, over the 2x2 or 2x2x2 windows, of a weight that depends only on
+the pattern in the window (Lang, Ohser and Hilfer 2001). Images are counted on bit sets, many at a
+time, with the corners a, b above c, d. Volumes are counted by a histogram of the 256 patterns, in
+which corner (z, y, x) is bit z + 2 y + 4 x.
 
 Only windows wholly inside the mask are counted, so the edge of the mask is never boundary.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.core.arrays import Array, Bools, Floats, ratio
-from boolmodel.geometry.binary import checked
-from boolmodel.geometry.bitsets import Words, ahead, count, pack
-from boolmodel.geometry.volumes import volume_functionals
+from boolmodel.core.arrays import Array, Floats, Ints, ratio
+from boolmodel.core.parallel import progress
+from boolmodel.geometry.binary import (
+    Words,
+    ahead,
+    checked,
+    count,
+    is_set,
+    pack,
+    shifted_pair,
+    slabs,
+)
 
 # What a window adds to each sum. The columns are the windows that hold one pixel or three; three;
 # four; a row; a column; a diagonal; and those in which a and d differ.
@@ -39,6 +50,15 @@ _WEIGHTS = np.array(
 )
 
 
+BLOCK_VOXELS = 2**17
+CORNERS = np.array([(z, y, x) for x, y, z in product((0, 1), repeat=3)])
+DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+"""The 13 directions that join two corners: 3 edges, 6 face diagonals and 4 space diagonals."""
+
+NEAREST_SHARE = {1: 0.0915558, 2: 0.0739613, 3: 0.0703913}
+"""The share of all lines in space that lie nearest to one direction, by its squared length."""
+
+
 @dataclass(frozen=True, eq=False)
 class Functionals:
     """Densities, per unit area of the mask. All are 0 where the mask holds no window."""
@@ -47,6 +67,16 @@ class Functionals:
     boundary: Floats  # pixel widths per pixel
     euler: Floats  # objects minus holes per pixel; objects 8-connected
     anisotropy: Floats  # 0 if the boundary runs in all directions alike, about 1 for stripes
+
+
+@dataclass(frozen=True, eq=False)
+class VolumeFunctionals:
+    """Densities, per unit volume of the mask. All are 0 where the mask holds no window."""
+
+    volume: float  # 0..1
+    surface: float  # voxel faces per voxel
+    mean_curvature: float  # its integral over the surface, in voxel widths per voxel
+    euler: float  # objects - tunnels + cavities per voxel; objects 26-connected
 
 
 def set_functionals(sets: Words, mask: Words, width: int) -> Functionals:
@@ -85,16 +115,6 @@ def set_functionals(sets: Words, mask: Words, width: int) -> Functionals:
     return Functionals(pixels / 4, np.pi / 2 * mean_rate, quarter_turns / 4, anisotropy)
 
 
-def threshold_functionals(ranks: Array, masks: Bools, levels: int) -> Functionals:
-    """The functionals of the sets {rank >= t}, t = 1 .. levels - 1, each as (n, levels - 1).
-
-    `ranks` is (n, h, w), of values 0 .. levels - 1.
-    """
-    ranks, masks = (np.pad(images, ((0, 0), (1, 1), (1, 1))) for images in (ranks, masks))
-    sets = np.stack([pack(ranks >= t) for t in range(1, levels)], axis=1)
-    return set_functionals(sets, pack(masks)[:, None], ranks.shape[2])
-
-
 def minkowski_functionals(binary: ArrayLike, mask: ArrayLike | None = None) -> Any:
     """The Minkowski functionals of a binary image or volume, as densities in pixel units.
 
@@ -115,5 +135,123 @@ def minkowski_functionals(binary: ArrayLike, mask: ArrayLike | None = None) -> A
     if image.ndim == 3:
         return volume_functionals(image, inside)
     inside = np.ones(image.shape, bool) if inside is None else inside != 0
-    one = threshold_functionals(image[None], inside[None], 2)
-    return Functionals(one.area[0, 0], one.boundary[0, 0], one.euler[0, 0], one.anisotropy[0, 0])
+    one = set_functionals(pack(np.pad(image, 1))[None], pack(np.pad(inside, 1)), image.shape[1] + 2)
+    return Functionals(one.area[0], one.boundary[0], one.euler[0], one.anisotropy[0])
+
+
+def volume_functionals(binary: Array, mask: Array | None) -> VolumeFunctionals:
+    """The functionals of a volume, which is read block by block and never copied."""
+    counts = np.zeros(256, int)
+    depth, height, width = binary.shape
+    # Blocks that are thick in both directions share few voxels, and these stay in the cache.
+    side = max(math.isqrt(BLOCK_VOXELS // max(width, 1)), 1)
+    tops = range(0, depth - 1, side)
+    for z in progress(tops, "slabs", len(tops)):
+        for y in range(0, height - 1, side):
+            block = np.s_[z : z + side + 1, y : y + side + 1]
+            counts += _pattern_counts(binary[block], None if mask is None else mask[block])
+    return VolumeFunctionals(*(_pattern_weights() @ counts / max(counts.sum(), 1)).tolist())
+
+
+def euler_number(binary: ArrayLike, mask: ArrayLike | None = None) -> int:
+    """The Euler number of an image or volume, taking everything outside it as background.
+
+    In an image it is objects - holes, with objects 8-connected. In a volume it is objects -
+    tunnels + cavities, with objects 26-connected. Unlike the density, it counts an object that
+    the frame or the mask cuts as a whole one. That is scikit-image's convention.
+
+    >>> euler_number([[1, 1, 1, 0, 1], [1, 0, 1, 0, 0], [1, 1, 1, 0, 1]])
+    2
+    """
+    image, inside = checked(binary, mask)
+    if image.ndim == 2:  # One layer of voxels has the Euler number of its image.
+        image, inside = image[None], None if inside is None else inside[None]
+    counts = np.zeros(256, int)
+    last_layer = np.zeros(np.add(image.shape[1:], 2), bool)
+    for part in slabs(image.shape):
+        shown = is_set(image[part]) if inside is None else np.logical_and(image[part], inside[part])
+        framed = np.pad(shown, [(1, int(part.stop >= len(image))), (1, 1), (1, 1)])
+        framed[0], last_layer = last_layer, framed[-1]
+        counts += _pattern_counts(framed, None)
+    return round(float(_pattern_weights()[-1] @ counts))
+
+
+def _pattern_counts(slab: Array, inside: Array | None) -> Ints:
+    """How often each pattern occurs among the windows that lie wholly inside."""
+    patterns = _patterns(slab).ravel()
+    if inside is not None:
+        patterns = patterns.compress(_patterns(inside).ravel() == 255)
+    # Most windows are empty or full, and are counted much faster apart from the others. Adding 1
+    # to a byte turns 255 into 0, so one comparison finds both.
+    counts = np.bincount(patterns.compress(patterns + 1 > 1), minlength=256)
+    counts[0] = patterns.size - np.count_nonzero(patterns)
+    counts[255] = patterns.size - counts.sum()
+    return counts
+
+
+def _patterns(slab: Array) -> Array:
+    """The pattern number of each window, built from pairs of voxels, then squares, then cubes."""
+    numbers = is_set(slab).view(np.uint8)
+    for step, weight in ((1, 0, 0), 2), ((0, 1, 0), 4), ((0, 0, 1), 16):
+        near, far = shifted_pair(numbers, step)
+        numbers = far * weight
+        numbers += near
+    return numbers
+
+
+@cache
+def _pattern_weights() -> Floats:
+    """What each pattern adds to the four functionals: (4, 256).
+
+    Surface and mean curvature come from Crofton's formulas. The surface is twice the number of
+    crossings per unit length of a test line, and the integral of mean curvature is 2 pi times the
+    Euler number per unit area of a test plane. Both are averaged over the 13 directions.
+    """
+    corner_set = np.arange(256) >> np.arange(8)[:, None] & 1  # (corner, pattern)
+    shares = np.array([NEAREST_SHARE[step @ step] for step in DIRECTIONS])
+    crossings = shares @ [_crossing_rate(corner_set, step) for step in DIRECTIONS]
+    profiles = shares @ [_section_euler(corner_set, normal) for normal in DIRECTIONS]
+    return np.array(
+        [corner_set.mean(axis=0), 2 * crossings, 2 * np.pi * profiles, _euler(corner_set)]
+    )
+
+
+def _crossing_rate(corner_set: Ints, step: Ints) -> Floats:
+    """Changes between set and unset per unit length, over the pairs of corners `step` apart."""
+    first, second = np.nonzero((CORNERS[:, None] + step == CORNERS).all(axis=2))
+    return np.asarray(
+        np.mean(corner_set[first] ^ corner_set[second], axis=0) / np.linalg.norm(step)
+    )
+
+
+def _section_euler(corner_set: Ints, normal: Ints) -> Floats:
+    """The Euler number per unit area of the planes across `normal`.
+
+    Such a plane meets the corners in a rectangle or a triangle, whose area is |normal| or half of
+    it. The outline turns forwards in a cell with one corner set and backwards in one with all but
+    one: by a quarter of a full turn in a rectangle, and by a sixth in a triangle.
+    """
+    height = CORNERS @ normal
+    cells = [corner_set[height == level] for level in np.unique(height)]
+    rates = []
+    for cell in (cell for cell in cells if len(cell) >= 3):
+        turn, area = (1 / 4, 1.0) if len(cell) == 4 else (1 / 6, 0.5)
+        how_many = cell.sum(axis=0)
+        turns = turn * (how_many == 1) - turn * (how_many == len(cell) - 1)
+        rates.append(turns / (area * np.linalg.norm(normal)))
+    return np.asarray(np.mean(rates, axis=0))
+
+
+def _euler(corner_set: Ints) -> Floats:
+    """Vertices - edges + faces - cubes of the union of the voxels, shared out among the windows.
+
+    At the centre of a window lies one vertex. Half of each of 6 edges belongs to it, a quarter of
+    each of 12 faces, and an eighth of each of 8 cubes. Each is there if a voxel that has it is set.
+    """
+    total = np.zeros(256)
+    for dimension in range(4):
+        for axes in combinations(range(3), dimension):
+            for side in product((0, 1), repeat=dimension):
+                voxels = (CORNERS[:, list(axes)] == side).all(axis=1)
+                total += (-1 / 2) ** dimension * corner_set[voxels].any(axis=0)
+    return total

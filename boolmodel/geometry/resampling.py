@@ -1,9 +1,35 @@
-"""Make an image coarser or finer, and blur it without darkening its rim."""
+"""Gaussian smoothing, and resampling to a coarser or finer grid."""
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats
-from boolmodel.geometry.smoothing import gaussian
+
+
+def gaussian(images: Array, sigma: float) -> Floats:
+    """Convolve the last two axes with exp(-r^2 / (2 sigma^2)), truncated at 4 sigma and normalised.
+
+    The image is taken as 0 beyond its frame. To smooth inside a mask, divide the smoothed masked
+    image by the smoothed mask.
+    """
+    reach = int(4 * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2)
+    weights /= 2 * weights.sum() - weights[0]
+    smooth = np.asarray(images, float)
+    for axis in -2, -1:
+        rough = np.moveaxis(smooth, axis, 0)
+        total = weights[0] * rough
+        for shift in range(1, min(reach + 1, len(rough))):
+            weighted = weights[shift] * rough
+            total[shift:] += weighted[:-shift]
+            total[:-shift] += weighted[shift:]
+        smooth = np.moveaxis(total, 0, axis)
+    return smooth
+
+
+def blur(image: Array, sigma: float) -> Floats:
+    """Gaussian smoothing with the image mirrored at its frame, so that the edge does not darken."""
+    rim = int(4 * sigma) + 1
+    return gaussian(np.pad(image, rim, mode="symmetric"), sigma)[rim:-rim, rim:-rim]
 
 
 def shrink(image: Array, factor: int) -> Floats:
@@ -33,7 +59,21 @@ def enlarge(image: Floats, factor: float, shape: tuple[int, ...]) -> Floats:
     return image
 
 
-def blur(image: Array, sigma: float) -> Floats:
-    """Gaussian smoothing of an image that is taken to go on, mirrored, beyond its frame."""
-    rim = int(4 * sigma) + 1
-    return gaussian(np.pad(image, rim, mode="symmetric"), sigma)[rim:-rim, rim:-rim]
+def zoomed(image: Array, zoom: float) -> Floats:
+    """Resample by any factor: enlarge by linear interpolation, or shrink by area averaging.
+
+    >>> zoomed(np.array([[0, 4]]), 2).tolist()
+    [[0.0, 1.0, 3.0, 4.0], [0.0, 1.0, 3.0, 4.0]]
+    >>> zoomed(np.array([[0, 3, 6]]), 2 / 3).tolist()
+    [[1.0, 5.0]]
+    """
+    values, shape = image.astype(float), tuple(max(round(zoom * size), 1) for size in image.shape)
+    if zoom > 1:
+        return enlarge(values, zoom, shape)
+    for size in shape:
+        # The running sum is exact between the old pixels' edges too, as it rises linearly there.
+        edges = np.linspace(0, len(values), size + 1)
+        whole = np.minimum(edges.astype(int), len(values) - 1)
+        running = np.cumsum(values, axis=0)[whole] - (whole + 1 - edges)[:, None] * values[whole]
+        values = (np.diff(running, axis=0) * (size / len(values))).T
+    return values

@@ -17,8 +17,8 @@ from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.geometry.binary import shifted_pair, slabs
-from boolmodel.geometry.distance import near_squared_distance
 from boolmodel.geometry.minkowski import minkowski_functionals
+from boolmodel.geometry.morphology import near_squared_distance
 from boolmodel.germgrain.correlation import along, covariance_map, ring_means
 from boolmodel.germgrain.units import in_units
 from boolmodel.germgrain.window import Window

@@ -8,8 +8,7 @@ import numpy as np
 from boolmodel.core.arrays import Array, Floats
 from boolmodel.core.parallel import progress
 from boolmodel.geometry.binary import slabs
-from boolmodel.geometry.minkowski import minkowski_functionals
-from boolmodel.geometry.volumes import euler_number
+from boolmodel.geometry.minkowski import euler_number, minkowski_functionals
 from boolmodel.germgrain import curves
 from boolmodel.germgrain.correlation import along, covariance_map, ring_means
 from boolmodel.germgrain.curves import Curve

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boolmodel.core.arrays import Floats
-from boolmodel.geometry.bitsets import ahead, unpack
+from boolmodel.geometry.binary import ahead, unpack
 from boolmodel.germgrain.window import Window
 
 # What one column of two neighbouring rows can show. All else is 0.

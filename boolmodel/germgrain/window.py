@@ -19,8 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Bools, Floats, Ints
-from boolmodel.geometry.binary import split_pixels
-from boolmodel.geometry.bitsets import Words, ahead, count, pack, unpack
+from boolmodel.geometry.binary import Words, ahead, count, pack, split_pixels, unpack
 
 MARGIN = 2  # Pixels outside the window end each row, so that a short step never enters the next.
 

@@ -15,7 +15,7 @@ from boolmodel.core.dataset import Appearance, Dataset, Sample
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.core.predictions import NO_CLASS
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.regions.matching import SAME_SIZE, scaled
+from boolmodel.regions.cutting import SAME_SIZE, scaled
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import cut_windows, window_positions
 from boolmodel.texture.batches import as_region

@@ -1,8 +1,8 @@
-"""From a field of bright cells on a dark ground to one label per cell.
+"""Segment a field of bright cells on a dark background, with one label for each cell.
 
-`segment` finds the cells' radius R and states every other length as a share of it, and every
-brightness as a share of the cells' or of the noise. So neither magnification nor depth matters.
-`segment_as_paper` is the recipe of Perner and Perner's HEp-2 paper.
+`segment` estimates the cells' radius, and expresses every other length as a fraction of it and
+every brightness relative to the cells or the noise. So it depends on neither magnification nor bit
+depth. `segment_as_paper` is the procedure of Perner and Perner's HEp-2 paper.
 """
 
 from dataclasses import dataclass
@@ -11,26 +11,29 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError
-from boolmodel.geometry.components import label
-from boolmodel.geometry.distance import distance_transform
-from boolmodel.geometry.grey import equalize, to_grey
+from boolmodel.geometry.components import label, on_frame
+from boolmodel.geometry.grey import equalize, otsu_threshold, to_grey
 from boolmodel.geometry.morphology import (
     dilate,
+    distance_transform,
     erode,
     fill_holes,
-    on_frame,
     open_with_disc,
     opening,
+    watershed,
 )
 from boolmodel.geometry.resampling import blur, enlarge, shrink
-from boolmodel.geometry.watershed import watershed
-from boolmodel.regions.scale import cell_radius
-from boolmodel.regions.scalebar import find_scale_bars
-from boolmodel.regions.threshold import otsu_threshold
 
 _WORKING_RADIUS = 20  # pixels; a field of larger cells is shrunk until they are about this size
 _NECK = 0.85  # an object is cut where it narrows to this share of its smaller part's width
 _SMALLEST_FIELD, _LARGEST_CUT_OUT = 8, 256  # pixels a side
+
+_RADIUS_PER_SIGMA = 1.5
+_PER_OCTAVE = 3  # scales at which the contrast is measured
+_USUAL_RADIUS = 40  # pixels
+
+_SHORTEST = 64  # pixels. The edge of a cell stays in one row that long only if its radius is 500.
+_LETTERING = 24  # pixels above and below an edge, for the bar's body and its caption
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Segmentation:
     """The cells of a field."""
 
     labels: Ints  # (h, w): 0 for the background and 1..n for the cells, in reading order
-    cut_by_border: Bools  # (n,): at k - 1, whether part of cell k is out of sight
+    cut_by_border: Bools  # (n,): at k - 1, whether the frame or hidden pixels cut cell k
 
     @property
     def whole_cells(self) -> list[int]:
@@ -49,9 +52,9 @@ class Segmentation:
 def segment(image: Array) -> Segmentation:
     """Find the cells of a grey (h, w) or colour (h, w, 3) image of any depth.
 
-    Scale bars, pixels that are not finite and the hidden pixels of a masked array count as out of
-    sight, like what lies beyond the frame.
-    A small image that one cell fills gives that cell, as whole. A blank field gives none.
+    Scale bars, pixels that are not finite and the hidden pixels of a masked array are treated like
+    the outside of the frame: a cell that touches them is not whole. A small image that one cell
+    fills gives that cell, as whole. A blank field gives none.
 
     >>> y, x = np.mgrid[:90, :120]
     >>> discs = [np.hypot(y - 45, x - centre) < 12 for centre in (40, 60, 115)]
@@ -138,7 +141,7 @@ def _foreground(grey: Floats, radius: float, noise: float) -> tuple[Floats, Bool
         body = opening(height, round(radius / 4))
         if body.sum() >= 0.8 * height.sum():
             break
-    # On a logarithmic scale Otsu parts cells from ground, not the brightest cell from the rest.
+    # On a log scale Otsu separates cells from background, not one bright cell from the rest.
     level = np.log(body + 4 * noise)
     upper = body[level > otsu_threshold(level)]
     typical = np.median(upper) if upper.size else 0.0
@@ -160,7 +163,7 @@ def _depth(binary: Bools, radius: float) -> Floats:
 
 
 def _are_cells(objects: Ints, depth: Floats, height: Floats, noise: float) -> Bools:
-    """For each label, whether it is bright, plump, large and sharp enough for a cell."""
+    """For each label, whether it is bright, compact, large and sharp enough for a cell."""
     inside = objects > 0
     area = np.bincount(objects.ravel())
     radius = np.sqrt(area / np.pi)
@@ -171,7 +174,7 @@ def _are_cells(objects: Ints, depth: Floats, height: Floats, noise: float) -> Bo
     cells: Bools = brightness > 2 * noise
     # A disc's mean depth is a third of its radius. Fibres and ragged debris have far less.
     cells &= _mean_by_label(depth, objects, inside) > radius / 5
-    # A soft glow across much of the field is the lamp's. A Gaussian has sharpness 1 / radius.
+    # A wide, soft glow is uneven illumination. A Gaussian has sharpness 1 / radius.
     cells &= (radius < min(objects.shape) / 7) | (sharpness * radius > 2.5)
     if cells.any():
         # Medians over pixels, not over objects: a crowd of specks then counts for little.
@@ -214,3 +217,57 @@ def _renumbered(labels: Ints, hidden: Bools) -> Segmentation:
     cut = np.zeros(len(found) + 1, bool)
     cut[on_frame(labels)] = cut[labels[dilate(hidden, 2)]] = True
     return Segmentation(labels, cut[1:])
+
+
+def contrast_by_scale(grey: Floats) -> tuple[Floats, Floats]:
+    """Return radii in pixels, three for each doubling, and the field's contrast at each radius.
+
+    The contrast is the standard deviation of the difference of Gaussians for that radius.
+    """
+    spread: list[float] = []
+    while min(grey.shape) >= 6:
+        blurs = [blur(grey, 2 ** (k / _PER_OCTAVE)) for k in range(_PER_OCTAVE + 1)]
+        spread += [float(np.std(blurs[k] - blurs[k + 1])) for k in range(_PER_OCTAVE)]
+        grey = shrink(grey, 2)  # Halving the image doubles every sigma, at a quarter of the work.
+    return _RADIUS_PER_SIGMA * 2 ** (np.arange(len(spread)) / _PER_OCTAVE), np.array(spread)
+
+
+def cell_radius(grey: Floats) -> float | None:
+    """Estimate the radius of the bright objects in pixels, at least 3; None if no size stands out.
+
+    The difference of two Gaussians of widths sigma and 1.26 sigma responds most to discs of radius
+    1.5 sigma, so its contrast peaks at the size of the cells. The response to noise only falls with
+    sigma, and that to uneven illumination only rises, so neither makes a peak.
+
+    Dots inside the cells and colonies of cells make peaks too. A weak prior for the usual size
+    decides such cases: it halves the weight of a radius 12 times larger or smaller.
+    """
+    # The root keeps a few very bright objects from outvoting many dim ones. What is darker than
+    # the median, such as a black margin, has no vote.
+    halved = shrink(grey, 2)
+    radii, spread = contrast_by_scale(np.sqrt(np.maximum(halved - np.median(halved), 0)))
+    radii *= 2
+    vote = spread * np.exp(-0.5 * (np.log2(radii / _USUAL_RADIUS) / 3) ** 2)
+    peaks = 1 + np.flatnonzero((vote[1:-1] > vote[:-2]) & (vote[1:-1] >= vote[2:]))
+    return float(radii[peaks[np.argmax(vote[peaks])]]) if len(peaks) else None
+
+
+def find_scale_bars(grey: Floats, noise: float) -> Bools:
+    """Mask the scale bars drawn into a picture: long, exactly horizontal or vertical edges.
+
+    No cell has such an edge, since its outline is curved and blurred by the optics. The mask also
+    covers a caption. `noise` is the standard deviation of the pixel noise, in the units of `grey`.
+    """
+    bars: Bools = _around_horizontal_edges(grey, noise) | _around_horizontal_edges(grey.T, noise).T
+    return bars
+
+
+def _around_horizontal_edges(grey: Floats, noise: float) -> Bools:
+    """Find long runs where grey jumps between two rows, and widen them to cover a caption."""
+    step = np.abs(np.diff(grey, axis=0, append=grey[-1:]))
+    beside = np.pad(step, ((2, 2), (0, 0)), constant_values=np.inf)
+    # A thin line has a second edge close by, so it is enough that one side is flat.
+    abrupt = step > 3 * np.minimum(beside[:-4], beside[4:]) + 5 * noise
+    abrupt[:, [0, -1]] = False  # An edge must be long enough within the frame.
+    middles = erode(abrupt, (0, _SHORTEST // 2))
+    return dilate(middles, (_LETTERING, _SHORTEST // 2 + 4))

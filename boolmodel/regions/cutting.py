@@ -1,35 +1,138 @@
-"""The boxes in which the regions of a label image are cut out of a picture."""
+"""Cut the regions of a label image out of a picture, and rescale them.
 
-from collections.abc import Iterable
+Texture features are measured in pixels, so a model is valid at one magnification only. Regions are
+therefore rescaled to the size that they had in training. The *side* of a region is the square root
+of its area, in pixels.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from math import ceil
+from typing import TypeVar, cast
 
 import numpy as np
 
-from boolmodel.core.arrays import Array
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError
+from boolmodel.geometry.components import bounding_boxes, on_frame
+from boolmodel.geometry.resampling import blur, enlarge, zoomed
+from boolmodel.regions.cells import segment
+
+Mask = TypeVar("Mask", bound=Array | None)
+
+SAME_SIZE = 1.25
+"""Cells vary in size by this factor, so a smaller difference is not taken for magnification."""
+
+FEWEST_CELLS = 3
+"""The magnification of a field is estimated from at least this many cells."""
 
 
-def bounding_boxes(labels: Array) -> dict[int, tuple[int, int, int, int]]:
-    """Return the box around each non-zero label, in rising order of the labels.
+def whole_cells(image: Array, side: float) -> tuple[Ints | None, list[int] | None]:
+    """Segment a field, and return its label image and the labels of its whole cells.
 
-    A box is (top, left, bottom, right). As in a slice, the bottom and right are just outside it.
-
-    >>> bounding_boxes(np.array([[0, 7, 7], [2, 0, 7]]))
-    {2: (1, 0, 2, 1), 7: (0, 1, 2, 3)}
+    Both are None for an image less than three cells of this `side` wide. It is taken for a cut-out
+    of one cell, which shows too little background for the cell to be segmented as in training.
     """
-    # Only the first and the last pixel of a horizontal run can widen a box.
-    flat, width = np.ravel(labels), labels.shape[1]
-    begins = np.r_[True, flat[1:] != flat[:-1]]
-    begins[::width] = True
-    starts = np.flatnonzero(begins)
-    ends, found = np.r_[starts[1:], flat.size], flat[starts].astype(np.int64)
-    runs = np.flatnonzero(found)
-    if not len(runs):
-        return {}
-    runs = runs[np.argsort(found[runs], kind="stable")]
-    values, each = np.unique(found[runs], return_index=True)
-    first = np.minimum.reduceat(np.column_stack(np.divmod(starts[runs], width)), each)
-    last = np.maximum.reduceat(np.column_stack(np.divmod(ends[runs] - 1, width)), each)
-    return dict(zip(values.tolist(), map(tuple, np.c_[first, last + 1].tolist()), strict=True))
+    if image.shape[0] * image.shape[1] < (3 * side) ** 2:
+        return None, None
+    cells = segment(image)
+    return cells.labels, cells.whole_cells
+
+
+def field_side(labels: Array) -> float | None:
+    """The root of the median area of the cells that do not touch the frame; None if there are few.
+
+    >>> field_side(np.pad(np.kron([[1, 0, 2, 0, 3]], np.ones((10, 10), int)), 1))
+    10.0
+    """
+    values, areas = np.unique(labels[labels != 0], return_counts=True)
+    areas = areas[~np.isin(values, on_frame(labels))]
+    return float(np.median(areas)) ** 0.5 if len(areas) >= FEWEST_CELLS else None
+
+
+def field_zoom(own: float, side: float, usual: Sequence[float]) -> float:
+    """The factor that brings a field's cells from their `own` side to the `side` of training.
+
+    It is 1 within the `usual` range of sides, and where the two differ by no more than cells vary.
+
+    >>> field_zoom(10, 20, (15, 25)), field_zoom(10, 20, (9, 25))
+    (2.0, 1.0)
+    """
+    is_usual = min(usual[0], side / SAME_SIZE) <= own <= max(usual[1], side * SAME_SIZE)
+    return 1.0 if is_usual else side / own
+
+
+def field_cells(image: Array, margin: int, side: float) -> list[tuple[int, Array, Bools]]:
+    """The whole cells of a field, found and scaled as a model of format version 1 expects them."""
+    cells = segment(image)
+    if not cells.whole_cells:
+        return []
+    zoom = side / float(np.median(np.bincount(cells.labels.ravel())[cells.whole_cells])) ** 0.5
+    # An image with room for hardly more than one cell is a cut-out, and smaller things are parts.
+    if cells.labels.size < (3 * side) ** 2 and (len(cells.whole_cells) > 1 or zoom > 2):
+        return []
+    if len(cells.whole_cells) == 1 or 1 / SAME_SIZE < zoom < SAME_SIZE:
+        zoom = 1
+    wider = ceil(margin / zoom)
+    cut = scaled_regions(image, cells.labels, wider, values=cells.whole_cells, hide_others=False)
+    return [(k, *scaled(piece, mask, zoom, _blurred_and_zoomed)) for k, piece, mask in cut]
+
+
+def scaled_regions(
+    image: Array,
+    labels: Array,
+    margin: int,
+    zoom: float = 1,
+    values: Iterable[int] | None = None,
+    *,
+    hide_others: bool = True,
+) -> list[tuple[int, Array, Bools]]:
+    """Return (label, piece of the image, mask) for every region, or for those in `values`.
+
+    A piece is the region's bounding box, scaled by `zoom`, with `margin` pixels more on each side
+    as far as the image goes. With `hide_others`, other objects in it are hidden in a masked array.
+    """
+    regions = []
+    for value, box in widened_boxes(labels, ceil(margin / zoom), values):
+        piece, mask = image[box], labels[box] == value
+        if hide_others and margin and (others := (labels[box] != 0) & ~mask).any():
+            piece = _hiding(piece, others)
+        regions.append((value, *scaled(piece, mask, zoom)))
+    return regions
+
+
+def scaled(
+    image: Array, mask: Mask, zoom: float, method: Callable[[Array, float], Floats] | None = None
+) -> tuple[Array, Mask]:
+    """An image of any type and number of channels, and its mask, scaled by `zoom`."""
+    if zoom == 1:
+        return image, mask
+    method = method or zoomed
+    planes = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+    finite = np.isfinite(planes)
+    channels = [method(plane, zoom) for plane in np.where(finite, planes, 0)]
+    pixels = np.dstack(channels) if image.ndim == 3 else channels[0]
+    if image.dtype.kind != "f":
+        pixels = np.rint(pixels).astype(image.dtype)
+    if mask is not None:
+        share = method(mask, zoom)
+        mask = cast(Mask, share >= share.max() / 2)
+    unknown = ~finite.all(axis=0) | np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
+    if unknown.any():
+        hidden = (zoomed(unknown, zoom) >= 0.5) | (zoomed(~finite.all(axis=0), zoom) > 0)
+        pixels = _hiding(pixels, hidden)
+    return pixels, mask
+
+
+def _hiding(image: Array, pixels: Bools) -> Array:
+    """The image as a masked array, in which these (h, w) pixels are hidden too, in all channels."""
+    hidden = np.broadcast_to(pixels.T, image.T.shape).T
+    return np.ma.masked_array(image, hidden | np.ma.getmask(image))
+
+
+def _blurred_and_zoomed(image: Array, zoom: float) -> Floats:
+    """Scale as in format version 1. A pixel is about a Gaussian of sigma 1/2, and variances add."""
+    values = blur(image, 0.5 * (zoom**-2 - 1) ** 0.5) if zoom < 1 else image.astype(float)
+    return enlarge(values, zoom, tuple(max(round(zoom * size), 1) for size in image.shape))
 
 
 def widened_boxes(

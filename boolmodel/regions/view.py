@@ -1,13 +1,13 @@
-"""The field of view of an endoscope frame: what lies within the dark, even surround.
+"""The field of view of an endoscope frame: the area inside the dark, uniform surround.
 
-Brightness alone cannot tell the surround from the dark lumen. Shape can: the view is convex.
+Brightness alone cannot separate the surround from the dark lumen, but the view is convex.
 """
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
-from boolmodel.geometry.components import label
-from boolmodel.geometry.morphology import erode, on_frame, opening
+from boolmodel.geometry.components import label, on_frame
+from boolmodel.geometry.morphology import erode, opening
 
 _DIRECTIONS = 64
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError, raise_all
+from boolmodel.geometry.blocks import CACHE_PIXELS
 from boolmodel.geometry.grey import to_grey
-from boolmodel.geometry.windows import CACHE_PIXELS
 
 Images: TypeAlias = Iterable[Any]
 """An (n, h, w) or (n, h, w, 3) array, or a list of (h, w) and (h, w, 3) arrays of any sizes."""

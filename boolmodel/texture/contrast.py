@@ -6,7 +6,7 @@ Each function gives (n,), and 0 where it would divide by 0, as for a flat region
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats, ratio
-from boolmodel.geometry.windows import strips
+from boolmodel.geometry.blocks import strips
 from boolmodel.texture import layers
 from boolmodel.texture.layers import Layer, mean_magnitude
 from boolmodel.texture.scales import TOP

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints, ratio
-from boolmodel.geometry.windows import CACHE_PIXELS
+from boolmodel.geometry.blocks import CACHE_PIXELS
 
 _LOGARITHMS = np.log2(np.maximum(np.arange(2.0**16), 1))
 

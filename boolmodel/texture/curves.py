@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats, Ints, ratio
-from boolmodel.geometry.bitsets import Words, ahead, count, pack_where, pair_starts
+from boolmodel.geometry.binary import Words, ahead, count, pack_where, pair_starts
 from boolmodel.geometry.minkowski import Functionals, set_functionals
 from boolmodel.texture import layers
 from boolmodel.texture.layers import Layer

@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from boolmodel.core.arrays import Bools, Floats
-from boolmodel.geometry.bitsets import pack
+from boolmodel.geometry.binary import pack
 from boolmodel.texture import contrast, curves, layers, outline
 from boolmodel.texture.curves import Sets
 from boolmodel.texture.layers import SIGNED, Layer, interior

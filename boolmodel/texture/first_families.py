@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from boolmodel.core.arrays import Bools, Floats, ratio
-from boolmodel.geometry.bitsets import Words
+from boolmodel.geometry.binary import Words
 from boolmodel.texture import curves, layers
 from boolmodel.texture.contrast import hue_contrast, magnitude_ratio
 from boolmodel.texture.curves import Member, Sets, by_mean_magnitude

@@ -21,9 +21,9 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
-from boolmodel.geometry.bitsets import Words, count, pack, pack_where, unpack
+from boolmodel.geometry.binary import Words, count, pack, pack_where, unpack
+from boolmodel.geometry.blocks import filter_in_strips, strips
 from boolmodel.geometry.grey import to_grey
-from boolmodel.geometry.windows import filter_in_strips, strips
 from boolmodel.texture import scales
 from boolmodel.texture.exposure import grey_unit
 from boolmodel.texture.levels import extremes

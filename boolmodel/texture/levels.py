@@ -13,9 +13,9 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.geometry.blocks import filter_in_strips, strips
 from boolmodel.geometry.grey import equalized_levels
-from boolmodel.geometry.smoothing import gaussian
-from boolmodel.geometry.windows import filter_in_strips, strips
+from boolmodel.geometry.resampling import gaussian
 from boolmodel.texture.batches import Batch
 
 NORMALIZATIONS = ("none", "stretch", "equalize")

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, ratio
-from boolmodel.geometry.bitsets import ahead, count
-from boolmodel.geometry.windows import strips
+from boolmodel.geometry.binary import ahead, count
+from boolmodel.geometry.blocks import strips
 from boolmodel.texture import layers
 from boolmodel.texture.layers import Layer
 from boolmodel.texture.recipes import Recipe, declare

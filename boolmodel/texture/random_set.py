@@ -19,7 +19,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints, ratio
 from boolmodel.errors import check_choice, check_number
-from boolmodel.geometry.objects import measure_objects
+from boolmodel.geometry.components import measure_objects
 from boolmodel.texture.batches import Batch, as_region, stack, unstack
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.levels import check_grey_settings, needs_of, quantize

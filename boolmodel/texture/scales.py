@@ -15,7 +15,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats
-from boolmodel.geometry.windows import filter_in_strips, strips
+from boolmodel.geometry.blocks import filter_in_strips, strips
 
 TOP = 2**19
 

@@ -6,8 +6,8 @@ All are found in a region's interior, and none changes with exposure.
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, ratio
-from boolmodel.geometry.bitsets import Words, count, pack, pack_where
-from boolmodel.geometry.windows import filter_in_strips
+from boolmodel.geometry.binary import Words, count, pack, pack_where
+from boolmodel.geometry.blocks import filter_in_strips
 from boolmodel.texture import curves, layers, scales
 from boolmodel.texture.curves import Member, Sets, by_mean_magnitude
 from boolmodel.texture.layers import interior

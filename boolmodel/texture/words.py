@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats
+from boolmodel.geometry.components import measure_objects
 from boolmodel.geometry.grey import to_grey
-from boolmodel.geometry.objects import measure_objects
-from boolmodel.geometry.smoothing import gaussian
+from boolmodel.geometry.resampling import gaussian
 from boolmodel.texture.batches import as_region
 from boolmodel.texture.random_set import RandomSet
 

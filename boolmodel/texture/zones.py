@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
+from boolmodel.geometry.blocks import filter_in_strips
 from boolmodel.geometry.morphology import fill_holes
-from boolmodel.geometry.windows import filter_in_strips
 
 REACH = 8
 """How far outside the mask, in pixels, the surroundings go."""

@@ -5,11 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from boolmodel import segment, simulate_discs
-from boolmodel.geometry.distance import distance_transform
-from boolmodel.geometry.morphology import opening
+from boolmodel.geometry.grey import otsu_threshold
+from boolmodel.geometry.morphology import distance_transform, opening, watershed
 from boolmodel.geometry.resampling import blur
-from boolmodel.geometry.watershed import watershed
-from boolmodel.regions.threshold import otsu_threshold
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import label_windows, window_positions
 from boolmodel.report.overlays import cell_overlay, outline_overlay, patch_overlay, to_rgb8

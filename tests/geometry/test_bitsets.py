@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.geometry.bitsets import count, pack, pair_starts, unpack
+from boolmodel.geometry.binary import count, pack, pair_starts, unpack
 from tests.texture.pictures import masked_images, pixels_of
 
 

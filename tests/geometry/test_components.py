@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.geometry import windows
-from boolmodel.geometry.components import label, union_find
-from boolmodel.geometry.objects import measure_objects
+from boolmodel.geometry import blocks
+from boolmodel.geometry.components import label, measure_objects, union_find
 from boolmodel.reference.random_set import contour_length, objects_of
 from tests.texture.pictures import masked_images, pixels_of
 
@@ -79,8 +78,8 @@ def test_contours_equal_border_following(picture):
 )
 def test_strips_change_nothing(image, connectivity, monkeypatch):
     whole = measured(image, connectivity)
-    monkeypatch.setattr(windows, "CACHE_PIXELS", 1)
-    monkeypatch.setattr(windows, "FEWEST_ROWS", 7)
+    monkeypatch.setattr(blocks, "CACHE_PIXELS", 1)
+    monkeypatch.setattr(blocks, "FEWEST_ROWS", 7)
     assert np.allclose(measured(image, connectivity), whole)
 
 

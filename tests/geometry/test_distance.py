@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from boolmodel.geometry.distance import distance_transform
+from boolmodel.geometry.morphology import distance_transform
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=17)))

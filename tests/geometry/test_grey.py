@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boolmodel.geometry.grey import to_grey
-from boolmodel.geometry.smoothing import gaussian
+from boolmodel.geometry.resampling import gaussian
 
 GREY = np.random.default_rng(0).integers(0, 256, (9, 11), np.uint8)
 

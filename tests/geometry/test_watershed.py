@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from boolmodel.geometry.components import label
-from boolmodel.geometry.distance import distance_transform
+from boolmodel.geometry.morphology import distance_transform, watershed
 from boolmodel.geometry.resampling import blur
-from boolmodel.geometry.watershed import watershed
 
 
 @pytest.mark.parametrize("neck", [0.01, 0.6, 0.85, 1])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from boolmodel import BoolmodelError, fit_boolean_model, simulate_discs
-from boolmodel.geometry.smoothing import gaussian
+from boolmodel.geometry.resampling import gaussian
 from tests.germgrain.oracles import balls_at, intensity_for, poisson
 
 

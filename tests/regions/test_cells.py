@@ -4,8 +4,7 @@ import pytest
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.images import read_image
 from boolmodel.geometry.resampling import blur
-from boolmodel.regions.cells import segment, segment_as_paper
-from boolmodel.regions.scale import cell_radius
+from boolmodel.regions.cells import cell_radius, segment, segment_as_paper
 from examples.segmentation_scores import count_matches, real_fields
 from tests.regions.fields import discs, grid, photograph
 

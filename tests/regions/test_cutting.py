@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.regions.matching import scaled_regions
+from boolmodel.regions.cutting import scaled_regions
 
 LABELS = arrays(
     np.int64,

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.regions.threshold import otsu_threshold
+from boolmodel.geometry.grey import otsu_threshold
 
 
 @given(st.lists(st.integers(-300, 300), min_size=2).filter(lambda v: len(set(v)) > 1))

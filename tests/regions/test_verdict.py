@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from boolmodel.regions.matching import field_cells
+from boolmodel.regions.cutting import field_cells
 from boolmodel.regions.verdict import vote
 
 

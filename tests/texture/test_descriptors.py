@@ -17,7 +17,7 @@ from boolmodel import (
     RandomSet,
     sample_textures,
 )
-from boolmodel.geometry import windows
+from boolmodel.geometry import blocks
 from boolmodel.texture.descriptor import Descriptor, Feature
 from tests.texture.pictures import masked_images, turns_and_flips
 
@@ -88,8 +88,8 @@ def test_a_large_image_is_the_same_in_strips(descriptor, monkeypatch):
     image = np.dstack([np.vstack(IMAGES[k : k + 2]) for k in (0, 2, 4)])
     mask = np.vstack([DISC, ~DISC])
     whole = descriptor.transform([image], [mask])
-    monkeypatch.setattr(windows, "CACHE_PIXELS", 1)
-    monkeypatch.setattr(windows, "FEWEST_ROWS", 7)
+    monkeypatch.setattr(blocks, "CACHE_PIXELS", 1)
+    monkeypatch.setattr(blocks, "FEWEST_ROWS", 7)
     assert np.allclose(descriptor.transform([image], [mask]), whole, rtol=1e-12, atol=1e-12)
 
 
