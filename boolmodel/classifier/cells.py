@@ -12,8 +12,8 @@ from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.fields import lossless_suffix
 from boolmodel.files.images import write_image
+from boolmodel.files.output import staged
 from boolmodel.files.samples import load_samples
-from boolmodel.files.staging import staged
 from boolmodel.geometry.grey import to_grey
 from boolmodel.regions.cells import Segmentation, segment
 

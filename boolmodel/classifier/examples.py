@@ -8,7 +8,7 @@ from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
 from boolmodel.core.frames import as_table, folds_in, groups_in
 from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.evaluation.relatives import per_row
-from boolmodel.files.joining import stacked
+from boolmodel.files.inputs import stacked
 from boolmodel.texture.batches import as_list
 
 

@@ -23,9 +23,8 @@ from boolmodel.classifier.table import TableClassifier, as_table_classifier
 from boolmodel.classifier.training import learn_profile, measure_examples
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, first_best, to_python
-from boolmodel.core.conventions import check_masks_reach_scoring
 from boolmodel.core.dataset import Dataset
-from boolmodel.core.estimator import Classifier, clone
+from boolmodel.core.estimator import Classifier, check_masks_reach_scoring, clone
 from boolmodel.core.learner import accuracy, labels_of
 from boolmodel.core.predictions import NO_CLASS, Predictions
 from boolmodel.core.records import field, require

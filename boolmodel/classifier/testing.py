@@ -22,7 +22,7 @@ from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.relatives import numbered
 from boolmodel.evaluation.results import SPECIFICITY, Evaluation
-from boolmodel.files.spelling import value_key
+from boolmodel.files.text import value_key
 from boolmodel.texture.batches import Images
 
 NO_ANSWER = "(no cell found)"

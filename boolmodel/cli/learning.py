@@ -9,10 +9,10 @@ from boolmodel.classifier import TextureClassifier, cross_validate
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.errors import BoolmodelError
-from boolmodel.files.export import check_table_name, write_table
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import read_input, read_inputs
 from boolmodel.files.output import check_output
+from boolmodel.files.tables import check_table_name, write_table
 from boolmodel.germgrain.samples import sample_textures
 from boolmodel.report.text import evaluation_text
 

@@ -20,9 +20,8 @@ from boolmodel.core.predictions import UNFAMILIAR
 from boolmodel.errors import BoolmodelError, check_choice, check_number, raise_all
 from boolmodel.files.fields import distinct_names, load_frame, masks_for, read_fields
 from boolmodel.files.images import write_image
-from boolmodel.files.output import atomic, write_csv
+from boolmodel.files.output import StagingArea, atomic, staged, write_csv
 from boolmodel.files.samples import load_sample
-from boolmodel.files.staging import StagingArea, staged
 from boolmodel.regions.windows import MAX_SIZE
 from boolmodel.report.maps import ClassMap, class_map
 from boolmodel.report.overlays import heat_picture, png_bytes, to_rgb8

@@ -12,9 +12,8 @@ from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
 from boolmodel.files.images import write_image
-from boolmodel.files.output import write_csv
-from boolmodel.files.spelling import value_key
-from boolmodel.files.staging import staged
+from boolmodel.files.output import staged, write_csv
+from boolmodel.files.text import value_key
 from boolmodel.regions.cells import segment, segment_as_paper
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions

@@ -22,9 +22,8 @@ from boolmodel.evaluation.copies import same_image
 from boolmodel.evaluation.folds import MAX_REPEATS, make_folds
 from boolmodel.evaluation.relatives import equal_rows, linked, numbered
 from boolmodel.files.inputs import read_input
-from boolmodel.files.output import write_text
+from boolmodel.files.output import staged, write_text
 from boolmodel.files.samples import load_samples
-from boolmodel.files.staging import staged
 from boolmodel.papers.conditions import plan_conditions
 from boolmodel.papers.experiments import hep2_study, polyp_study
 from boolmodel.papers.study import Findings, Study, run_times, run_trials

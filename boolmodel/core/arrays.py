@@ -22,7 +22,7 @@ def ratio(top: Array, bottom: Array) -> Floats:
 
 
 def first_best(scores: Floats, axis: int = -1) -> Ints:
-    """The index of the first score within EPSILON of the highest, so rounding settles no tie.
+    """The index of the first score within EPSILON of the highest, so rounding breaks no tie.
 
     >>> int(first_best(np.array([0.1, 0.3, 0.1 + 0.2])))
     1

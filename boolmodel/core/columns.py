@@ -1,8 +1,8 @@
-"""Tell ids and groups from features, by the names and values of a table's columns.
+"""Recognise the identifier and group columns of a table, by their names and values.
 
-An id predicts the class perfectly in a table sorted by class, and nothing elsewhere. A *source* is
-the patient, slide, well or image that a row comes from; its rows must stay in one fold. Files and
-data frames are judged by these same rules when they are read.
+An identifier must not be learnt from: in a table sorted by class it predicts the class perfectly,
+but it does not generalise. A *source* is the patient, slide, well or image that a row comes from;
+its rows must stay in one fold. The same rules apply to files and to data frames.
 """
 
 import re
@@ -46,7 +46,7 @@ def is_called_id(name: str) -> bool:
 
 
 def is_called_source(name: str) -> bool:
-    """Whether a column is called like the patient, slide, well or image that a row comes from.
+    """Whether a column's name denotes the patient, slide, well or image that a row comes from.
 
     >>> [is_called_source(name) for name in ("Patient ID", "Metadata_Well", "patient age")]
     [True, True, False]
@@ -66,7 +66,7 @@ def may_be_source(name: str) -> bool:
 
 
 def choose_group(sources: Mapping[str, Sequence[Any]], place: str = "") -> str | None:
-    """The coarsest of the candidate columns, which is to be the group; None if none will do.
+    """The name of the coarsest candidate column, to be used as the group; None if none is usable.
 
     Slides lie within patients, so the patient is the group. A column that has only one value, or a
     new one in each row, is of no use. One with an ambiguous name counts only if no other does.
@@ -121,7 +121,7 @@ def is_identifier(attribute: Attribute, values: Floats, *, running_counts: bool)
 
 
 def identifiers(table: Table, *, named: bool = True, place: str = "") -> list[int]:
-    """The columns that hold ids, which a note lists. A table's only column may be a counter."""
+    """The indices of the id columns, with a note. A table's only column is never a counter."""
     running_counts = named and len(table.attributes) > 1
     found = [
         c
@@ -147,5 +147,5 @@ def without_identifiers(table: Table, *, named: bool) -> Table:
 
 def quoted_names(names: Sequence[str]) -> str:
     """Up to 20 names in quotes, for a message."""
-    more = f" and {len(names) - 20:,} more" * (len(names) > 20)
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
     return ", ".join(map(repr, names[:20])) + more

@@ -1,4 +1,4 @@
-"""Read a table that is in memory: a list of rows, an array or a data frame.
+"""Convert a list of rows, an array or a data frame to a `Table`.
 
 Some messages keep scikit-learn's wording, which its users know and its checks look for.
 """
@@ -101,7 +101,7 @@ def _named_columns(X: Any) -> dict[str, Array]:
 
 
 def _by_name(given: list[str], wanted: list[str]) -> bool:
-    """Whether columns are matched by name, as they are unless one side has only made-up names."""
+    """Whether columns are matched by name, as they are unless one side has only default names."""
     is_renamed = given == _unnamed(given) or wanted == _unnamed(wanted)
     return not is_renamed or (
         set(wanted) <= set(given) and (given != _unnamed(given) or len(given) == len(wanted))
@@ -223,7 +223,7 @@ def _encode(cells: Array, attribute: Attribute) -> Floats:
 
 
 def given_names(names: list[str]) -> Array:
-    """The names as scikit-learn's `feature_names_in_`; AttributeError if we made them up."""
+    """The names as scikit-learn's `feature_names_in_`; AttributeError for default names."""
     if names == _unnamed(names):
         raise AttributeError("feature_names_in_: the columns that it learnt from had no names")
     return np.array(names, object)

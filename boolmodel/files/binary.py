@@ -1,4 +1,4 @@
-"""Binary images and volumes, as they are saved or as a threshold makes them."""
+"""Read a binary image or volume, either stored as such or thresholded from grey values."""
 
 from pathlib import Path
 
@@ -6,10 +6,15 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.files.decoding import open_stack, open_tiff_tags
-from boolmodel.files.images import read_image, read_pixel_size, read_volume
+from boolmodel.files.images import (
+    open_stack,
+    open_tiff_tags,
+    read_image,
+    read_pixel_size,
+    read_volume,
+)
 from boolmodel.files.masks import interpret_mask, read_mask
-from boolmodel.files.tiff_metadata import layer_spacing
+from boolmodel.files.tiff import layer_spacing
 from boolmodel.geometry.binary import has_two_values
 from boolmodel.geometry.grey import otsu_threshold, to_grey
 

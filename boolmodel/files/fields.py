@@ -1,4 +1,4 @@
-"""The files around `segment` and `patches`: which pictures go in, and how the results are named."""
+"""List the fields or frames that `segment` and `patches` cut up, and name the files they write."""
 
 import os
 import re
@@ -14,9 +14,9 @@ from boolmodel.files.folders import list_images, masked_stem
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import check_exists, read_input
 from boolmodel.files.masks import read_mask
+from boolmodel.files.output import RECORD, written_before
 from boolmodel.files.samples import Channels, load_sample
-from boolmodel.files.spelling import plain, value_key
-from boolmodel.files.staging import written_before
+from boolmodel.files.text import plain, value_key
 from boolmodel.files.workbooks import read_sheet
 
 
@@ -160,3 +160,12 @@ def with_groups(frames: Sequence[Sample], table: Path, encoding: str) -> list[Sa
         grouped.append(frame._replace(group=found))
     raise_all(problems)
     return grouped
+
+
+def frame_of_patch(patch: Path) -> tuple[Path, int, int] | None:
+    """For a file that `patches` wrote: the overlay of its frame, and its top and left in that."""
+    named = re.fullmatch(r"(.*)-([0-9]+)-([0-9]+)", patch.stem)
+    if not named or patch.parent.name != "patches" or not (patch.parents[1] / RECORD).exists():
+        return None
+    overlay = patch.parents[1] / "overlays" / f"{named[1]}.png"
+    return (overlay, int(named[2]), int(named[3])) if overlay.is_file() else None

@@ -13,7 +13,7 @@ from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.output import PathLike
-from boolmodel.files.spelling import one_spelling, plain
+from boolmodel.files.text import one_spelling, plain
 
 MAX_DEPTH = 20
 _MASK_AFFIX = r"[_. -](cp_)?masks?$|^masks?[_. -]"

@@ -11,10 +11,9 @@ from pathlib import Path
 from boolmodel.core.columns import is_called_id, quoted_names
 from boolmodel.core.dataset import PIXEL_SIZES, Sample
 from boolmodel.errors import NoLabels, note, raise_all
-from boolmodel.files.columns import scan
 from boolmodel.files.images import IMAGE_SUFFIXES
-from boolmodel.files.sheets import HEAD_ROWS, Sheet
-from boolmodel.files.spelling import MISSING, looks_numeric, parse_number, plain
+from boolmodel.files.sheets import HEAD_ROWS, Sheet, scan
+from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain
 from boolmodel.table import Attribute
 from boolmodel.texture.offer import declaration
 
@@ -154,3 +153,29 @@ def _locator(folder: Path) -> Callable[[str, str], Path]:
         return parent / (entries(parent).get(plain(path.name)) or path.name)
 
     return lambda *parts: find(folder.joinpath(*(part.replace("\\", "/") for part in parts)))
+
+
+def manifest_rows(regions: Sequence[Sample]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a manifest of the regions, without `label` and `skipped`.
+
+    Paths are absolute, since the browser chooses the manifest's folder. A group or a fold is needed
+    in every row or in none. So an image without a group is its own, and partial folds are dropped.
+    """
+    real = cache(Path.resolve)
+
+    def absolute(file: Path | None) -> str | None:
+        return None if file is None else (real(file.parent) / file.name).as_posix()
+
+    columns: dict[str, list[object]] = {
+        "image": [absolute(region.image) for region in regions],
+        "mask": [absolute(region.mask) for region in regions],
+        "mask_value": [region.mask_value for region in regions],
+    }
+    if any(region.group is not None for region in regions):
+        columns["group"] = [r.name if r.group is None else r.group for r in regions]
+    if all(region.fold is not None for region in regions):
+        columns["fold"] = [region.fold for region in regions]
+    if any(region.pixel_size for region in regions):
+        columns["pixel_size"] = [region.pixel_size for region in regions]
+    rows = zip(*columns.values(), strict=True)
+    return list(columns), [["" if cell is None else str(cell) for cell in row] for row in rows]

@@ -1,9 +1,9 @@
-"""Masks: the region that a person sees in the file, or the regions of a label image.
+"""Read a mask file as one binary region, or as the numbered regions of a label image.
 
 Many values in a mask mean one of two things. In a label image, each value fills an object. In a
-mask with soft edges, or a photograph on a transparent ground, they are *shades* that change from
-one pixel to the next. The functions below tell the two apart, and find the *ground*: the background
-that belongs to no region.
+mask with soft edges, or a photograph on a transparent background, they are *shades* that change
+from one pixel to the next. The functions below tell the two apart, and find the background, which
+belongs to no region.
 """
 
 from collections.abc import Callable
@@ -12,8 +12,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
-from boolmodel.files.decoding import Source, open_stack
-from boolmodel.files.images import squeeze_grey
+from boolmodel.files.images import Source, open_stack, squeeze_grey
 from boolmodel.files.planes import Picture
 
 
@@ -33,7 +32,7 @@ def read_mask(path: Source) -> Array:
 
 
 def read_oriented_mask(path: Source, *, numbered: bool = False) -> tuple[Array, int]:
-    """What `read_mask` gives, and the EXIF orientation by which it was turned.
+    """The result of `read_mask`, and the EXIF orientation that was applied to it.
 
     `numbered` says that regions will be asked for by value, so even a lone label keeps its own.
     """
@@ -71,7 +70,7 @@ def interpret_mask(array: Array) -> Array:
 def _interpret(picture: Picture, numbered: bool) -> Array:
     mask = _regions(picture, numbered)
     if not numbered and mask.dtype != bool:
-        mask = _without_ground(mask)
+        mask = _zero_background(mask)
         mask = mask != 0 if _is_one_region(mask) else mask
     return np.ascontiguousarray(mask, mask.dtype.newbyteorder("="))
 
@@ -150,7 +149,7 @@ def _is_shaded(brightness: Array) -> bool:
     in_block = flat[:-1, :-1] | flat[1:, :-1] | flat[:-1, 1:] | flat[1:, 1:]
     left, right, above, below = padded[1:-1, :-2], padded[1:-1, 2:], padded[:-2], padded[2:]
     top = brightness.max()
-    alone = brightness > top // 64  # Fainter specks are what JPEG leaves on the ground.
+    alone = brightness > top // 64  # Fainter specks are what JPEG leaves on the background.
     for neighbour in left, right, above[:, 1:-1], below[:, 1:-1]:
         alone &= (neighbour == 0) | (neighbour == brightness)
 
@@ -167,7 +166,7 @@ def _is_shaded(brightness: Array) -> bool:
     return not are_numbered
 
 
-# The ground
+# The background
 
 
 def _four_sides(values: Array) -> list[Array]:
@@ -175,9 +174,9 @@ def _four_sides(values: Array) -> list[Array]:
 
 
 def _palette_labels(picture: Picture, brightness: Array) -> Array | None:
-    """A palette's indices as labels, if index 0 is the ground; otherwise None.
+    """A palette's indices as labels, if index 0 is the background; otherwise None.
 
-    The ground is black, or transparent, unless classes are painted in colour on white paper.
+    The background is black, or transparent, unless classes are painted in colour on white paper.
     """
     palette, indices, opaque = picture.palette, picture.pixels[..., 0], picture.opaque
     if palette is None:
@@ -191,10 +190,10 @@ def _palette_labels(picture: Picture, brightness: Array) -> Array | None:
     return labels if painted and opaque is None and paper.sum() > ink.sum() else None
 
 
-def _without_ground(labels: Array) -> Array:
-    """Labels with 0 for the ground, which some programs number from 1 like the objects.
+def _zero_background(labels: Array) -> Array:
+    """Labels with 0 for the background, which some programs number from 1 like the objects.
 
-    A ground reaches all four sides. Where none of many labels does, they are tiles of the image.
+    The background touches all four sides. If none of many labels does, they tile the image.
     """
     if not labels.all() or _is_one_region(labels):
         return labels

@@ -28,6 +28,7 @@ def save(model: Any, path: PathLike) -> None:
         model = steps.around(model)
     if not isinstance(model, Classifier):
         raise BoolmodelError(f"{model!r:.60} cannot be saved as JSON; only boolmodel's models can")
+    # A model that was loaded from an older file states its own version, and keeps it.
     record = {"format": FORMAT, "version": VERSION} | model.to_record()
     text = json.dumps(record, allow_nan=False, separators=(",", ":")) + "\n"
     if len(text) > MAX_BYTES:
@@ -53,7 +54,7 @@ def load(path: PathLike | IO[Any]) -> Classifier:
     except OSError as error:
         raise BoolmodelError(f"cannot read the model {name}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        where = f" ({error})" * isinstance(error, json.JSONDecodeError)
+        where = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
         raise BoolmodelError(f"{name} is not a model, or is damaged{where}; {REMEDY}") from None
 
 
@@ -61,13 +62,13 @@ def model_from_record(record: Any) -> Classifier:
     """The model that a file's data describe. Anything else is refused."""
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise BoolmodelError(f"this is not a model; {REMEDY}")
-    if record.get("version") == 1:  # It named no kind, and lacks only what version 2 may leave out.
-        record = record | {
-            "kind": "texture-classifier" if record.get("images") else "table-classifier"
-        }
-    elif record.get("version") != VERSION:
+    version = record.get("version")
+    if type(version) is not int or not 1 <= version <= VERSION:
         raise BoolmodelError(
-            f"the model has format version {record.get('version')!r:.20}, and this boolmodel reads "
+            f"the model has format version {version!r:.20}, and this boolmodel reads "
             f"up to {VERSION}; upgrade boolmodel"
         )
+    if version == 1:  # Version 1 stores no kind.
+        kind = "texture-classifier" if record.get("images") else "table-classifier"
+        record = record | {"kind": kind}
     return registry.find(field(record, "kind", str), Classifier).from_record(record)

@@ -1,22 +1,30 @@
-"""Write files whole or not at all, and never over an input."""
+"""Write files and folders of files atomically, and never over an input."""
 
+import json
 import os
 import re
+import shutil
 import stat
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from itertools import chain
+from contextlib import contextmanager, suppress
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.files.spelling import MISSING, looks_numeric, plain
+from boolmodel.files.text import MISSING, looks_numeric, plain
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 # A spreadsheet runs a cell that starts with = + - or @, unless it is a number or a lone sign.
 # Apostrophes in front count too, so that adding one can always be undone.
 _FORMULA = r"(?![+-]([0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?)?\Z)['\s]*[=+\-@]"
+
+RECORD = ".boolmodel-files.json"  # what earlier runs wrote into the folder, and so may be replaced
+
+
+# Single files
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
@@ -45,7 +53,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only once the block has ended well.
+    """A binary file that takes the place of `path` only if the block succeeds.
 
     Missing folders are made. After an error or Ctrl-C, an earlier file is as it was.
     """
@@ -85,6 +93,88 @@ def write_lines(path: PathLike, lines: Iterable[str], end: str = "\n") -> None:
     with atomic(path) as file:
         for line in lines:
             file.write((line + end).encode(errors="backslashreplace"))
+
+
+# Several files that are written together, or not at all
+
+
+def written_before(folder: Path) -> set[tuple[str, int]]:
+    """The name and checksum of each file that earlier runs wrote. A damaged record lists none."""
+    try:
+        return {(str(name), int(crc)) for name, crc in json.loads((folder / RECORD).read_bytes())}
+    except (OSError, ValueError, TypeError):
+        return set()
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes()) if path.is_file() else -1
+
+
+class StagingArea:
+    """A hidden folder in which the files wait until all of them are written."""
+
+    def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
+        self.folder = folder
+        self.draft = folder / f".boolmodel-{os.urandom(8).hex()}.tmp"
+        self.names: list[str] = []
+        self.earlier = written_before(folder)
+        self.inputs = {path.stat().st_ino: path for path in inputs if path.exists()}
+
+    def path(self, name: str) -> Path:
+        """Where to write the file that is to become `folder / name`."""
+        target = self.folder / name
+        check_output(target, [self.inputs.get(target.stat().st_ino)] if target.exists() else [])
+        if os.path.lexists(target) and (name, _checksum(target)) not in self.earlier:
+            raise BoolmodelError(
+                f"{target} exists, and is not as an earlier run left it: move it, "
+                "or choose another folder with -o"
+            )
+        self.names.append(name)
+        return self.draft / "new" / name
+
+    def publish(self) -> None:
+        """Move the files into place, or on any failure move everything back.
+
+        The first file named is the manifest. The old one is removed first and the new one arrives
+        last, so even if the process is killed, no manifest stands beside files of another run.
+        """
+        new = {(name, _checksum(self.draft / "new" / name)) for name in self.names}
+        write_text(self.folder / RECORD, json.dumps(sorted(self.earlier | new)))
+        replaced = [name for name in self.names if os.path.lexists(self.folder / name)]
+        moves = [(self.folder / name, self.draft / "old" / name) for name in replaced]
+        moves += [(self.draft / "new" / name, self.folder / name) for name in self.names[::-1]]
+        begun = []
+        try:
+            for source, target in moves:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                begun.append((source, target))
+                source.replace(target)
+        except BaseException:
+            for source, target in reversed(begun):
+                if not os.path.lexists(source):
+                    target.replace(source)
+            raise
+
+
+@contextmanager
+def staged(folder: Path, inputs: Iterable[Path]) -> Iterator[StagingArea]:
+    """A staging area whose files appear in `folder` only if the block succeeds.
+
+    No input is replaced, nor any file that an earlier run did not write or that was edited since.
+    """
+    stage = StagingArea(folder, inputs)
+    made = list(takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
+    try:
+        yield stage
+        stage.publish()
+    finally:
+        shutil.rmtree(stage.draft, ignore_errors=True)
+        with suppress(OSError):  # A folder that holds anything stays.
+            for path in made:
+                path.rmdir()
+
+
+# CSV in which text stays text
 
 
 def write_csv(path: PathLike, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

@@ -1,4 +1,4 @@
-"""What every image format is decoded into, and the limits that hold for all of them.
+"""The records into which every image format is decoded, and the size limits of all formats.
 
 A file is a `Stack` of planes. Each plane belongs to one page and one channel, and decodes to a
 `Picture`. A plane may hold several channels itself, as that of an RGB photograph does.
@@ -21,7 +21,6 @@ from boolmodel.errors import BoolmodelError
 MAX_PIXELS = 150_000_000
 MAX_VALUES = 4 * MAX_PIXELS
 MAX_CHANNELS = 64
-TOO_LARGE = f"the limit is {MAX_PIXELS:,} pixels in 4 channels: cut the image into tiles"
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +111,10 @@ def check_size(height: int, width: int, channels: int) -> None:
     if channels > MAX_CHANNELS:
         raise BoolmodelError(f"has {channels:,} channels; the limit is {MAX_CHANNELS}: save fewer")
     if height * width > MAX_PIXELS or height * width * channels > MAX_VALUES:
-        raise BoolmodelError(f"has {width:,} x {height:,} pixels; {TOO_LARGE}")
+        raise BoolmodelError(
+            f"has {width:,} x {height:,} pixels; the limit is {MAX_PIXELS:,} pixels in 4 channels: "
+            "cut the image into tiles"
+        )
 
 
 def import_extra(module: str, why: str) -> Any:

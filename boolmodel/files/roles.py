@@ -1,4 +1,4 @@
-"""Which column of a sheet is the class and which the group: as the user says, or as names show.
+"""Assign the roles of class and group to a sheet's columns, from options or from their names.
 
 Each function gives the sheet back with its columns renamed, so that the readers after it need to
 know only the reserved names.
@@ -10,16 +10,15 @@ from itertools import islice
 
 from boolmodel.core.columns import choose_group, is_called_source, may_be_source, quoted_names
 from boolmodel.errors import BoolmodelError, note, raise_all
-from boolmodel.files.columns import scan
-from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Row, Sheet
-from boolmodel.files.spelling import parse_number, plain
+from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Row, Sheet, scan
+from boolmodel.files.text import parse_number, plain
 
 _CLASS_NAMES = ("class", "target", "category", "phenotype", "diagnosis")
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that the user names outright."""
+    """The columns that the user names explicitly."""
 
     target: str | None = None
     group: str | None = None

@@ -1,21 +1,43 @@
-"""Feature tables, as CSV or ARFF: which column is the class, which are features, of what type."""
+"""Read and write feature tables, as CSV or ARFF: the class column, the features and their types."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from boolmodel.core.arrays import Floats
 from boolmodel.core.columns import identifiers, quoted_names
 from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
-from boolmodel.files import columns
-from boolmodel.files.sheets import CARRIED, Sheet
-from boolmodel.files.spelling import looks_numeric, parse_number, plain, value_key
+from boolmodel.files.arff import arff_header, arff_line
+from boolmodel.files.output import PathLike, csv_line, write_lines
+from boolmodel.files.sheets import (
+    CARRIED,
+    MAX_BAD_CELLS,
+    RESERVED,
+    Kind,
+    Scan,
+    Sheet,
+    bad_numbers,
+    scan,
+)
+from boolmodel.files.text import looks_numeric, parse_number, plain, value_key
 from boolmodel.table import Attribute, Table
 
 SETTINGS = "measured_with"
 """The column in which `features` states the descriptors' settings, unless all are defaults."""
+
+CELLS_PER_TASK = 20_000
+SAMPLE_FIELDS = {"image": "name", "mask_value": "mask_value", "group": "group", "fold": "fold"}
+"""The columns before the features, and the field of a sample that each holds."""
+
+
+# Reading
 
 
 def read_table(
@@ -32,7 +54,7 @@ def read_table(
     features = spare if like is None else matched
 
     problems: list[str] = []
-    found = columns.scan(sheet, features, carried + ([] if target is None else [target]), problems)
+    found = scan(sheet, features, carried + ([] if target is None else [target]), problems)
     if not found.rows:
         raise_all(problems or [f"{sheet.path} has no rows below its header"])
     table = _type_columns(sheet, features, found, like, problems)
@@ -102,7 +124,7 @@ def _class_column(sheet: Sheet, labelled: bool, features: Sequence[int]) -> int 
 def _type_columns(
     sheet: Sheet,
     features: Sequence[int],
-    found: columns.Scan,
+    found: Scan,
     like: Sequence[Attribute] | None,
     problems: list[str],
 ) -> Table:
@@ -120,13 +142,13 @@ def _type_columns(
     unread[:, np.flatnonzero(nominal)] = False
     bad: dict[int, list[int]] = {}
     cells = ((r, i) for r in np.flatnonzero(unread.any(axis=1)) for i in np.flatnonzero(unread[r]))
-    for row, feature in islice(cells, columns.MAX_BAD_CELLS):
+    for row, feature in islice(cells, MAX_BAD_CELLS):
         bad.setdefault(found.rows[int(row)], []).append(features[int(feature)])
-    problems += columns.bad_numbers(sheet, bad)
+    problems += bad_numbers(sheet, bad)
 
     # Words were not kept in the first pass, since most tables have none.
     wordy = [column for column, is_nominal in zip(features, nominal, strict=True) if is_nominal]
-    texts = columns.scan(sheet, [], wordy, []).texts if wordy else {}
+    texts = scan(sheet, [], wordy, []).texts if wordy else {}
     attributes = list(like or (Attribute(sheet.names[column]) for column in features))
     for i, column in enumerate(features):
         if nominal[i]:
@@ -169,7 +191,7 @@ def _codes(sheet: Sheet, attribute: Attribute, words: Sequence[str]) -> Floats:
 
 
 def _classes(
-    sheet: Sheet, target: int | None, found: columns.Scan, labelled: bool, problems: list[str]
+    sheet: Sheet, target: int | None, found: Scan, labelled: bool, problems: list[str]
 ) -> tuple[list[str | None], tuple[str, ...]]:
     if target is None:
         return [None] * len(found.rows), ()
@@ -213,3 +235,55 @@ def _without_ids(sheet: Sheet, table: Table) -> Table:
             f"{sheet.path} has no feature columns; if it lists images, call their column 'image'"
         )
     return table
+
+
+# Writing
+
+
+def check_table_name(path: PathLike) -> None:
+    """Refuse a suffix that promises another format."""
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".json"):
+        raise BoolmodelError(f"{path}: tables are written as .csv or .arff; use one of these")
+
+
+def write_table(path: PathLike, dataset: Dataset, executor: Executor | None = None) -> None:
+    """Write a measured dataset: as ARFF if the path ends in .arff, and otherwise as CSV.
+
+    Formatting the numbers is slow even beside measuring them, so an `executor` shares that work.
+    """
+    check_table_name(path)
+    table = dataset.features
+    if clash := set(map(plain, table.names)) & set(RESERVED):
+        raise BoolmodelError(f"a feature may not be called {min(clash)!r}: rename it")
+    carried = [
+        c for c, field in SAMPLE_FIELDS.items() if any(getattr(s, field) for s in dataset.samples)
+    ]
+    settings = [dataset.measured_with] if dataset.measured_with else []
+    names = [*carried, *[SETTINGS for _ in settings], *table.names]
+    kinds: list[Kind] = ["text" for _ in carried + settings]
+    kinds += ("numeric" if a.values is None else a.values for a in table.attributes)
+    if dataset.classes:
+        names.append("label")
+        kinds.append(tuple(map(str, dataset.classes)))
+
+    is_arff = Path(path).suffix.lower() == ".arff"
+    header = arff_header(names, kinds) if is_arff else [csv_line(names)]
+    step = max(CELLS_PER_TASK // len(names), 1)
+    blocks = (dataset.rows(range(len(table))[k : k + step]) for k in range(0, len(table), step))
+    fields = [SAMPLE_FIELDS[name] for name in carried], ["label"] if dataset.classes else []
+    work = partial(_text, arff_line if is_arff else csv_line, *fields)
+    write_lines(path, chain(header, parallel_map(executor, work, blocks)))
+
+
+def _text(
+    line: Callable[[Iterable[Any]], str], before: list[str], after: list[str], block: Dataset
+) -> str:
+    """The lines of some rows, with these fields of their samples before and after the features."""
+    table, lines = block.features, []
+    nominal = [(i, a.values) for i, a in enumerate(table.attributes) if a.values is not None]
+    for sample, cells in zip(block.samples, table.values.tolist(), strict=True):
+        for i, words in nominal:
+            cells[i] = None if np.isnan(cells[i]) else words[int(cells[i])]
+        first, last = ([getattr(sample, field) for field in side] for side in (before, after))
+        lines.append(line([*first, *filter(None, [block.measured_with]), *cells, *last]))
+    return "\n".join(lines)

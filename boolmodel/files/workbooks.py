@@ -11,7 +11,7 @@ from typing import Any
 
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.sheets import HEAD_ROWS, Row, Sheet, count_title_rows, read_csv, sheet_of
-from boolmodel.files.spelling import plain
+from boolmodel.files.text import plain
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 

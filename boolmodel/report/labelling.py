@@ -20,10 +20,11 @@ from boolmodel.classifier.ordering import likeness_order
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Predictions
+from boolmodel.files.fields import frame_of_patch
 from boolmodel.files.images import read_image
-from boolmodel.files.labelling import frame_of_patch, manifest_rows
+from boolmodel.files.manifests import manifest_rows
 from boolmodel.files.samples import same_files
-from boolmodel.files.spelling import MISSING, value_key
+from boolmodel.files.text import MISSING, value_key
 from boolmodel.report.fields import (
     CLASS_COLOURS,
     Box,

@@ -16,8 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Bools, Floats
-from boolmodel.core.conventions import Transformer, check_masks_reach_scoring
-from boolmodel.core.estimator import Estimator
+from boolmodel.core.estimator import Estimator, Transformer, check_masks_reach_scoring
 from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, check_choice
 from boolmodel.texture.batches import (

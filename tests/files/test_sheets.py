@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.files import columns
+from boolmodel.files import sheets
 from boolmodel.files.arff import read_arff
 from boolmodel.files.output import write_csv
 from boolmodel.files.sheets import read_csv
@@ -51,13 +51,13 @@ def test_too_many_cells_are_refused_before_a_row_is_read(tmp_path):
     header = "".join(f"@attribute a{k} numeric\n" for k in range(5_000))
     (tmp_path / "t.arff").write_text(f"{header}@data\n{{ broken\n% remark\n\n" + "{}\n" * 100_999)
     with pytest.raises(BoolmodelError, match="505,000,000 cells, more than the limit"):
-        columns.scan(read_arff(tmp_path / "t.arff"), [0], [], [])
+        sheets.scan(read_arff(tmp_path / "t.arff"), [0], [], [])
 
 
 def test_a_table_at_the_limit_is_read(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_text("a,b\n1,2\n,\n\n3,4\n")
-    monkeypatch.setattr(columns, "MAX_CELLS", 4)
-    assert columns.scan(read_csv(tmp_path / "t.csv"), [0], [], []).rows == [2, 5]
-    monkeypatch.setattr(columns, "MAX_CELLS", 3)
+    monkeypatch.setattr(sheets, "MAX_CELLS", 4)
+    assert sheets.scan(read_csv(tmp_path / "t.csv"), [0], [], []).rows == [2, 5]
+    monkeypatch.setattr(sheets, "MAX_CELLS", 3)
     with pytest.raises(BoolmodelError, match="has 4 cells"):
-        columns.scan(read_csv(tmp_path / "t.csv"), [0], [], [])
+        sheets.scan(read_csv(tmp_path / "t.csv"), [0], [], [])

@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.files.output import write_text
-from boolmodel.files.staging import staged
+from boolmodel.files.output import staged, write_text
 
 NAMES = ["list.csv", "parts/a", "parts/b"]
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.errors import BoolmodelError, Note
-from boolmodel.files import columns
-from boolmodel.files.export import write_table
+from boolmodel.files import sheets
 from boolmodel.files.inputs import read_input
+from boolmodel.files.tables import write_table
 from boolmodel.table import Attribute, Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::boolmodel.errors.Note")
@@ -68,7 +68,7 @@ def test_numbers_as_people_write_them(read, text):
 
 
 def test_the_decimal_comma_may_first_show_late(read, monkeypatch):
-    monkeypatch.setattr(columns, "BLOCK_CELLS", 2)
+    monkeypatch.setattr(sheets, "BLOCK_CELLS", 2)
     assert read("x;class\n" + "1;a\n" * 9 + "1,5;b\n").table.values[-1, 0] == 1.5
 
 
@@ -176,7 +176,7 @@ def test_a_written_table_reads_back_exactly(tmp_path, name, numbers, word):
 
 @pytest.mark.parametrize("name", ["t.csv", "t.arff"])
 def test_tables_stream(tmp_path, name, monkeypatch):
-    monkeypatch.setattr(columns, "BLOCK_CELLS", 1000)
+    monkeypatch.setattr(sheets, "BLOCK_CELLS", 1000)
     values = np.random.default_rng(0).random((1000, 100))
     dataset = Dataset(
         (Sample(label="a"),) * 1000, Table.numeric(values, (f"f{i}" for i in range(100)))
@@ -193,7 +193,7 @@ def test_tables_stream(tmp_path, name, monkeypatch):
 
 
 def test_the_limit_on_cells(read, monkeypatch):
-    monkeypatch.setattr(columns, "MAX_CELLS", 5)
+    monkeypatch.setattr(sheets, "MAX_CELLS", 5)
     with pytest.raises(BoolmodelError, match="limit of 5 cells"):
         read("x,class\n1,a\n2,b\n3,a\n")
 

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from boolmodel.errors import BoolmodelError, Note
-from boolmodel.files.columns import scan
 from boolmodel.files.inputs import read_dataset
+from boolmodel.files.sheets import scan
 from boolmodel.files.workbooks import read_workbook
 
 pytest.importorskip("python_calamine")

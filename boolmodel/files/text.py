@@ -1,4 +1,4 @@
-"""What people mean by the names and numbers that they type."""
+"""Normalise labels and column names, and parse numbers in local formats."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from itertools import islice
 from boolmodel.errors import note
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"})
-# Among numbers these are gaps too; among words they may be values.
+# These also mean a missing value in a numeric column; in a text column they may be real values.
 MISSING_NUMBER = MISSING | {"none", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
 
 
@@ -29,7 +29,7 @@ def value_key(text: str) -> str:
 
 
 def one_spelling(cells: Sequence[str], place: str) -> list[str]:
-    """The cells with each value in its commonest spelling, and a note of what was joined."""
+    """The cells with each value in its commonest spelling, with a note for each that is changed."""
     usual: dict[str, str] = {}
     spelling = {}
     for cell, _ in Counter(cells).most_common():
