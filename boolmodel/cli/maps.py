@@ -23,8 +23,8 @@ from boolmodel.files.images import write_image
 from boolmodel.files.output import StagingArea, atomic, staged, write_csv
 from boolmodel.files.samples import load_sample
 from boolmodel.regions.windows import MAX_SIZE
-from boolmodel.report.maps import ClassMap, class_map
-from boolmodel.report.overlays import heat_picture, png_bytes, to_rgb8
+from boolmodel.report.maps import ClassMap, class_map, heat_picture
+from boolmodel.report.pictures import png_bytes, to_rgb8
 from boolmodel.report.tables import decimal
 from boolmodel.texture.channels import visible
 

@@ -17,7 +17,7 @@ from boolmodel.files.text import value_key
 from boolmodel.regions.cells import segment, segment_as_paper
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions
-from boolmodel.report.overlays import cell_overlay, patch_overlay
+from boolmodel.report.pictures import cell_overlay, patch_overlay
 
 
 def add_commands(commands: Commands) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Floats
 from boolmodel.evaluation.results import Evaluation
-from boolmodel.report.plots import COLOURS, Panel, Series, line_chart
+from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
 from boolmodel.report.tables import decimal
 
 FEWEST_ANSWERS = 10  # An error rate of fewer is too noisy to draw.

@@ -1,8 +1,6 @@
 """Regions in the images that they come from, as pictures light enough for a page of thousands."""
 
-from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +12,13 @@ from boolmodel.core.parallel import progress
 from boolmodel.files.samples import load_sample, same_files
 from boolmodel.regions.cells import segment
 from boolmodel.regions.cutting import bounding_boxes
+from boolmodel.report.pictures import display_range, stretch
 from boolmodel.texture.channels import visible
 from boolmodel.texture.exposure import grey_unit
 
 # Paul Tol's "light" scheme, made for filled cells with black labels and for colour-blind readers.
 CLASS_COLOURS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#bbcc33", "#99ddff")
 SURROUNDINGS = 0.15  # shown on each side of a region, as a share of its size
-LOSSLESS_PIXELS = 40 * 40  # A picture this small is seen enlarged, where JPEG's blocks would show.
 
 
 class Box(NamedTuple):
@@ -86,61 +84,18 @@ def _square(box: Box, shape: tuple[int, ...]) -> Box:
 
 def black_level(image: Array) -> float:
     """The value to show as black: 0 for 8 bits, else about the lowest, as cameras add an offset."""
-    finite = image[np.isfinite(image)]
-    return 0.0 if image.dtype == np.uint8 or not finite.size else float(np.quantile(finite, 0.005))
+    return 0.0 if image.dtype == np.uint8 else display_range(image)[0]
 
 
-def stretched(pixels: Array, black: float) -> tuple[Array, float]:
-    """The pixels in 8 bits, with the brightest thousandth white, and the range that this spans.
+def full_contrast(pixels: Array, black: float) -> tuple[Array, float]:
+    """The pixels in 8 bits, with the brightest 0.1 % white, and that range in 8-bit grey levels.
 
-    The range is in 8-bit grey levels. Pixels that are not finite are black.
-
-    >>> picture, levels = stretched(np.array([[0, 10, 50, 50]], np.uint8), black=0)
+    >>> picture, levels = full_contrast(np.array([[0, 10, 50, 50]], np.uint8), black=0)
     >>> picture.tolist(), levels
     ([[0, 51, 255, 255]], 50.0)
     """
-    light = np.where(np.isfinite(pixels), pixels - np.float64(black), 0)
-    step = 1 + min(light.shape[:2]) // 400  # A grid of a large image's pixels tells as much.
-    white = max(float(np.quantile(light[::step, ::step], 0.999) or light.max()), 0)
-    picture = np.rint(light * (255 / (white or 1))).clip(0, 255).astype(np.uint8)
-    return picture, white / grey_unit(pixels.dtype)
-
-
-def data_url(picture: Array, side: int, quality: int = 88) -> str:
-    """An 8-bit picture, shrunk to at most `side` pixels, as a data URL for an <img> tag."""
-    from PIL import Image
-
-    image, file = Image.fromarray(picture), BytesIO()
-    image.thumbnail((side, side), Image.Resampling.LANCZOS)
-    kind = "png" if image.width * image.height <= LOSSLESS_PIXELS else "jpeg"
-    # Fluorescence often lies in one colour, whose detail JPEG would halve by its subsampling.
-    image.save(file, kind, quality=quality, subsampling=0, optimize=kind == "jpeg")
-    return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"
-
-
-def resized(array: Array, side: int) -> Array:
-    """The array scaled so that its longest side is `side`. Only 8-bit pictures are interpolated."""
-    from PIL import Image
-
-    height, width = (max(1, n * side // max(array.shape[:2])) for n in array.shape[:2])
-    if array.dtype == np.uint8:
-        return np.array(Image.fromarray(array).resize((width, height)))
-    rows = ((np.arange(height) + 0.5) * array.shape[0] / height).astype(int)
-    columns = ((np.arange(width) + 0.5) * array.shape[1] / width).astype(int)
-    nearest: Array = array[np.ix_(rows, columns)]
-    return nearest
-
-
-def outline_url(labels: Array) -> str:
-    """The rims of the regions of a mask or label image, white on transparent, as a data URL."""
-    from PIL import Image
-
-    around = np.pad(labels, 1)
-    neighbours = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
-    rim = (labels != 0) & np.any([labels != neighbour for neighbour in neighbours], axis=0)
-    file = BytesIO()
-    Image.fromarray(rim).save(file, "png", transparency=0)
-    return f"data:image/png;base64,{b64encode(file.getvalue()).decode()}"
+    white = max(display_range(pixels, saturated=0.001)[1], black)
+    return stretch(pixels, black, white), (white - black) / grey_unit(pixels.dtype)
 
 
 def class_colour(k: int) -> str:

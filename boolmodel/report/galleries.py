@@ -13,8 +13,8 @@ from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.files.samples import load_sample
 from boolmodel.report import html
+from boolmodel.report.pictures import feature_tile, region_tile
 from boolmodel.report.tables import percent
-from boolmodel.report.tiles import feature_tile, region_tile
 from boolmodel.report.wording import capitalised, features_of, rounded
 
 SIDE = 136  # of a tile, in pixels

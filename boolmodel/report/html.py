@@ -5,12 +5,11 @@ SVG in `Markup` to put it inline.
 """
 
 import re
-from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from boolmodel.core.arrays import Array
-from boolmodel.report.overlays import png_bytes
+from boolmodel.report.pictures import data_url
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
@@ -68,16 +67,13 @@ def table(
     return tag("div", tag("table", *lines), class_="wide")
 
 
-def png(picture: Array, description: str) -> Markup:
-    """An 8-bit picture, (h, w) or (h, w, 3), held in the page itself."""
-    source = "data:image/png;base64," + b64encode(png_bytes(picture)).decode()
-    return tag("img", src=source, alt=description)
+def figure(picture: Array, *caption: object, quality: int | None = None) -> Markup:
+    """A picture above the lines of its caption, the first of which describes it.
 
-
-def figure(picture: Array, *caption: object) -> Markup:
-    """A picture above the lines of its caption, the first of which describes it."""
-    lines = [tag("div", line) for line in caption]
-    return tag("figure", png(picture, str(caption[0])), tag("figcaption", *lines))
+    The picture is held in the page itself, as PNG or as JPEG of the given `quality`.
+    """
+    image = tag("img", src=data_url(picture, quality), alt=caption[0])
+    return tag("figure", image, tag("figcaption", *(tag("div", line) for line in caption)))
 
 
 def figures(captioned: Iterable[tuple[Array, str]]) -> list[Markup]:

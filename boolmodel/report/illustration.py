@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from boolmodel.classifier.cutouts import Cutout
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.report.account import Explanation, Reason, Stage
-from boolmodel.report.tiles import Captioned, feature_tile, region_tile, sheet, slice_tiles
+from boolmodel.report.pictures import Captioned, feature_tile, region_tile, sheet, slice_tiles
 from boolmodel.report.wording import glossary, rounded
 from boolmodel.texture.channels import PerChannel, prefix
 from boolmodel.texture.descriptor import Combined, Descriptor

@@ -30,13 +30,11 @@ from boolmodel.report.fields import (
     Box,
     black_level,
     channels_of,
-    data_url,
     fields_of,
-    outline_url,
-    resized,
+    full_contrast,
     short_name,
-    stretched,
 )
+from boolmodel.report.pictures import data_url, outline, resize, shrink
 
 SCRIPTS = "csv", "work", "selection", "drawing", "controls"
 TILE, FIELD, OUTLINES = 176, 1400, 800  # the longest side of each kind of picture, in pixels
@@ -110,10 +108,12 @@ def _pictures(
     for field in fields_of(samples, classifier, range(len(samples))):
         black = black_level(field.image)
         for row, box in field.boxes.items():
-            picture, levels = stretched(box.of(field.image), black)
-            regions[row] = {"tile": data_url(picture, TILE), "gain": levels}
+            picture, levels = full_contrast(box.of(field.image), black)
+            regions[row] = {"tile": data_url(shrink(picture, TILE), quality=88), "gain": levels}
             if not (mask := field.mask(row)).all():
-                regions[row]["outline"] = outline_url(resized(mask * np.uint8(255), TILE) > 127)
+                regions[row]["outline"] = data_url(
+                    outline(resize(mask * np.uint8(255), TILE, smooth=True) > 127)
+                )
             if frame := frames[row]:
                 _, top, left = frame
                 box = Box(top, left, top + box.bottom, left + box.right)
@@ -122,10 +122,9 @@ def _pictures(
             if sources[row] not in fields:
                 record = _field_record(read_image(frame[0]) if frame else field.image, side)
                 if samples[row].mask:
-                    labels = resized(field.labels.astype(np.int64), min(side, OUTLINES))
-                    record["outline"] = outline_url(
-                        labels * np.isin(labels, [*field.values.values()])
-                    )
+                    labels = resize(field.labels, min(side, OUTLINES))
+                    listed = np.isin(labels, [*field.values.values()])
+                    record["outline"] = data_url(outline(labels * listed))
                 fields[sources[row]] = record | {"number": len(fields)}
             regions[row] |= {"field": fields[sources[row]]["number"], "box": box}
 
@@ -136,8 +135,9 @@ def _pictures(
 
 
 def _field_record(image: Array, side: int) -> dict[str, Any]:
-    picture, levels = stretched(image, black_level(image))
-    return {"picture": data_url(picture, side, quality=75), "gain": levels, "size": image.shape[:2]}
+    picture, levels = full_contrast(image, black_level(image))
+    source = data_url(shrink(picture, side), quality=75)
+    return {"picture": source, "gain": levels, "size": image.shape[:2]}
 
 
 def _document(title: str, data: dict[str, Any]) -> str:

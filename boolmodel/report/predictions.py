@@ -13,18 +13,16 @@ from boolmodel.report.fields import (
     Field,
     black_level,
     class_colour,
-    data_url,
     fields_of,
-    resized,
+    full_contrast,
     short_name,
-    stretched,
 )
-from boolmodel.report.overlays import outline_overlay
+from boolmodel.report.pictures import data_url, outline_overlay, resize
 from boolmodel.report.tables import percent
 
 FIELD, TILE = 1000, 128  # the longest side of each kind of picture, in pixels
 LISTED, PICTURED = 500, 60  # the most rows in a table, and the most tiles of each kind of doubt
-WHITE = "#ffffff"
+WHITE, GREY = "#ffffff", (170, 170, 170)
 
 
 def predictions_page(title: str, classifier: TextureClassifier, answers: Predictions) -> str:
@@ -155,15 +153,13 @@ def _pictures(
     for field in fields_of(samples, classifier, wanted):
         black, first = black_level(field.image), samples[next(iter(field.values))]
         for row in doubtful & field.values.keys():
-            picture = resized(stretched(field.boxes[row].of(field.image), black)[0], TILE)
-            picture = outline_overlay(picture, resized(field.mask(row), TILE), (170, 170, 170))
-            image = html.tag("img", src=data_url(picture, TILE), alt=_name(regions, row))
-            caption = [
-                html.tag("div", line) for line in (_likeliest(regions, row), _name(regions, row))
-            ]
-            tiles[row] = html.tag("figure", image, html.tag("figcaption", *caption))
+            picture, _ = full_contrast(field.boxes[row].of(field.image), black)
+            picture = resize(picture, TILE, smooth=True)
+            picture = outline_overlay(picture, resize(field.mask(row), TILE), GREY)
+            caption = _likeliest(regions, row), _name(regions, row)
+            tiles[row] = html.figure(picture, *caption, quality=88)
         if first.mask_value is not None:
-            source = data_url(_coloured(field, regions), FIELD, quality=80)
+            source = data_url(_coloured(field, regions), quality=80)
             figures += [
                 html.tag("h3", short_name(first)),
                 html.row(*_legend(field, regions)),
@@ -188,10 +184,10 @@ def _coloured(field: Field, regions: Predictions) -> Array:
     """The field in grey, each region outlined in its class's colour and marked with its number."""
     from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-    light = np.atleast_3d(stretched(field.image, black_level(field.image))[0]).max(axis=2)
+    light = np.atleast_3d(full_contrast(field.image, black_level(field.image))[0]).max(axis=2)
     zoom = FIELD / max(light.shape)
-    picture = np.dstack([resized(light, FIELD)] * 3)
-    labels = resized(field.labels.astype(np.int64), FIELD)
+    picture = np.dstack([resize(light, FIELD, smooth=True)] * 3)
+    labels = resize(field.labels, FIELD)
     colours = {
         row: WHITE if regions.winners[row] == NO_CLASS else class_colour(regions.winners[row])
         for row in field.values

@@ -9,7 +9,7 @@ from boolmodel.germgrain.goodness import LEVEL, Assessment
 from boolmodel.germgrain.summary import Summary
 from boolmodel.germgrain.units import length_power
 from boolmodel.report import html
-from boolmodel.report.plots import Panel, Series, line_chart
+from boolmodel.report.charts import Panel, Series, line_chart
 
 PICTURE = 320  # the side of a picture, in pixels
 

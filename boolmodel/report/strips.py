@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boolmodel.classifier.spread import Quantiles
-from boolmodel.report.plots import axis_scale, svg_text, ticks
+from boolmodel.report.charts import axis_scale, svg_text, ticks
 
 ANSWER, OTHER, VALUE = "#0072b2", "#8a8a8a", "#d55e00"
 NAMES, AXIS, EDGE, ROW, TOP = 112, 210, 24, 17, 18  # widths and heights, in pixels

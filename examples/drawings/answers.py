@@ -6,7 +6,7 @@ import numpy as np
 
 import boolmodel as bm
 from boolmodel.classifier.familiarity import Familiarity
-from boolmodel.report.plots import Panel, Series, line_chart
+from boolmodel.report.charts import Panel, Series, line_chart
 from boolmodel.table import Table
 
 NAMES = ["variance_d1_mean", "contrast_d1_mean"]

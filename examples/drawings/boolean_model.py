@@ -7,7 +7,7 @@ import numpy as np
 from boolmodel import fit_boolean_model, simulate_discs
 from boolmodel.files.output import write_text
 from boolmodel.geometry.resampling import gaussian
-from boolmodel.report.plots import Panel, Series, line_chart
+from boolmodel.report.charts import Panel, Series, line_chart
 
 
 def draw(folder: Path) -> None:

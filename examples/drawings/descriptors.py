@@ -6,7 +6,7 @@ import numpy as np
 
 from boolmodel import Haralick, simulate_discs
 from boolmodel.geometry.resampling import blur
-from boolmodel.report.tiles import sheet
+from boolmodel.report.pictures import sheet
 from drawings import save_png
 
 SIDE = 58

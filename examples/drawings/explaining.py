@@ -5,8 +5,8 @@ from pathlib import Path
 import boolmodel as bm
 from boolmodel.files.images import write_image
 from boolmodel.report.illustration import reason_tiles
+from boolmodel.report.pictures import sheet
 from boolmodel.report.strips import strip_plot
-from boolmodel.report.tiles import sheet
 
 
 def draw(folder: Path) -> None:

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import boolmodel as bm
 from boolmodel.reference import c45 as reference
-from boolmodel.report.plots import Panel, Series, line_chart
+from boolmodel.report.charts import Panel, Series, line_chart
 from drawings import save_png
 
 

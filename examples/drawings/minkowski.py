@@ -7,7 +7,7 @@ import numpy as np
 from boolmodel import MinkowskiCurves
 from boolmodel.geometry.resampling import blur
 from boolmodel.germgrain.simulate import grey_texture, simulate_segments
-from boolmodel.report.tiles import region_tile, set_tile, sheet
+from boolmodel.report.pictures import region_tile, set_tile, sheet
 from drawings import save_png
 from drawings.random_sets import two_kinds_of_grain
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from boolmodel import TextureClassifier, explain, sample_textures
-from boolmodel.report.tiles import region_tile, set_tile
+from boolmodel.report.pictures import region_tile, set_tile
 from drawings import save_png
 
 INK, GREY, BLUE, CARD = "#222", "#666", "#0072b2", "#f1f4f7"

@@ -6,8 +6,7 @@ import numpy as np
 
 from boolmodel import RandomSet, simulate_discs
 from boolmodel.geometry.components import label
-from boolmodel.report.overlays import to_rgb8
-from boolmodel.report.tiles import sheet
+from boolmodel.report.pictures import sheet, to_rgb8
 from drawings import save_png
 
 

@@ -12,8 +12,7 @@ from boolmodel.germgrain.simulate import (
     simulate_discs,
     simulate_segments,
 )
-from boolmodel.report.overlays import to_rgb8
-from boolmodel.report.tiles import sheet, slice_tiles
+from boolmodel.report.pictures import sheet, slice_tiles, to_rgb8
 from drawings import save_png
 
 

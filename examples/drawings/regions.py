@@ -10,8 +10,7 @@ from boolmodel.geometry.morphology import distance_transform, opening, watershed
 from boolmodel.geometry.resampling import blur
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import label_windows, window_positions
-from boolmodel.report.overlays import cell_overlay, outline_overlay, patch_overlay, to_rgb8
-from boolmodel.report.tiles import sheet
+from boolmodel.report.pictures import cell_overlay, outline_overlay, patch_overlay, sheet, to_rgb8
 from drawings import save_png
 
 SIDE = 180

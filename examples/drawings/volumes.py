@@ -6,7 +6,7 @@ from boolmodel import simulate_balls
 from boolmodel.files.output import write_text
 from boolmodel.germgrain import curves
 from boolmodel.germgrain.model import BooleanModel3D, ball_covariogram
-from boolmodel.report.plots import Panel, Series, line_chart
+from boolmodel.report.charts import Panel, Series, line_chart
 
 
 def draw(folder: Path) -> None:

@@ -15,7 +15,8 @@ from boolmodel.germgrain.simulate import grey_texture, simulate_discs
 from boolmodel.maps import sliding
 from boolmodel.regions.windows import window_positions
 from boolmodel.report import maps
-from boolmodel.report.overlays import CYAN, YELLOW
+from boolmodel.report.maps import CYAN
+from boolmodel.report.pictures import YELLOW
 
 
 def texture(shape, radius, rng):

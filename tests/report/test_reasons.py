@@ -23,8 +23,8 @@ from boolmodel.classifier.examples import as_dataset
 from boolmodel.core.reasons import Condition, Step, Term
 from boolmodel.report.grouping import grouped
 from boolmodel.report.illustration import MEDIUM, explanation_sheet, reason_tiles
+from boolmodel.report.pictures import set_tile
 from boolmodel.report.reasons import Reason, explain, explain_row
-from boolmodel.report.tiles import set_tile
 from boolmodel.table import Attribute, Table
 
 IMAGES, LABELS = sample_textures(per_class=10, size=32)
