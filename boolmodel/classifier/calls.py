@@ -9,7 +9,7 @@ from boolmodel.core.arrays import Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
 from boolmodel.errors import note
-from boolmodel.evaluation.relatives import members, numbered
+from boolmodel.evaluation.folds import members, numbered
 from boolmodel.regions.verdict import vote
 
 MIXED_SHARE, MIXED_VOTES = 0.25, 3

@@ -9,7 +9,7 @@ from boolmodel.classifier.profile import Profile
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
-from boolmodel.evaluation.fingerprints import fingerprint
+from boolmodel.evaluation.duplicates import fingerprint
 from boolmodel.files.images import channel_index
 from boolmodel.files.samples import Channels, load_samples
 from boolmodel.regions.cutting import (

@@ -7,7 +7,7 @@ from boolmodel.classifier.runs import check_labels
 from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
 from boolmodel.core.frames import as_table, folds_in, groups_in
 from boolmodel.errors import BoolmodelError, check_number, note
-from boolmodel.evaluation.relatives import per_row
+from boolmodel.evaluation.folds import per_row
 from boolmodel.files.inputs import stacked
 from boolmodel.texture.batches import as_list
 

@@ -26,7 +26,7 @@ from boolmodel.core.learner import Learner, accuracy, check_seed, labels_of
 from boolmodel.core.records import field, matrix, require, texts, with_nulls
 from boolmodel.errors import check_choice, check_number
 from boolmodel.evaluation.calibration import tempered
-from boolmodel.evaluation.relatives import per_row
+from boolmodel.evaluation.folds import per_row
 from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree

@@ -19,8 +19,7 @@ from boolmodel.core.labels import encode_labels
 from boolmodel.core.learner import Learner
 from boolmodel.core.predictions import Predictions
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
-from boolmodel.evaluation.folds import Folds
-from boolmodel.evaluation.relatives import numbered
+from boolmodel.evaluation.folds import Folds, numbered
 from boolmodel.evaluation.results import SPECIFICITY, Evaluation
 from boolmodel.files.text import value_key
 from boolmodel.texture.batches import Images

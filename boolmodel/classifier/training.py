@@ -16,8 +16,7 @@ from boolmodel.classifier.spread import Spread
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.core.dataset import Dataset
 from boolmodel.errors import note, raise_all
-from boolmodel.evaluation.folds import deal
-from boolmodel.evaluation.relatives import numbered
+from boolmodel.evaluation.folds import deal, numbered
 from boolmodel.evaluation.scores import units_per_class
 from boolmodel.texture.exposure import are_comparable, scales_of_set
 from boolmodel.texture.offer import applicable

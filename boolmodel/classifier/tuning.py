@@ -16,8 +16,8 @@ from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner
 from boolmodel.core.parallel import progress
 from boolmodel.evaluation.calibration import best_temperature
-from boolmodel.evaluation.folds import deal
-from boolmodel.evaluation.relatives import equal_rows, numbered
+from boolmodel.evaluation.duplicates import equal_rows
+from boolmodel.evaluation.folds import deal, numbered
 from boolmodel.evaluation.scores import Scores, standard_error, units_per_class
 from boolmodel.linear.clouds import SHRINKAGE, Clouds
 from boolmodel.linear.scores import NormalScores

@@ -15,7 +15,7 @@ from boolmodel.classifier.table import as_table_classifier
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Dataset
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.evaluation.copies import copies
+from boolmodel.evaluation.duplicates import duplicates
 from boolmodel.evaluation.folds import check_plan, given_test_rows, make_folds
 from boolmodel.evaluation.results import SPECIFICITY, Evaluation
 from boolmodel.texture.batches import Images
@@ -74,12 +74,14 @@ def cross_validate(
 
     is_test = np.array([region.is_test for region in regions.samples])
     if is_test.any():
-        plan = given_test_rows(is_test, regions.groups, copies(regions))
+        plan = given_test_rows(is_test, regions.groups, duplicates(regions))
     else:
         how: dict[str, Any] = {"test_share": test_share, "repeats": repeats, "seed": seed}
         if folds is None and test_share is None:
             how["folds"] = regions.folds
         else:
             how |= {"folds": folds, "apart": regions.folds}
-        plan = make_folds(regions.labels, groups=regions.groups, copies=copies(regions), **how)
+        plan = make_folds(
+            regions.labels, groups=regions.groups, duplicates=duplicates(regions), **how
+        )
     return replace(validate(steps, regions, plan, executor=executor), specificity=specificity)

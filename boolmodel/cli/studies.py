@@ -18,9 +18,8 @@ from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.evaluation.copies import same_image
-from boolmodel.evaluation.folds import MAX_REPEATS, make_folds
-from boolmodel.evaluation.relatives import equal_rows, linked, numbered
+from boolmodel.evaluation.duplicates import equal_rows, same_image
+from boolmodel.evaluation.folds import MAX_REPEATS, make_folds, merge_groups, numbered
 from boolmodel.files.inputs import read_input
 from boolmodel.files.output import staged, write_text
 from boolmodel.files.samples import load_samples
@@ -103,11 +102,11 @@ def _paper(args: argparse.Namespace, samples: Sequence[Sample]) -> tuple[Study, 
 
 def _groups(regions: Dataset, equal: Ints) -> Array | None:
     """Each row's group, or else its fold; None if it has neither. Copies of an image share one."""
-    same = linked(equal, same_image(regions))
+    same = merge_groups(equal, same_image(regions))
     if regions.groups is not None:
-        return linked(numbered(regions.groups), same)
+        return merge_groups(numbered(regions.groups), same)
     if len(set(regions.folds or ())) > 1:
-        return make_folds(regions.labels, copies=same, folds=regions.folds).groups
+        return make_folds(regions.labels, duplicates=same, folds=regions.folds).groups
     return None
 
 

@@ -1,1 +1,1 @@
-"""Folds, scores, feature selection and the papers' experiments."""
+"""Folds, duplicates, scores and calibration."""

@@ -1,11 +1,13 @@
-"""Sharing rows out into folds, so that no test row has a relative among the training rows.
+"""Groups of dependent rows, and cross-validation folds that keep them whole.
 
-Relatives are the rows of one *group* (a patient, slide or frame), and *copies*, which show the same
-picture. A *unit* is a set of rows that is dealt to a fold as a whole.
+Rows depend on each other if they are of one *group* (a patient, slide or frame), or if they are
+*duplicates*, which show the same picture. A *unit* is a set of rows that is assigned to a fold as a
+whole. Each such partition of the rows is an integer array, in which rows that belong together have
+the same number.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
@@ -14,7 +16,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
-from boolmodel.evaluation.relatives import first_alike, linked, members, numbered, per_row
+from boolmodel.geometry.components import union_find
 
 DEFAULT_FOLDS = 10
 MAX_REPEATS = 1000
@@ -22,6 +24,51 @@ LEAVE_ONE_OUT = "leave-one-out"
 NEVER_TESTED = -1
 
 Column: TypeAlias = Sequence[Any] | Array
+
+
+def numbered(keys: Iterable[Hashable]) -> Ints:
+    """Number the distinct keys from 0, in order of appearance.
+
+    >>> numbered("abca").tolist()
+    [0, 1, 2, 0]
+    """
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
+
+
+def per_row(name: str, values: Any, rows: int) -> Ints:
+    """Number a user's column, such as the groups, which must have a value in each row."""
+    column = np.array(values, object)
+    wanted = f"{name} must give a value for each of the {rows:,} rows"
+    if column.shape != (rows,):
+        raise BoolmodelError(f"{wanted}, as a list")
+    for row, value in enumerate(column):
+        if value is None or str(value) in ("", "nan", "<NA>"):
+            raise BoolmodelError(f"{wanted}, and row {row + 1} has none")
+    return numbered(column)
+
+
+def first_in_group(partition: Ints) -> Ints:
+    """For each row, the index of the first row that has the same number."""
+    _, first, which = np.unique(partition, return_index=True, return_inverse=True)
+    return first[which]
+
+
+def members(partition: Ints, count: int = 0) -> list[Ints]:
+    """The row indices of group 0, group 1 and so on, for at least `count` groups."""
+    sizes = np.bincount(partition, minlength=count)
+    return np.split(np.argsort(partition, kind="stable"), np.cumsum(sizes)[:-1])
+
+
+def merge_groups(*partitions: Ints) -> Ints:
+    """Merge groups that overlap: rows are connected if they share a number in any partition.
+
+    >>> merge_groups(np.array([0, 0, 1, 2]), np.array([5, 6, 6, 7])).tolist()
+    [0, 0, 0, 1]
+    """
+    rows = np.arange(len(partitions[0]))
+    firsts = [first_in_group(partition) for partition in partitions]
+    return union_find(len(rows), np.tile(rows, len(firsts)), np.concatenate(firsts))[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +105,7 @@ class Folds:
     @property
     def method(self) -> str:
         """A sentence on how the folds were made."""
-        originals = first_alike(self.copies)
+        originals = first_in_group(self.copies)
         parted = np.count_nonzero((self.numbers != self.numbers[:, originals]).any(axis=0))
         if not parted:
             return self.plan
@@ -68,11 +115,11 @@ class Folds:
 
 
 def deal(classes: Ints, units: Ints, shares: Floats, rng: np.random.Generator) -> Ints:
-    """Return each row's fold, such that each fold gets about its share of every class.
+    """Assign units to stratified folds, whose relative sizes are `shares`. Return each row's fold.
 
-    Units are dealt whole, the largest first, in random order among equals. Each goes to the fold
-    that is least full of the unit's classes; a tie goes to the fold that is least full of rows. An
-    empty fold comes first on both counts, so none stays empty.
+    The assignment is greedy: the largest unit first, in random order among equals. Each unit goes
+    to the fold that holds the least of its classes, relative to the fold's share. A tie goes to the
+    fold with the fewest rows. An empty fold is first by both criteria, so none stays empty.
     """
     class_sizes, sizes = np.bincount(classes), np.bincount(units)
     classes_in = [classes[rows] for rows in members(units)]
@@ -88,7 +135,7 @@ def deal(classes: Ints, units: Ints, shares: Floats, rng: np.random.Generator) -
 
 
 def check_plan(folds: Any, test_share: float | None, repeats: int, seed: int) -> None:
-    """Refuse the arguments of `make_folds` that no data could make right."""
+    """Validate those arguments of `make_folds` that do not depend on the data."""
     check_number("repeats", repeats, 1, MAX_REPEATS, whole=True)
     check_number("seed", seed, 0, 2**32, whole=True)
     if folds is not None and test_share is not None:
@@ -105,14 +152,14 @@ def make_folds(
     labels: Column,
     *,
     groups: Column | None = None,
-    copies: Ints | None = None,
+    duplicates: Ints | None = None,
     apart: Column | None = None,
     folds: int | str | Column | None = None,
     test_share: float | None = None,
     repeats: int = 1,
     seed: int = 0,
 ) -> Folds:
-    """Plan an evaluation. Rows with the same number in `copies` show the same image.
+    """Plan an evaluation. Rows with the same number in `duplicates` show the same image.
 
     `folds` is a number of stratified folds, "leave-one-out", or each row's fold. `test_share`
     asks instead for one split into training and test rows. `apart` is a dataset's fold column:
@@ -124,25 +171,25 @@ def make_folds(
     check_plan(folds, test_share, repeats, seed)
     classes = numbered(labels)
     group = None if groups is None else per_row("groups", groups, len(labels))
-    copies = np.arange(len(labels)) if copies is None else copies
+    duplicates = np.arange(len(labels)) if duplicates is None else duplicates
     if not isinstance(folds, Real | str | None):
         if repeats > 1:
             raise BoolmodelError("fixed folds cannot be repeated; give a number of folds to draw")
-        return _fixed(per_row("folds", folds, len(labels)), classes, groups, copies)
+        return _fixed(per_row("folds", folds, len(labels)), classes, groups, duplicates)
 
     if apart is None:
-        units, kept_whole = _units(group, copies)
+        units, kept_whole = _units(group, duplicates)
         parts, what = units, "rows" if group is None else "groups"
     else:
-        # Nothing says what the column keeps apart. It may be more than the groups, such as clinics.
-        fixed = _fixed(per_row("folds", apart, len(labels)), classes, groups, copies)
+        # The fold column may separate larger units than the groups, such as clinics.
+        fixed = _fixed(per_row("folds", apart, len(labels)), classes, groups, duplicates)
         parts, units, group = numbered(fixed.numbers[0]), fixed.units, fixed.groups
         what = "parts by the fold column"
         kept_whole = f", with each of the {parts.max() + 1:,} {what} kept whole"
     count = int(parts.max()) + 1
     if isinstance(folds, str):
         _note_scarce_classes(labels, parts, 2, what)
-        return Folds(parts[None], copies, units, group, f"{folds}, {count:,} folds{kept_whole}")
+        return Folds(parts[None], duplicates, units, group, f"{folds}, {count:,} folds{kept_whole}")
 
     shares = _shares(folds, test_share, count, what)
     _note_scarce_classes(labels, parts, len(shares), what)
@@ -156,19 +203,19 @@ def make_folds(
         plan = f"train and test, stratified, {100 * numbers.mean():.0f} % of the rows held out"
         numbers = np.where(numbers == 1, 0, NEVER_TESTED)
     plan += kept_whole + (f", {repeats} times over" if repeats > 1 else "") + f" (seed {seed})"
-    return Folds(numbers, copies, units, group, plan)
+    return Folds(numbers, duplicates, units, group, plan)
 
 
-def _units(group: Ints | None, copies: Ints) -> tuple[Ints, str]:
+def _units(group: Ints | None, duplicates: Ints) -> tuple[Ints, str]:
     """Each row's unit, and a clause for the plan that says what the units are."""
     if group is None:
-        units = linked(copies)
+        units = merge_groups(duplicates)
         repeated = len(units) - units.max() - 1
-        words = f", with {repeated:,} repeated images kept with their originals" * bool(repeated)
+        words = f", with {repeated:,} repeated images kept with their originals" if repeated else ""
     else:
-        # Groups that share an image are most likely one patient under two names. If that joins
-        # most groups, though, it is a picture that all have, such as a black one.
-        units, count = linked(copies, group), group.max() + 1
+        # Groups that share an image are most likely one patient under two names. But an image
+        # that would merge half the groups or more, such as a black one, says nothing about them.
+        units, count = merge_groups(duplicates, group), group.max() + 1
         units = units if 2 * (units.max() + 1) > count else group
         words = f", with each of the {count:,} groups kept whole"
         if units.max() + 1 < count:
@@ -189,9 +236,9 @@ def _shares(folds: Any, test_share: float | None, units: int, what: str) -> Floa
     return np.ones(min(folds, units))
 
 
-def _fixed(given: Ints, classes: Ints, groups: Column | None, copies: Ints) -> Folds:
-    """The user's own folds. A copy follows its original, unless that would split a group."""
-    numbers = given[first_alike(copies)] if groups is None else given
+def _fixed(given: Ints, classes: Ints, groups: Column | None, duplicates: Ints) -> Folds:
+    """The user's own folds. Without groups, a duplicate moves to the fold of its original."""
+    numbers = given[first_in_group(duplicates)] if groups is None else given
     if (numbers == numbers[0]).all():
         raise BoolmodelError("all images are in one fold; give two or more, or no fold column")
     plan = f"{len(np.unique(numbers))} folds, as the fold column fixes them"
@@ -200,14 +247,14 @@ def _fixed(given: Ints, classes: Ints, groups: Column | None, copies: Ints) -> F
             plan += f", with {moved:,} repeated images moved to the fold of their originals"
         # Folds are fixed to keep something apart, so a class's rows in one fold may be related.
         blocks = numbered(zip(numbers, classes, strict=True))
-        return Folds(numbers[None], copies, blocks, numbers, plan)
+        return Folds(numbers[None], duplicates, blocks, numbers, plan)
     group = numbered(groups)
-    split = sorted(set(map(str, np.array(groups, object)[given != given[first_alike(group)]])))
+    split = sorted(set(map(str, np.array(groups, object)[given != given[first_in_group(group)]])))
     raise_all([f"the group {name!r} lies in several folds; give its rows one" for name in split])
-    return Folds(numbers[None], copies, group, group, plan)
+    return Folds(numbers[None], duplicates, group, group, plan)
 
 
-def given_test_rows(is_test: Bools, groups: Sequence[Any] | None, copies: Ints) -> Folds:
+def given_test_rows(is_test: Bools, groups: Sequence[Any] | None, duplicates: Ints) -> Folds:
     """Plan one split into training and test rows. A row without a group is a group by itself."""
     names = np.array(["" if g is None else str(g) for g in groups or [None] * len(is_test)], object)
     if shared := set(names[is_test]) & set(names[~is_test]) - {""}:
@@ -217,8 +264,8 @@ def given_test_rows(is_test: Bools, groups: Sequence[Any] | None, copies: Ints) 
         )
     group = numbered(name or row for row, name in enumerate(names))
     plan = f"trained on {np.count_nonzero(~is_test):,} rows and tested on {is_test.sum():,} others"
-    numbers, units = np.where(is_test, 0, NEVER_TESTED)[None], linked(copies, group)
-    return Folds(numbers, copies, units, group if all(names[~is_test]) else None, plan)
+    numbers, units = np.where(is_test, 0, NEVER_TESTED)[None], merge_groups(duplicates, group)
+    return Folds(numbers, duplicates, units, group if all(names[~is_test]) else None, plan)
 
 
 def _note_scarce_classes(labels: Column, units: Ints, folds: int, what: str) -> None:

@@ -10,18 +10,21 @@ import numpy as np
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
 from boolmodel.core.dataset import Dataset
-from boolmodel.evaluation.baselines import baselines
-from boolmodel.evaluation.curves import Calibration, Coverage, Roc
-from boolmodel.evaluation.folds import NEVER_TESTED, Folds
-from boolmodel.evaluation.relatives import members, numbered
+from boolmodel.evaluation.calibration import Calibration
+from boolmodel.evaluation.folds import NEVER_TESTED, Folds, members, numbered
 from boolmodel.evaluation.scores import (
+    Coverage,
+    Roc,
     Scores,
     accuracy_interval,
     jackknife_variance,
     wilson_interval,
 )
+from boolmodel.table import Table
+from boolmodel.tree.c45 import C45
 
 SPECIFICITY = 0.9
+LEAVES_PER_CLASS = 4  # about the most that a baseline's tree can have
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +121,7 @@ class Evaluation:
         """
         found = {"majority": self.scores.majority}
         if self.review is None:
-            found |= baselines(self.dataset, self.truth, len(self.classes), self.folds)
+            found |= _baselines(self.dataset, self.truth, len(self.classes), self.folds)
         return found
 
     @property
@@ -289,6 +292,29 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         return registry.render("evaluation", self)
+
+
+def _baselines(regions: Dataset, truth: Ints, n_classes: int, folds: Folds) -> dict[str, Scores]:
+    """The scores of two small trees: one sees only each region's "size", one its "brightness".
+
+    The rows of a table have neither, and give an empty result.
+    """
+    looks = [region.appearance for region in regions if region.appearance]
+    if not looks:
+        return {}
+    sizes = np.array([(look.area, *look.shape[:2]) for look in looks], float)
+    tables = {
+        "size": Table.numeric(sizes, ["area", "height", "width"]),
+        "brightness": Table.numeric(np.array([[look.brightness] for look in looks]), ["mean"]),
+    }
+    confusions = {name: np.zeros((n_classes, n_classes), int) for name in tables}
+    for _, train, test in folds.splits():
+        least = max(len(train) // (LEAVES_PER_CLASS * n_classes), 2)
+        tree = C45(criterion="gain", min_cases=least, class_weight="balanced")
+        for name, table in tables.items():
+            predicted = tree.fit(table.rows(train), truth[train]).predict(table.rows(test))
+            confusions[name] += Scores.count(truth[test], predicted, n_classes).confusion
+    return {name: Scores(confusion) for name, confusion in confusions.items()}
 
 
 def _mean_of_known(values: Any) -> float:

@@ -1,6 +1,7 @@
-"""The scores that a confusion matrix gives, and intervals that take groups as independent.
+"""Scores of a classifier's answers, and their confidence intervals.
 
-In the matrix, C[i, j] rows of class i were predicted as class j.
+In a confusion matrix, C[i, j] rows of class i were predicted as class j. The intervals take units
+(see `boolmodel.evaluation.folds`), not rows, as independent.
 """
 
 from collections.abc import Callable
@@ -62,8 +63,85 @@ class Scores:
         return np.where(totals > 0, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
 
 
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """The receiver operating characteristic: sensitivity and specificity at each threshold.
+
+    A row is called positive if its score is at least the threshold. The first threshold is
+    infinite, and the others are the distinct scores, falling.
+
+    >>> roc = Roc.of(np.array([True, False, True, False]), np.array([0.9, 0.6, 0.6, 0.2]))
+    >>> roc.sensitivity.tolist(), roc.specificity.tolist(), roc.auc
+    ([0.0, 0.5, 1.0, 1.0], [1.0, 1.0, 0.5, 0.0], 0.875)
+    """
+
+    thresholds: Floats
+    sensitivity: Floats  # the share of the positive rows that are called positive
+    specificity: Floats  # the share of the negative rows that are not
+
+    @classmethod
+    def of(cls, positive: Bools, scores: Array) -> "Roc":
+        """The curve of some rows. It is all NaN unless there are positive and negative ones."""
+        if positive.all() or not positive.any():
+            return cls(*np.full((3, 2), np.nan))
+        thresholds = np.r_[np.inf, np.unique(scores)[::-1]]
+        false_negatives = np.sort(scores[positive]).searchsorted(thresholds) / positive.sum()
+        true_negatives = np.sort(scores[~positive]).searchsorted(thresholds) / (~positive).sum()
+        return cls(thresholds, np.asarray(1 - false_negatives), np.asarray(true_negatives))
+
+    @property
+    def auc(self) -> float:
+        """The area under the curve: the chance that a positive row outscores a negative one.
+
+        A tie counts as half.
+        """
+        return float(np.trapezoid(self.sensitivity, 1 - self.specificity))
+
+    def at_specificity(self, least: float) -> tuple[float, float]:
+        """The best sensitivity with at least this specificity, and its highest threshold."""
+        best = np.argmax(np.where(self.specificity >= least - 1e-12, self.sensitivity, -1))
+        return float(self.sensitivity[best]), float(self.thresholds[best])
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """The share answered and its error rate, if only answers of some least confidence are given.
+
+    >>> curve = Coverage.of(np.array([True, True, False, True]), np.array([0.9, 0.8, 0.6, 0.6]))
+    >>> curve.answered.tolist(), curve.error_rate.tolist(), curve.at_confidence(0.7)
+    ([0.25, 0.5, 1.0], [0.0, 0.0, 0.25], (0.5, 0.0))
+    """
+
+    thresholds: Floats  # the distinct confidences, falling
+    answered: Floats  # as a share of all rows
+    error_rate: Floats  # among those
+
+    @classmethod
+    def of(cls, right: Bools, confidence: Floats) -> "Coverage":
+        negated, step = np.unique(-confidence, return_inverse=True)
+        answered, wrong = np.bincount(step).cumsum(), np.bincount(step, ~right).cumsum()
+        return cls(-negated, answered / len(right), wrong / answered)
+
+    def at_confidence(self, least: float) -> tuple[float, float]:
+        """The share answered and its error rate, which is NaN if no answer is so sure."""
+        last = np.count_nonzero(self.thresholds >= least) - 1
+        if last < 0:
+            return 0.0, np.nan
+        return float(self.answered[last]), float(self.error_rate[last])
+
+
+def dice(found: Bools, truth: Bools) -> float:
+    """Twice the overlap of two sets over the sum of their sizes; 1 if both are empty.
+
+    >>> dice(np.array([True, True, True, False]), np.array([False, False, True, False]))
+    0.5
+    """
+    sizes = np.count_nonzero(found) + np.count_nonzero(truth)
+    return float(2 * np.count_nonzero(found & truth) / sizes) if sizes else 1.0
+
+
 def standard_error(truth: Ints, right: Array, units: Ints) -> float:
-    """The standard error of the mean class accuracy m, taking units, not rows, as independent.
+    """The cluster-robust standard error of the mean class accuracy m; the clusters are `units`.
 
     `right` is 1 for a row predicted rightly and 0 for a mistake, or the mean over repeats. Of the K
     classes, class k has n_k rows in U_k units. Its row r adds (right[r] - recall[k]) / (K n_k) to
@@ -94,10 +172,10 @@ def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, fl
 
 
 def jackknife_variance(statistic: Callable[[Bools], Floats], units: Ints) -> Floats:
-    """The variance of each number that `statistic` makes of the rows that it is told to keep.
+    """The delete-a-group jackknife variance of `statistic`, which takes a mask of the rows to use.
 
-    The units are dealt into B blocks, 20 at most. With s_b the statistic of all rows but those of
-    block b, the variance is (B - 1) times the mean of (s_b - mean s)^2. It is NaN if any s_b is.
+    The units are divided into B blocks, 20 at most. With s_b the statistic without block b, the
+    variance is (B - 1) times the mean of (s_b - mean s)^2. It is NaN if any s_b is.
 
     >>> x = np.array([1.0, 2.0, 6.0])  # For a mean, this is the sample's variance over n.
     >>> round(float(jackknife_variance(lambda kept: x[kept].mean(), np.arange(3))), 4)
@@ -111,10 +189,10 @@ def jackknife_variance(statistic: Callable[[Bools], Floats], units: Ints) -> Flo
 def wilson_interval(m: float, variance: float, truth: Ints, units: Ints) -> tuple[float, float]:
     """A 95 % interval for a score m from 0 to 1, found on rows with these classes and units.
 
-    It is Wilson's interval for n independent trials, with Student's t. n = m (1 - m) / variance is
-    the number of trials that would vary as much, but at most the number of rows. If no variance is
-    seen, n is the number U of units. With K classes, t has U - K degrees of freedom, or U_k - 1 if
-    that is more, where U_k is the most units that any one class occurs in.
+    It is Wilson's interval with Student's t, at the effective sample size n = m (1 - m) / variance,
+    capped at the number of rows. If the variance is 0, n is the number U of units. With K classes,
+    t has U - K degrees of freedom, or U_k - 1 if that is more, where U_k is the most units that any
+    one class occurs in. With no degree of freedom the interval is (0, 1).
     """
     count, classes = len(np.unique(units)), len(np.unique(truth))
     freedom = max(count - classes, int(units_per_class(truth, units).max()) - 1)

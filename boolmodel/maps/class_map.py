@@ -8,7 +8,7 @@ import numpy as np
 from boolmodel.classifier import TextureClassifier
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError
-from boolmodel.evaluation.curves import Roc, dice
+from boolmodel.evaluation.scores import Roc, dice
 from boolmodel.maps.sliding import slide
 from boolmodel.regions.windows import probability_map
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.core.arrays import Ints
-from boolmodel.evaluation.folds import Folds, make_folds
-from boolmodel.evaluation.relatives import linked, numbered
+from boolmodel.evaluation.folds import Folds, make_folds, merge_groups, numbered
 
 FOLDS = 5
 
@@ -90,7 +89,7 @@ def plan_conditions(
     if groups is None:
         remarks.append("Grouped folds cannot be made: no group or fold column parts the rows.")
     else:
-        units = linked(copies, groups)
+        units = merge_groups(copies, groups)
         fewest = min(len(np.unique(units[rows])) for sample in drawn.values() for rows in sample)
         if fewest < 2:
             remarks.append("Grouped folds cannot be made: a sample has all its rows in one group.")
@@ -106,7 +105,7 @@ def plan_conditions(
         folds = make_folds(
             [labels[row] for row in rows],
             groups=foldings[folding][rows] if folding == "grouped" else None,
-            copies=copies[rows],
+            duplicates=copies[rows],
             folds=max(count, 2),
             seed=own_seed,
         )

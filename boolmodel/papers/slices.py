@@ -15,7 +15,7 @@ from boolmodel.classifier.tuning import InnerFolds
 from boolmodel.core.arrays import Ints, ratio
 from boolmodel.core.estimator import clone
 from boolmodel.errors import BoolmodelError
-from boolmodel.evaluation.relatives import per_row
+from boolmodel.evaluation.folds import per_row
 from boolmodel.papers.presets import PAPER_TREE
 from boolmodel.table import Table
 from boolmodel.texture.batches import Images, as_list

@@ -14,7 +14,7 @@ from boolmodel import (
     sample_textures,
 )
 from boolmodel.errors import Note
-from boolmodel.evaluation.relatives import digest
+from boolmodel.evaluation.duplicates import digest
 
 IMAGES, LABELS = sample_textures(20)
 

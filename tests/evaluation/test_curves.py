@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boolmodel.core.dataset import Dataset, Sample
-from boolmodel.evaluation.curves import Calibration, Coverage, Roc
+from boolmodel.evaluation.calibration import Calibration
 from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.results import Evaluation
-from boolmodel.evaluation.scores import Scores
+from boolmodel.evaluation.scores import Coverage, Roc, Scores
 from boolmodel.reference import scores as reference
 
 scored = st.lists(st.tuples(st.booleans(), st.integers(0, 8)), max_size=30).map(

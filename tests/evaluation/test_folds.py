@@ -35,14 +35,16 @@ def test_copies_join_their_groups():
     groups, copies = np.arange(40) // 2, np.arange(40)
     copies[[10, 30]] = 0
     for seed in range(5):
-        folds = make_folds(np.arange(40) % 2, groups=groups, copies=copies, folds=5, seed=seed)
+        folds = make_folds(np.arange(40) % 2, groups=groups, duplicates=copies, folds=5, seed=seed)
         assert in_one_fold(groups, folds.numbers[0])
         assert in_one_fold(copies, folds.numbers[0])
     assert "those that share an image joined, into 18" in folds.method
 
 
 def test_a_fold_column_is_followed_except_by_copies():
-    folds = make_folds(list("ababab"), folds=list("xxyyzz"), copies=np.array([0, 1, 2, 3, 4, 0]))
+    folds = make_folds(
+        list("ababab"), folds=list("xxyyzz"), duplicates=np.array([0, 1, 2, 3, 4, 0])
+    )
     assert folds.numbers.tolist() == [[0, 0, 1, 1, 2, 0]]
     assert "1 repeated images moved" in folds.method
 
@@ -50,7 +52,7 @@ def test_a_fold_column_is_followed_except_by_copies():
 @pytest.mark.parametrize("folds", [4, np.arange(40) // 20])
 def test_a_picture_that_every_group_has_splits_none_and_is_never_learnt_when_tested(folds):
     groups, copies = np.arange(40) // 4, np.arange(40) * (np.arange(40) % 4 > 0)
-    plan = make_folds(np.arange(40) % 2, groups=groups, copies=copies, folds=folds)
+    plan = make_folds(np.arange(40) % 2, groups=groups, duplicates=copies, folds=folds)
     assert in_one_fold(groups, plan.numbers[0])
     assert "no copy of a test image is learnt" in plan.method
     for _, train, test in plan.splits():

@@ -8,14 +8,14 @@ from PIL import Image
 
 from boolmodel import C45, RandomSet, TextureClassifier, cross_validate, sample_textures
 from boolmodel.errors import Note
-from boolmodel.evaluation import near_copies as search
-from boolmodel.evaluation.fingerprints import fingerprint
+from boolmodel.evaluation import duplicates as search
+from boolmodel.evaluation.duplicates import fingerprint
 
 IMAGES = sample_textures(per_class=5, size=72)[0]
 
 
 def sets_of(images):
-    return search.near_copies([fingerprint(image) for image in images]).tolist()
+    return search.near_duplicates([fingerprint(image) for image in images]).tolist()
 
 
 def jpeg(image, quality):
@@ -41,6 +41,18 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_changed_copy_is_found_and_nothing_else(change):
     assert sets_of([*IMAGES, *map(CHANGES[change], IMAGES)]) == [*range(20)] * 2
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("crop", [np.s_[:, :], np.s_[8:-8, :], np.s_[:, 12:-12]])
+def test_an_oblong_copy_is_found_when_cropped_on_one_axis_and_turned(crop, turns):
+    # The views are square, so only the shapes tell which axis was cropped, and by how much.
+    originals = np.random.default_rng(0).random((6, 20, 32)).repeat(4, axis=1).repeat(4, axis=2)
+    for original in originals:
+        copy = fingerprint(np.rot90(original[crop], turns))
+        prints = np.frombuffer(b"".join([copy, *map(fingerprint, originals)]), search.FINGERPRINT)
+        found = [search.is_duplicate(other, prints[0], stands_out=False) for other in prints[1:]]
+        assert found == [np.array_equal(other, original) for other in originals]
 
 
 def test_many_copies_of_one_picture_make_one_set():
