@@ -37,7 +37,7 @@ _MODULES = {
     "region_table": "classifier.objects",
     "Descriptor": "texture.descriptor",
     "Feature": "texture.descriptor",
-    "explain": "report.reasons",
+    "explain": "classifier.explaining",
     "read_image": "files.images",
     "read_mask": "files.masks",
     "load": "files.models",
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from boolmodel.classifier import TextureClassifier as TextureClassifier
     from boolmodel.classifier import cross_validate as cross_validate
     from boolmodel.classifier import evaluate as evaluate
+    from boolmodel.classifier.explaining import explain as explain
     from boolmodel.classifier.objects import region_table as region_table
     from boolmodel.classifier.table import TableClassifier as TableClassifier
     from boolmodel.errors import BoolmodelError as BoolmodelError
@@ -65,7 +66,6 @@ if TYPE_CHECKING:
     from boolmodel.linear.discriminant import Discriminant as Discriminant
     from boolmodel.linear.sum_tree import SumTree as SumTree
     from boolmodel.regions.cells import segment as segment
-    from boolmodel.report.reasons import explain as explain
     from boolmodel.texture.descriptor import Combined as Combined
     from boolmodel.texture.descriptor import Descriptor as Descriptor
     from boolmodel.texture.descriptor import Feature as Feature

@@ -5,8 +5,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.precedents import Precedents
+from boolmodel.classifier import TextureClassifier, explaining
+from boolmodel.classifier.exemplars import Exemplars
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Dataset
@@ -15,9 +15,7 @@ from boolmodel.files.images import write_image
 from boolmodel.files.inputs import read_input, read_inputs
 from boolmodel.files.models import load
 from boolmodel.files.output import check_output, write_text
-from boolmodel.report import reasons
-from boolmodel.report.explanation import explanation_page
-from boolmodel.report.illustration import explanation_sheet
+from boolmodel.report.explanation import explanation_page, explanation_sheet
 
 
 def add_commands(commands: Commands) -> None:
@@ -49,7 +47,7 @@ def explain(args: argparse.Namespace) -> None:
     if args.output:
         files = [*dataset.files, *args.training, *(training.files if training else [])]
         check_output(args.output, [args.model, args.mask, args.input, *files])
-        kinds = [".html", ".htm"] + [".png"] * (dataset.table is None)
+        kinds = [".html", ".htm", ".png"] if dataset.table is None else [".html", ".htm"]
         check_choice(f"the ending of {args.output}", suffix, kinds)
     if dataset.table is not None and (args.mask or args.mask_value is not None):
         raise BoolmodelError(f"masks are for images, and {args.input} is a feature table")
@@ -58,17 +56,15 @@ def explain(args: argparse.Namespace) -> None:
     if chosen.samples[0].mask and args.mask_value is not None:
         chosen = chosen.having(mask_value=[args.mask_value])
 
-    precedents = None
+    exemplars = None
     if training:
         # --channel and --page are about the new image; the training images are read as they were.
         with workers(args.jobs) as executor:
-            precedents = Precedents.of(
-                TextureClassifier.around(load(args.model)), training, executor
-            )
-    why = reasons.explain(
+            exemplars = Exemplars(TextureClassifier.around(load(args.model)), training, executor)
+    why = explaining.explain(
         classifier,
         chosen,
-        training=precedents,
+        training=exemplars,
         mask_value=args.mask_value,
         segment=args.segment,
         min_confidence=args.min_confidence,

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.wording import features_of, titles_of
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report import galleries, html, tables
 from boolmodel.report.curves import calibration_chart, coverage_chart, roc_chart
 from boolmodel.report.tables import Grid, Part, percent
 from boolmodel.report.text import importances, settings_of
-from boolmodel.report.wording import features_of, titles_of
 
 FEATURES, PICTURED_FEATURES = 12, 3
 GROUPS = 40

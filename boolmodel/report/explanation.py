@@ -1,30 +1,35 @@
-"""An explanation with its pictures, as HTML: a whole page, or a fragment for a notebook.
+"""An explanation laid out as text, as one sheet of pictures, or as HTML for a page or a notebook.
 
-Each term of a sum takes one line, which opens to show its pictures. The strongest show at once.
+In HTML each term of a sum takes one line, which opens to show its pictures.
 """
 
+from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.evidence import Example
+from boolmodel.classifier.explanation import Explanation, Reason, Stage
 from boolmodel.classifier.spread import PERCENTS, Quantiles
+from boolmodel.classifier.wording import about_pixels, glossary, listed, points, rounded
+from boolmodel.core.arrays import Array
 from boolmodel.report import html
-from boolmodel.report.account import Explanation, Reason, Stage
-from boolmodel.report.html import Markup, tag
-from boolmodel.report.illustration import (
+from boolmodel.report.explanation_pictures import (
+    ANSWER,
+    MOST_CLASSES,
+    OTHER,
     key_to_pictures,
     reason_tiles,
     region_tiles,
     similar_tiles,
     slices,
+    strip_plot,
     strongest_tiles,
 )
+from boolmodel.report.html import Markup, tag
 from boolmodel.report.notebook import definition, fragment
-from boolmodel.report.strips import ANSWER, MOST_CLASSES, OTHER, strip_plot
+from boolmodel.report.pictures import Captioned, sheet
 from boolmodel.report.tables import percent
-from boolmodel.report.wording import about_pixels, points, rounded
 
 BAR = 90  # the length of a full bar, in pixels
 OPEN, PICTURES = 2, 3  # how many terms of a sum are unfolded at first, and how many are pictured
@@ -41,11 +46,86 @@ STYLE = f"""
 .boolmodel .track {{ display: inline-block; width: {BAR}px; margin-right: .6em }}
 .boolmodel .bar {{ display: block; height: .7em }}
 """
+SIMILAR = "The most similar training examples"
 KEY_TO_SUMS = "In a sum, points above 0 speak for the answer, and those below 0 against it."
 KEY_TO_PLOTS = (
     "In a plot, the orange line is this one, and a dashed line is the threshold. Each class has a "
     "dot at its median in training and, where known, a bar over its middle 80 %."
 )
+
+
+def explanation_text(why: Explanation) -> str:
+    """The answer, its steps, the most similar training examples, and the exact definitions."""
+    lines = [*_opening(why), "", *(f"  - {reason}" for reason in why.unlike)]
+    for number, stage in enumerate(why.stages, start=1):
+        details = _sum_lines(stage) if stage.is_sum else [_medians(stage.reasons[0])]
+        lines.append(f"{number:>3}. {stage.sentence}")
+        lines += [f"     {line}" for line in (stage.outcome, *details) if line]
+    if why.similar:
+        lines += ["", f"{SIMILAR}:", *(f"  {e.label}: {e.name}" for e in why.similar)]
+    declared = (reason.declared for reason in why.reasons if reason.meaning)
+    return "\n".join([*lines, *glossary(declared, why.pixel_size)]).rstrip()
+
+
+def _opening(why: Explanation) -> list[str]:
+    """Which region is explained, its class, and its texture in words."""
+    words = [f"In words: {why.description}."] if why.description else []
+    return [*why.remarks, why.verdict, *words]
+
+
+def _sum_lines(stage: Stage) -> list[str]:
+    """A line for each group of a sum and for each of its reasons, with their points."""
+    lines = []
+    for group in stage.groups:
+        if group.name:
+            lines.append(f"{points(group.contribution):>5}  {group}, such as")
+        indent = " " * 7 if group.name else ""
+        for reason in group.reasons:
+            words = "; ".join(filter(None, [reason.statement, _comparison(reason, stage)]))
+            lines.append(f"{indent}{points(reason.contribution):>5}  {words}")
+    count, added = stage.rest
+    if count:
+        lines.append(f"{points(added):>5}  All others ({count:,})")
+    return lines
+
+
+def _medians(reason: Reason) -> str:
+    """Each class's median in training; empty if none is known."""
+    medians = ", ".join(f"{name} {rounded(x)}" for name, x in reason.typical.items())
+    subject = "values" if reason.meaning else reason.feature
+    return f"Typical {subject}: {medians}" if medians else ""
+
+
+def _comparison(reason: Reason, stage: Stage) -> str:
+    """The median of the answer's class, beside those of its rivals or else of the runner-up."""
+    answer, typical = stage.classes[0], reason.typical
+    rivals = [k for k in stage.rivals or stage.classes[1:2] if k in typical]
+    if answer not in typical or not rivals:
+        return ""
+    medians = sorted(typical[k] for k in rivals)
+    span = " to ".join(dict.fromkeys([rounded(medians[0]), rounded(medians[-1])]))
+    return f"typically {rounded(typical[answer])} in {answer}, {span} in {listed(rivals, 3)}"
+
+
+def explanation_sheet(title: str, why: Explanation) -> Array:
+    """An explanation of an image as one picture, for a slide: the strongest reasons, no plots."""
+    blocks: list[str | Sequence[Captioned]] = ["\n".join([title, *_opening(why)])]
+    blocks.append(region_tiles(why))
+    if similar := similar_tiles(why):
+        blocks += f"{SIMILAR}:", similar
+    if why.reasons:
+        blocks.append(" ".join(key_to_pictures(why)))
+    for reason in why.unlike:
+        blocks += str(reason), reason_tiles(reason, why)
+    for number, stage in enumerate(why.stages, start=1):
+        blocks.append(f"{number}. {stage.sentence} {stage.outcome}")
+        if stage.is_sum:
+            blocks.append(strongest_tiles(stage, why, len(stage.groups)))
+        else:
+            blocks += _medians(stage.reasons[0]), reason_tiles(stage.reasons[0], why)
+    shown = [*why.unlike, *(group.reasons[0] for stage in why.stages for group in stage.groups)]
+    blocks.append("\n".join(glossary((reason.declared for reason in shown), why.pixel_size)))
+    return sheet([*blocks, *slices(why)], width=1200)
 
 
 def explanation_page(title: str, why: Explanation) -> str:
@@ -55,17 +135,17 @@ def explanation_page(title: str, why: Explanation) -> str:
 
 def explanation_html(why: Explanation) -> Markup:
     """The answer, the most similar training examples, and each step towards the answer."""
-    parts = [tag("p", remark) for remark in why.remarks]
-    parts.append(tag("p", why.verdict, class_="verdict"))
-    parts += [tag("p", f"In words: {why.description}.")] if why.description else []
+    parts = [tag("p", line) for line in _opening(why)]
+    parts[len(why.remarks)] = tag("p", why.verdict, class_="verdict")
     chances = [] if why.label is None else [_probabilities(why)]
     parts.append(html.row(*html.figures(region_tiles(why)), *chances))
     if why.similar:
-        parts += [tag("h3", "The most similar training examples"), _similar(why)]
+        parts += [tag("h3", SIMILAR), _similar(why)]
     if why.reasons:
         parts.append(tag("h2", "Why" if why.stages else "What is unlike the training images"))
         keys = [*key_to_pictures(why), KEY_TO_PLOTS, *about_pixels(why.pixel_size)]
-        keys += [KEY_TO_SUMS] * any(stage.is_sum for stage in why.stages)
+        if any(stage.is_sum for stage in why.stages):
+            keys.append(KEY_TO_SUMS)
         parts.append(tag("p", tag("small", " ".join(keys))))
     for reason in why.unlike:
         parts += [tag("p", tag("b", reason)), _card(reason, why, [*why.probabilities])]
@@ -120,7 +200,7 @@ def _terms(stage: Stage, why: Explanation) -> list[Markup]:
     """A line for each group of terms, with a bar for its points."""
     parts = []
     count, rest = stage.rest
-    amounts = [group.contribution for group in stage.groups] + [rest] * bool(count)
+    amounts = [group.contribution for group in stage.groups] + ([rest] if count else [])
     least, most = min([0, *amounts]), max([0, *amounts])
 
     def line(amount: float, *words: object) -> Markup:
@@ -129,7 +209,7 @@ def _terms(stage: Stage, why: Explanation) -> list[Markup]:
         return html.joined([tag("span", points(amount), class_="points"), bar, *words])
 
     def term(reason: Reason, is_open: bool) -> Markup:
-        typical = tag("small", stage.comparison(reason))
+        typical = tag("small", _comparison(reason, stage))
         words = line(reason.contribution, reason.statement, " ", typical)
         return _folded(words, [_card(reason, why, stage.classes)], is_open)
 
@@ -170,14 +250,12 @@ def _card(reason: Reason, why: Explanation, classes: list[Any]) -> Markup:
     if strips and isinstance(reason.value, float):
         bounds = [reason.condition.above, reason.condition.at_most] if reason.condition else []
         plot = strip_plot(strips, reason.value, why.label, [*filter(isfinite, bounds)])
-        parts.insert(len(parts) > 0, Markup(plot))
-    notes = [] if not reason.examples or reason.examples[0].region else [_named(*reason.examples)]
+        parts.insert(1, Markup(plot))  # after this region's tile, if there is one
+    notes = []
+    if reason.examples and not reason.examples[0].region:
+        low, high = (f"{e.name} ({e.label}), at {rounded(e.value)}" for e in reason.examples)
+        notes.append(tag("p", tag("small", f"Low in training is {low}; high is {high}.")))
     if reason.meaning:
         exact = definition(reason.declared)
         notes.append(tag("details", tag("summary", tag("small", "Definition")), exact))
     return tag("div", html.row(*parts), *notes, class_="card")
-
-
-def _named(low: Example, high: Example) -> Markup:
-    ends = (f"{e.name} ({e.label}), at {rounded(e.value)}" for e in (low, high))
-    return tag("p", tag("small", "Low in training is {}; high is {}.".format(*ends)))

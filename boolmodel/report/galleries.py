@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.wording import capitalised, features_of, rounded
 from boolmodel.core.arrays import Array, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
@@ -15,7 +16,6 @@ from boolmodel.files.samples import load_sample
 from boolmodel.report import html
 from boolmodel.report.pictures import feature_tile, region_tile
 from boolmodel.report.tables import percent
-from boolmodel.report.wording import capitalised, features_of, rounded
 
 SIDE = 136  # of a tile, in pixels
 SAMPLES, MISTAKES = 7, 7  # of each class

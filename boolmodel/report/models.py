@@ -1,10 +1,10 @@
 """A whole model to read: its questions under their titles, and what each feature means."""
 
 from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.wording import about_pixels, features_of, glossary, titles_of
 from boolmodel.core.learner import Learner
 from boolmodel.report.tables import percent
 from boolmodel.report.text import importances
-from boolmodel.report.wording import about_pixels, features_of, glossary, titles_of
 from boolmodel.tree.learner import TreeLearner
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.table import TableClassifier
+from boolmodel.classifier.wording import about_pixels, capitalised, features_of, listed, titles_of
 from boolmodel.core.learner import Learner
 from boolmodel.core.predictions import Predictions
 from boolmodel.errors import BoolmodelError
@@ -12,7 +13,6 @@ from boolmodel.report.html import Markup, tag
 from boolmodel.report.models import about_counts
 from boolmodel.report.tables import percent
 from boolmodel.report.text import importances
-from boolmodel.report.wording import about_pixels, capitalised, features_of, listed, titles_of
 from boolmodel.texture.descriptor import Feature
 
 MOST_ROWS, MOST_FEATURES, MOST_LEAVES = 20, 10, 100

@@ -8,11 +8,11 @@ import numpy as np
 
 from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.table import as_table_classifier
+from boolmodel.classifier.wording import in_microns
 from boolmodel.core.learner import Learner
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report import tables
 from boolmodel.report.tables import BASELINES, Grid, Part, decimal, percent
-from boolmodel.report.wording import in_microns
 from boolmodel.texture.offer import declaration
 from boolmodel.texture.records import descriptor_to_record
 

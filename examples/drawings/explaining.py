@@ -4,9 +4,8 @@ from pathlib import Path
 
 import boolmodel as bm
 from boolmodel.files.images import write_image
-from boolmodel.report.illustration import reason_tiles
+from boolmodel.report.explanation_pictures import reason_tiles, strip_plot
 from boolmodel.report.pictures import sheet
-from boolmodel.report.strips import strip_plot
 
 
 def draw(folder: Path) -> None:

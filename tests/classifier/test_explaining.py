@@ -20,11 +20,12 @@ from boolmodel import (
     sample_textures,
 )
 from boolmodel.classifier.examples import as_dataset
-from boolmodel.core.reasons import Condition, Step, Term
-from boolmodel.report.grouping import grouped
-from boolmodel.report.illustration import MEDIUM, explanation_sheet, reason_tiles
+from boolmodel.classifier.explaining import explain, explain_row, group_terms
+from boolmodel.classifier.explanation import Reason
+from boolmodel.core.reasons import Condition, Term
+from boolmodel.report.explanation import explanation_sheet
+from boolmodel.report.explanation_pictures import MEDIUM, reason_tiles
 from boolmodel.report.pictures import set_tile
-from boolmodel.report.reasons import Reason, explain, explain_row
 from boolmodel.table import Attribute, Table
 
 IMAGES, LABELS = sample_textures(per_class=10, size=32)
@@ -137,7 +138,7 @@ def test_the_contributions_of_an_ensemble_add_up_to_its_confidence():
 def test_a_sentence_is_true_as_printed(threshold, gap):
     value = max(threshold + gap * abs(threshold), float(np.nextafter(threshold, np.inf)))
     test = Condition("x", above=threshold)
-    words = str(Reason("x", value, value, {}, None, (), Feature("x", ""), test)).split()
+    words = str(Reason(Feature("x", ""), value, value, {}, condition=test)).split()
     assert float(words[2].rstrip(",")) > float(words[-1].rstrip("."))
 
 
@@ -210,10 +211,25 @@ def test_without_training_data_each_class_has_the_total_of_its_medians():
 def test_a_long_sum_is_grouped_by_family_until_most_of_it_is_covered():
     amounts = {"a": [1] * 9 + [3], "b": [0.5, -2, -3, -1.5], "c": [0.25] * 2, "d": [0.1] * 2}
     pairs = [(family, x) for family, xs in amounts.items() for x in xs]
-    step = Step(tuple(Term(c, x) for c, (_, x) in enumerate(pairs)), (), 0)
-    kinds = grouped(step, [Feature("x", "x", family) for family, _ in pairs])
-    assert [kind[:3] for kind in kinds] == [("a", 10, 12), ("b", 4, -6)]  # 18 of 18.7
-    assert [[t.contribution for t in kind.strongest] for kind in kinds] == [[3, 1], [-3, -2]]
+    terms = [Term(c, x) for c, (_, x) in enumerate(pairs)]
+    groups = group_terms(terms, [Feature("x", "x", family) for family, _ in pairs])
+    shown = [(name, [term.contribution for term in own]) for name, own in groups]
+    assert shown == [("a", [3] + [1] * 9), ("b", [-3, -2, -1.5, 0.5])]  # 18 of 18.7
+
+
+@pytest.mark.parametrize("descriptor", [RandomSet(), Haralick()])
+def test_the_terms_of_one_family_are_grouped_by_quantity(descriptor):
+    [stage] = explain(
+        TextureClassifier(descriptor, Discriminant()).fit(IMAGES, LABELS), IMAGES[0]
+    ).stages
+    assert any(group.size > 2 for group in stage.groups)
+    for group in stage.groups:
+        assert len(group.reasons) == min(group.size, 2)
+        assert all(reason.title.startswith(group.name) for reason in group.reasons)
+    count, added = stage.rest
+    assert count + sum(group.size for group in stage.groups) == len(stage.step.terms)
+    added += sum(group.contribution for group in stage.groups)
+    assert stage.step.baseline + added == pytest.approx(stage.total)
 
 
 def test_similar_low_and_high_rows_worked_on_paper():

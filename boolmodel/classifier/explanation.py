@@ -1,40 +1,60 @@
-"""The records that make up the explanation of one answer, and the sentences that they print.
+"""The record of why a model gave one answer. `explain` builds it, and report/ lays it out.
 
 An `Explanation` has a `Stage` for each step of the learner. A stage has `Group`s of `Reason`s, and
-a reason is about one feature.
+a reason is about one feature. Each part can state itself in a sentence.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
 
 from boolmodel.classifier.cutouts import Cutout
-from boolmodel.classifier.evidence import Evidence, Example
-from boolmodel.classifier.reasons import total
-from boolmodel.core import registry
-from boolmodel.core.reasons import Condition, Step
-from boolmodel.report.wording import (
+from boolmodel.classifier.spread import Quantiles
+from boolmodel.classifier.wording import (
     capitalised,
     digits_to_tell_apart,
-    glossary,
     in_words,
     listed,
     points,
     rounded,
 )
+from boolmodel.core import registry
+from boolmodel.core.arrays import Bools
+from boolmodel.core.reasons import Condition, Step, Term
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.words import Description
 
 
+class Example(NamedTuple):
+    """A training example. If it illustrates a feature, it has its value and the pixels measured."""
+
+    name: str
+    label: Any
+    region: Cutout | None  # None for a row of a table
+    value: float = nan
+    pixels: Bools | None = None
+
+
 @dataclass(frozen=True, eq=False)
-class Reason(Evidence):
+class Reason:
     """A test on the path through a tree, a term of a sum, or what makes an image unfamiliar."""
 
     declared: Feature  # for a column of a table, only its name
+    value: float | str | None  # as measured; None if missing
+    used: float | str | None  # as the learner saw it, which differs for an outlier
+    quantiles: dict[Any, Quantiles]  # of each class in training; empty if nominal
+    pixels: Bools | None = None  # the set measured, in the image's shape, if the feature has one
+    examples: tuple[Example, ...] = ()  # a low and a high one, given the training data
     condition: Condition | None = None  # the branch taken, if the feature was tested alone
     contribution: float = 0.0  # in points; a positive one speaks for the answer
     takes_all_branches: bool = False  # as a missing value does in a C4.5 tree
     seen: tuple[float, float] | None = None  # the range in training, if the image is unfamiliar
+
+    @property
+    def feature(self) -> str:
+        """Its name."""
+        return self.declared.name
 
     @property
     def title(self) -> str:
@@ -46,15 +66,19 @@ class Reason(Evidence):
         return self.declared.meaning
 
     @property
+    def typical(self) -> dict[Any, float]:
+        """Each class's median in training."""
+        return {name: quantiles.median for name, quantiles in self.quantiles.items()}
+
+    @property
     def fact(self) -> str:
         """The value, and how it stands to the threshold or to the range in training."""
         test = self.condition or Condition(self.feature)
         numbers = [x for x in (self.value, self.used) if isinstance(x, float)]
         digits = digits_to_tell_apart([*numbers, test.above, test.at_most, *(self.seen or ())])
-        fact = "missing" if self.value is None else rounded(self.value, digits)
+        fact = rounded(self.value, digits)
         if self.used != self.value:
-            taken = "missing" if self.used is None else rounded(self.used, digits)
-            fact += f", an outlier that counts as {taken}"
+            fact += f", an outlier that counts as {rounded(self.used, digits)}"
         if self.seen and numbers:
             (low, high), x = self.seen, numbers[0]
             seen = f"({rounded(low, digits)} to {rounded(high, digits)})"
@@ -64,10 +88,10 @@ class Reason(Evidence):
         if self.condition is None:
             return fact
         branch = in_words(test, digits)
-        if self.used is None and not self.takes_all_branches:
-            return f"{fact}, which counts as {branch}"
-        if self.used is None:
+        if self.takes_all_branches:
             return f"{fact}, so all branches count; the heaviest is: {branch}"
+        if self.used is None:
+            return f"{fact}, which counts as {branch}"
         return fact if test.equals is not None else f"{fact}, which is {branch}"
 
     @property
@@ -78,8 +102,9 @@ class Reason(Evidence):
         return f"{self.feature} is {self.fact}"
 
     def __str__(self) -> str:
-        is_term = self.condition is None and self.seen is None
-        return self.statement + f" ({points(self.contribution)} points)" * is_term + "."
+        if self.condition or self.seen:
+            return f"{self.statement}."
+        return f"{self.statement} ({points(self.contribution)} points)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +119,7 @@ class Group:
     @property
     def summary(self) -> str:
         """The points, and the strongest reason."""
-        family = f"{self}, such as this. " * bool(self.name)
+        family = f"{self}, such as this. " if self.name else ""
         return f"{points(self.contribution)} points. {family}{self.reasons[0].statement}."
 
     def __str__(self) -> str:
@@ -121,7 +146,13 @@ class Stage:
 
     @property
     def total(self) -> float:
-        return total(self.step)
+        return total_of(self.step)
+
+    @property
+    def rest(self) -> tuple[int, float]:
+        """How many terms are in no group that is shown, and what they add."""
+        count = len(self.step.terms) - sum(group.size for group in self.groups)
+        return count, points_of(self.step.terms) - sum(group.contribution for group in self.groups)
 
     @property
     def sentence(self) -> str:
@@ -129,8 +160,8 @@ class Stage:
         if self.step.baseline is None:
             return str(self.reasons[0])
         count, start, end = len(self.step.terms), points(self.step.baseline), points(self.total)
-        terms = f"{count:,} measurement{'s' * (count != 1)}"
-        meaning = f" The total is {self.step.meaning}." * (not self.rivals)
+        terms = "1 measurement" if count == 1 else f"{count:,} measurements"
+        meaning = "" if self.rivals else f" The total is {self.step.meaning}."
         return f"A sum of {terms} starts at {start} and ends at {end}.{meaning}"
 
     @property
@@ -138,49 +169,14 @@ class Stage:
         """What a step of a tree does, such as "rules out a and b"."""
         if self.step.ruled_out:
             return f"rules out {listed(self.rivals)}"
-        against = f"speaks against {listed(self.rivals)}, but " * bool(self.rivals)
+        against = f"speaks against {listed(self.rivals)}, but " if self.rivals else ""
         return f"{against}rules out no class yet"
 
     @property
     def outcome(self) -> str:
         """The `effect` as a sentence; empty if there is none."""
         subject = "A total above 0" if self.is_sum else "This"
-        return f"{subject} {self.effect}." * bool(self.rivals)
-
-    def comparison(self, reason: Reason) -> str:
-        """The median of the answer's class, beside those of its rivals or else of the runner-up."""
-        answer, typical = self.classes[0], reason.typical
-        rivals = [k for k in self.rivals or self.classes[1:2] if k in typical]
-        if answer not in typical or not rivals:
-            return ""
-        medians = sorted(typical[k] for k in rivals)
-        span = " to ".join(dict.fromkeys([rounded(medians[0]), rounded(medians[-1])]))
-        return f"typically {rounded(typical[answer])} in {answer}, {span} in {listed(rivals, 3)}"
-
-    @property
-    def rest(self) -> tuple[int, float]:
-        """How many terms are in no group that is shown, and what they add."""
-        shown = sum(group.contribution for group in self.groups)
-        added = sum(term.contribution for term in self.step.terms)
-        return len(self.step.terms) - sum(group.size for group in self.groups), added - shown
-
-    def details(self) -> list[str]:
-        """The lines below the sentence: each class's median for a test, and the terms of a sum."""
-        if not self.is_sum:
-            [reason] = self.reasons
-            medians = ", ".join(f"{k} {rounded(x)}" for k, x in reason.typical.items())
-            subject = "values" if reason.meaning else reason.feature
-            return [f"Typical {subject}: {medians}"] if medians else []
-        lines = []
-        for group in self.groups:
-            indent = " " * 7 * bool(group.name)
-            lines += [f"{points(group.contribution):>5}  {group}, such as"] * bool(group.name)
-            for reason in group.reasons:
-                words = [reason.statement, self.comparison(reason)]
-                amount = points(reason.contribution)
-                lines.append(f"{indent}{amount:>5}  {'; '.join(filter(None, words))}")
-        count, added = self.rest
-        return lines + [f"{points(added):>5}  All others ({count:,})"] * bool(count)
+        return f"{subject} {self.effect}." if self.rivals else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -217,24 +213,24 @@ class Explanation:
         if self.label is None:
             cause = "its texture is unlike the training images" if self.unlike else self.cause
             return f"No class, as the image is unfamiliar: {cause}."
-        doubt = f", {self.review}" * bool(self.review)
+        doubt = f", {self.review}" if self.review else ""
         return f"Class: {self.label} (confidence {100 * self.confidence:.1f} %{doubt})"
-
-    def __str__(self) -> str:
-        words = [f"In words: {self.description}."] if self.description else []
-        lines = [*self.remarks, self.verdict, *words, ""]
-        lines += [f"  - {reason}" for reason in self.unlike]
-        for number, stage in enumerate(self.stages, start=1):
-            lines.append(f"{number:>3}. {stage.sentence}")
-            lines += [f"     {line}" for line in (stage.outcome, *stage.details()) if line]
-        if self.similar:
-            lines += ["", "The most similar training examples:"]
-            lines += [f"  {example.label}: {example.name}" for example in self.similar]
-        declared = (reason.declared for reason in self.reasons if reason.meaning)
-        return "\n".join([*lines, *glossary(declared, self.pixel_size)]).rstrip()
 
     def __repr__(self) -> str:
         return f"<Explanation. {self.verdict}>"
 
+    def __str__(self) -> str:
+        return registry.render("explanation text", self)
+
     def _repr_html_(self) -> str:
         return registry.render("explanation", self)
+
+
+def points_of(terms: Iterable[Term]) -> float:
+    """What some terms add to their sum."""
+    return sum(term.contribution for term in terms)
+
+
+def total_of(step: Step) -> float:
+    """The value of a step's sum: its baseline plus the points of all its terms."""
+    return (step.baseline or 0.0) + points_of(step.terms)

@@ -1,17 +1,26 @@
-"""The pictures of an explanation, each with its caption, and all of them on one sheet."""
+"""The pictures of an explanation: captioned tiles of regions, and a value among the classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from boolmodel.classifier.cutouts import Cutout
+from boolmodel.classifier.explanation import Explanation, Reason, Stage
+from boolmodel.classifier.spread import Quantiles
+from boolmodel.classifier.wording import rounded
 from boolmodel.core.arrays import Array, Bools
-from boolmodel.report.account import Explanation, Reason, Stage
-from boolmodel.report.pictures import Captioned, feature_tile, region_tile, sheet, slice_tiles
-from boolmodel.report.wording import glossary, rounded
+from boolmodel.report.charts import axis_scale, svg_text, ticks
+from boolmodel.report.pictures import Captioned, feature_tile, region_tile, slice_tiles
 from boolmodel.texture.channels import PerChannel, prefix
 from boolmodel.texture.descriptor import Combined, Descriptor
 from boolmodel.texture.random_set import RandomSet
 
 LARGE, MEDIUM, SMALL = 190, 150, 110  # the sides of tiles, in pixels
+ANSWER, OTHER, VALUE = "#0072b2", "#8a8a8a", "#d55e00"
+NAMES, AXIS, EDGE, ROW, TOP = 112, 210, 24, 17, 18  # widths and heights, in pixels
+LETTERS, MOST_CLASSES = 17, 8
+LARGEST = 1e150  # The axis ends here at the latest, so that its length is a number.
 
 
 def key_to_pictures(why: Explanation) -> list[str]:
@@ -19,7 +28,8 @@ def key_to_pictures(why: Explanation) -> list[str]:
     if why.region is None:
         return []
     key = ["Yellow marks the pixels that were measured."]
-    key += ["Blue is the edge of the region."] * (why.region.mask is not None)
+    if why.region.mask is not None:
+        key.append("Blue is the edge of the region.")
     return [*key, "Pictures are brightened, unless they are about brightness."]
 
 
@@ -27,7 +37,7 @@ def region_tiles(why: Explanation) -> list[Captioned]:
     """The region as it is and brightened; of several channels, each one and their overlay."""
     if why.region is None:
         return []
-    _, image, mask = why.region
+    image, mask = why.region.image, why.region.mask
     if isinstance(why.descriptor, PerChannel):
         planes = enumerate(why.descriptor.channels)
         tiles = [(region_tile(image[..., k], mask, LARGE), f"channel {name}") for k, name in planes]
@@ -43,7 +53,7 @@ def similar_tiles(why: Explanation) -> list[Captioned]:
     # If no feature makes an image unfamiliar, it may be too faint. Brightening would hide that.
     brighten = why.label is not None or bool(why.unlike)
     return [
-        (region_tile(*region[1:], MEDIUM, brighten=brighten), f"{label}\n{name}")
+        (region_tile(region.image, region.mask, MEDIUM, brighten=brighten), f"{label}\n{name}")
         for name, label, region, *_ in why.similar
         if region
     ]
@@ -59,9 +69,11 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
 
     tiles = []
     if why.region:
-        empty = reason.pixels is not None and not reason.pixels.any()
-        remark = "\nmeasured all over" * (reason.pixels is None) + "\nnothing to mark" * empty
-        caption = f"this one: {rounded(reason.value or 0.0)}{remark}"
+        caption = f"this one: {rounded(reason.value)}"
+        if reason.pixels is None:
+            caption += "\nmeasured all over"
+        elif not reason.pixels.any():
+            caption += "\nnothing to mark"
         tiles.append((tile(why.region, reason.pixels), caption))
     for end, example in zip(("low", "high"), reason.examples, strict=False):
         if example.region:
@@ -85,7 +97,7 @@ def _measured_plane(image: Array, feature: str, descriptor: Descriptor | None) -
 def slices(why: Explanation) -> tuple[str, list[Captioned]]:
     """A caption and the tiles of the region cut into grey-level slices, as the papers show it."""
     assert why.region is not None
-    _, image, mask = why.region
+    image, mask = why.region.image, why.region.mask
     own = _slicer(why.descriptor)
     slicer, planes = own or RandomSet(), {"": image}
     if isinstance(why.descriptor, PerChannel):
@@ -108,22 +120,48 @@ def _slicer(descriptor: Descriptor | None) -> RandomSet | None:
     return descriptor if isinstance(descriptor, RandomSet) else None
 
 
-def explanation_sheet(title: str, why: Explanation) -> Array:
-    """An explanation of an image as one picture, for a slide: the strongest reasons, no plots."""
-    words = [f"In words: {why.description}."] if why.description else []
-    blocks: list[str | Sequence[Captioned]] = []
-    blocks += "\n".join([title, *why.remarks, why.verdict, *words]), region_tiles(why)
-    if similar := similar_tiles(why):
-        blocks += "The most similar training examples:", similar
-    blocks += [" ".join(key_to_pictures(why))] * bool(why.reasons)
-    for reason in why.unlike:
-        blocks += str(reason), reason_tiles(reason, why)
-    shown = [*why.unlike, *(group.reasons[0] for stage in why.stages for group in stage.groups)]
-    for number, stage in enumerate(why.stages, start=1):
-        blocks.append(f"{number}. {stage.sentence} {stage.outcome}")
-        if stage.is_sum:
-            blocks.append(strongest_tiles(stage, why, len(stage.groups)))
-        else:
-            blocks += "\n".join(stage.details()), reason_tiles(stage.reasons[0], why)
-    blocks.append("\n".join(glossary((reason.declared for reason in shown), why.pixel_size)))
-    return sheet([*blocks, *slices(why)], width=1200)
+def strip_plot(
+    strips: Mapping[Any, Quantiles], value: float, answer: Any, thresholds: Sequence[float] = ()
+) -> str:
+    """Where one value lies among the first eight classes, as SVG: a line across a strip for each.
+
+    The class of the `answer` stands out, and thresholds are dashed.
+
+    >>> strips = {"coarse": Quantiles(2, 3, 5), "fine": Quantiles(7, 9, 12)}
+    >>> strip_plot(strips, 4, "coarse", [6])[:4]
+    '<svg'
+    """
+    shown = list(strips.items())[:MOST_CLASSES]
+    numbers = [value, *thresholds, *(x for _, strip in shown for x in strip)]
+    marks = ticks(np.clip(np.array(numbers, float), -LARGEST, LARGEST))
+    scale, bottom = axis_scale(marks, NAMES, NAMES + AXIS), TOP + ROW * len(shown) + 4
+
+    def x(number: float) -> float:
+        return scale(min(max(number, -LARGEST), LARGEST))
+
+    parts = [f'<path d="M{x(mark)} {TOP}V{bottom}" stroke="#eee"/>' for mark in marks]
+    every = 1 + len(marks) * (2 + max(len(f"{mark:g}") for mark in marks)) * 6 // AXIS
+    first = marks.index(0) % every if 0 in marks else 0
+    parts += [svg_text(x(mark), bottom + 13, f"{mark:g}") for mark in marks[first::every]]
+    for row, (name, (low, median, high)) in enumerate(shown):
+        y, text = TOP + ROW * row + 11, str(name)
+        colour, look = (ANSWER, 'font-weight="bold"') if name == answer else (OTHER, "")
+        text = text if len(text) <= LETTERS else f"{text[:9]}…{text[10 - LETTERS :]}"
+        parts += [
+            svg_text(NAMES - 8, y + 4, text, look, anchor="end"),
+            f'<path d="M{x(low)} {y}H{x(high)}" stroke="{colour}" stroke-width="9" opacity=".35"/>',
+            f'<circle cx="{x(median)}" cy="{y}" r="3.5" fill="{colour}"/>',
+        ]
+    parts += [
+        f'<path d="M{x(threshold)} {TOP}V{bottom}" stroke="#222" stroke-dasharray="3 3"/>'
+        for threshold in thresholds
+    ]
+    parts.append(f'<path d="M{x(value)} {TOP - 3}V{bottom}" stroke="{VALUE}" stroke-width="2"/>')
+    parts.append(svg_text(x(value), TOP - 7, "this one", f'fill="{VALUE}"'))
+    width, height = NAMES + AXIS + EDGE, bottom + 18
+    ground = f'<rect width="{width}" height="{height}" fill="#fff"/>'
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
+        f'aria-label="Where this one lies among the classes" font-family="sans-serif" '
+        f'font-size="11" fill="#222">{ground}{"".join(parts)}</svg>'
+    )

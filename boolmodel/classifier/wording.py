@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isinf
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.reasons import Condition
 from boolmodel.texture.descriptor import Feature
 
@@ -81,12 +81,14 @@ def points(number: float) -> str:
     return f"{round(number, 1) + 0.0:+.1f}"
 
 
-def rounded(value: float | str, digits: int = 3) -> str:
+def rounded(value: float | str | None, digits: int = 3) -> str:
     """A number to so many significant digits, but with all of those before the point.
 
-    >>> rounded(0.012345), rounded(12345.6), rounded(-0.0), rounded("red")
-    ('0.0123', '12346', '0', 'red')
+    >>> rounded(0.012345), rounded(12345.6), rounded(-0.0), rounded("red"), rounded(None)
+    ('0.0123', '12346', '0', 'red', 'missing')
     """
+    if value is None:
+        return "missing"
     if isinstance(value, str):
         return value
     whole = len(f"{abs(value):.0f}") if abs(value) < 1e15 else 0
