@@ -1,38 +1,114 @@
-"""`demo`, `features` and `train`: the commands that start from examples."""
+"""Make, score and print a model: `demo`, `evaluate`, `compare`, `train`, `show`, `features`."""
 
 import argparse
+import json
 import sys
+from collections.abc import Mapping
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
+from boolmodel import classifier as scoring
 from boolmodel.classifier import TextureClassifier, cross_validate
+from boolmodel.classifier.examples import with_test
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, check_number, note
+from boolmodel.evaluation.folds import DEFAULT_FOLDS, LEAVE_ONE_OUT
+from boolmodel.evaluation.results import SPECIFICITY, Evaluation
 from boolmodel.files.images import IMAGE_SUFFIXES
-from boolmodel.files.inputs import read_input, read_inputs
-from boolmodel.files.output import check_output
+from boolmodel.files.inputs import read_inputs
+from boolmodel.files.output import csv_lines, write_lines, write_text
 from boolmodel.files.tables import check_table_name, write_table
 from boolmodel.germgrain.samples import sample_textures
-from boolmodel.report.text import evaluation_text
+from boolmodel.report.evaluation import evaluation_page
+from boolmodel.report.models import about_counts, model_text
+from boolmodel.report.text import comparison_text, evaluation_text, settings_of
+
+FORMATS = "text", "rules", "dot", "svg", "python", "importance"
+COMPARED = [name for name in options.LEARNERS if name != "forest"]
+FOR_MEASURING = "preset", "descriptor", *options.DESCRIPTOR_SETTINGS
+FOR_LEARNING = "learner", *options.STEP_SETTINGS, *options.LEARNER_SETTINGS
+FOR_FOLDS = "folds", "test_share", "test", "repeats"
+FOR_A_MODEL = "segment", "min_confidence"
 
 
 def add_commands(commands: Commands) -> None:
-    parser = add_command(commands, "demo", demo, "do the whole job on simulated textures")
+    parser = add_command(commands, "demo", demo, "score and print a model of simulated textures")
     options.add_shared(parser, "--seed")
 
-    parser = add_command(commands, "features", features, "measure images, and write the table")
-    options.add_shared(parser, *options.INPUT)
-    parser.add_argument("-o", "--output", type=Path, required=True, help="a .csv or .arff file")
-    options.add_descriptor_options(parser)
+    summary = "score a learner by cross-validation, or a saved model on new data"
+    parser = add_command(commands, "evaluate", evaluate, summary)
+    output = partial(options.add_output, parser)
+    output("--report", endings=options.HTML, help="also write an .html page of pictures and curves")
+    output("--predictions", endings=[".csv"], help="also write each test row's answer, as .csv")
+    parser.add_argument(
+        "--specificity",
+        type=float,
+        default=SPECIFICITY,
+        metavar="SHARE",
+        help=f"give each class's sensitivity at this specificity (default: {SPECIFICITY})",
+    )
+    group = parser.add_argument_group("scoring a saved model")
+    group.add_argument("--model", type=Path, help="score this on all of INPUT, and learn nothing")
+    options.add_shared(group, "--segment", "--min-confidence")
+    _add_scoring_options(parser)
+    options.add_learner_options(parser)
+
+    parser = add_command(commands, "compare", compare, "score several learners on the same folds")
+    parser.add_argument(
+        "--learners",
+        nargs="+",
+        choices=options.LEARNERS,
+        metavar="NAME",
+        help=f"any of {', '.join(options.LEARNERS)} (default: all but forest, and any preset's)",
+    )
+    _add_scoring_options(parser)
 
     parser = add_command(commands, "train", train, "learn from all examples, and save the model")
-    summary = "folders, manifests or tables; a later label replaces an earlier one for a region"
+    summary = "folders of class folders, manifests or tables; a later label replaces an earlier one"
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=summary)
-    options.add_shared(parser, *options.READING, "--jobs")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the model, a .json file")
-    options.add_descriptor_options(parser)
+    options.add_output(parser, "-o", "--output", required=True, help="the model, a .json file")
+    _add_training_options(parser)
     options.add_learner_options(parser)
+
+    parser = add_command(commands, "show", show, "print a model's tree, rules or features")
+    add = parser.add_argument
+    options.add_shared(parser, "model")
+    add("--format", choices=FORMATS, default="text", help="default: text")
+    add("--tree", type=int, default=0, metavar="K", help="which tree of a forest, from 0")
+    options.add_output(parser, "-o", "--output", help="where to write (default: standard output)")
+
+    parser = add_command(commands, "features", features, "measure images, and write the table")
+    summary = "a folder of images, or a manifest (a CSV file that lists images)"
+    parser.add_argument("input", type=Path, metavar="INPUT", help=summary)
+    options.add_output(parser, "-o", "--output", required=True, help="a .csv or .arff file")
+    options.add_shared(parser, "--jobs")
+    options.add_reading_options(parser, *options.READING, several=True)
+    options.add_descriptor_options(parser)
+
+
+def _add_training_options(parser: argparse.ArgumentParser) -> None:
+    options.add_shared(parser, "--jobs", "--seed")
+    options.add_reading_options(parser, *options.READING, several=True)
+    options.add_step_options(parser)
+    options.add_descriptor_options(parser)
+
+
+def _add_scoring_options(parser: argparse.ArgumentParser) -> None:
+    options.add_shared(parser, "input", "--json")
+    group = parser.add_argument_group("cross-validation")
+    add = group.add_mutually_exclusive_group().add_argument
+    add(
+        "--folds",
+        type=lambda text: int(text) if text.lstrip("-").isdecimal() else text,
+        metavar="K",
+        help=f"a number or {LEAVE_ONE_OUT} (default: the column `fold`, or {DEFAULT_FOLDS})",
+    )
+    add("--test-share", type=float, metavar="SHARE", help="test once, on a share such as 0.3")
+    add("--test", type=Path, metavar="OTHER", help="train on all of INPUT, and test on this input")
+    group.add_argument("--repeats", type=int, metavar="N", help="draw the folds N times")
+    _add_training_options(parser)
 
 
 def demo(args: argparse.Namespace) -> None:
@@ -44,24 +120,83 @@ def demo(args: argparse.Namespace) -> None:
     print("\nFor your own images, with one folder per class: boolmodel evaluate FOLDER")
 
 
-def features(args: argparse.Namespace) -> None:
-    classifier = options.classifier_from(args)
-    dataset = read_input(args.input, labelled=False, **options.reading(args))
-    if dataset.table is not None:
-        raise BoolmodelError(f"{args.input} is a feature table already; give images or a manifest")
-    check_table_name(args.output)
-    check_output(args.output, [args.input, *dataset.files])
+def evaluate(args: argparse.Namespace) -> None:
     with workers(args.jobs) as executor:
-        regions = classifier.measure(dataset, everything=True, executor=executor)
-        write_table(args.output, regions, executor)
-    rows, columns = regions.features.values.shape
-    print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)
+        classifier, result = (_score_model if args.model else _score_learner)(args, executor)
+        if args.json:
+            text = json.dumps(result.summary() | {"settings": settings_of(classifier, result)})
+        else:
+            text = evaluation_text(result)
+        if args.predictions:
+            write_lines(args.predictions, csv_lines(result.columns()))
+            print(f"wrote {args.predictions}", file=sys.stderr)
+        if args.report:
+            if not args.model:
+                classifier.fit(result.training_rows, executor=executor)
+            scored = f"{args.model.name} on " if args.model else ""
+            title = f"Evaluation of {scored}{args.input.absolute().name}"
+            write_text(args.report, evaluation_page(title, result, classifier))
+            print(f"wrote {args.report}", file=sys.stderr)
+    # This comes last, so that the files are written even if a reader such as `head` has left.
+    print(text)
+
+
+def compare(args: argparse.Namespace) -> None:
+    names = {name: name for name in args.learners or COMPARED}
+    if args.preset and not args.learners:
+        names[args.preset] = None
+    classifiers = {
+        row: options.classifier_from(args, options.steps_from(args, name))
+        for row, name in names.items()
+    }
+    with workers(args.jobs) as executor:
+        results = _cross_validate(args, classifiers, executor)
+    if args.json:
+        print(json.dumps({name: result.summary() for name, result in results.items()}))
+    else:
+        print(comparison_text(results))
+
+
+def _score_model(
+    args: argparse.Namespace, executor: Executor | None
+) -> tuple[TextureClassifier, Evaluation]:
+    idle = *FOR_FOLDS, *FOR_MEASURING, *FOR_LEARNING
+    options.refuse(args, idle, "has no effect with --model, which is learnt already; leave it out")
+    classifier = options.saved_classifier(args)
+    dataset = options.examples_from(args, args.input, classifier.model_.attributes_)
+    how = options.given(args, ["specificity", *FOR_A_MODEL])
+    return classifier, scoring.evaluate(classifier, dataset, **how, executor=executor)
+
+
+def _score_learner(
+    args: argparse.Namespace, executor: Executor | None
+) -> tuple[TextureClassifier, Evaluation]:
+    options.refuse(args, FOR_A_MODEL, "has no effect without --model; leave it out")
+    classifier = options.classifier_from(args, options.steps_from(args, args.learner))
+    return classifier, _cross_validate(args, {"": classifier}, executor)[""]
+
+
+def _cross_validate(
+    args: argparse.Namespace,
+    classifiers: Mapping[str, TextureClassifier],
+    executor: Executor | None,
+) -> dict[str, Evaluation]:
+    """Score classifiers that differ only in their learners, on the same folds of INPUT."""
+    dataset = options.examples_from(args, args.input)
+    if args.test:
+        like = None if dataset.table is None else dataset.table.attributes
+        dataset = with_test(dataset, options.examples_from(args, args.test, like))
+    how = options.given(args, ["folds", "test_share", "repeats", "seed", "specificity"])
+    results = {}
+    for name, classifier in classifiers.items():
+        results[name] = cross_validate(classifier, dataset, **how, executor=executor)
+        dataset = results[name].dataset  # so that the images are measured once
+    return results
 
 
 def train(args: argparse.Namespace) -> None:
-    classifier = options.classifier_from(args)
+    classifier = options.classifier_from(args, options.steps_from(args, args.learner))
     dataset = read_inputs(args.inputs, partial(options.examples_from, args))
-    check_output(args.output, [*args.inputs, *dataset.files])
     if args.output.suffix.lower() in {".csv", ".arff", *IMAGE_SUFFIXES}:
         raise BoolmodelError(f"{args.output}: a model is a JSON file; end its name in .json")
     with workers(args.jobs) as executor:
@@ -70,3 +205,29 @@ def train(args: argparse.Namespace) -> None:
     print(f"wrote a model that uses {used:,} features to {args.output}", file=sys.stderr)
     for family in classifier.model_.left_out_:
         print(f"left out, as no help on new groups: {family}", file=sys.stderr)
+
+
+def show(args: argparse.Namespace) -> None:
+    classifier = options.saved_classifier(args)
+    trees = max(classifier.model_.learner_.size_.get("trees", 1), 1)
+    check_number("--tree", args.tree, 0, trees - 1, whole=True)
+    text = model_text(classifier, args.format, args.tree)
+    if args.format != "importance" and trees > 1:
+        note(f"this is tree {args.tree} of {trees}; --format importance speaks for all of them")
+    if args.format not in ("importance", "python") and (counts := about_counts(classifier)):
+        note(counts)
+    if args.output:
+        write_text(args.output, text + "\n")
+    else:
+        print(text)
+
+
+def features(args: argparse.Namespace) -> None:
+    classifier = options.classifier_from(args)
+    dataset = options.read_images(args, labelled=False)
+    check_table_name(args.output)
+    with workers(args.jobs) as executor:
+        regions = classifier.measure(dataset, everything=True, executor=executor)
+        write_table(args.output, regions, executor)
+    rows, columns = regions.features.values.shape
+    print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)

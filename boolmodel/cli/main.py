@@ -16,16 +16,13 @@ def build_parser() -> argparse.ArgumentParser:
     # Not at the top: NumPy must load after `main` has set its threads, and a spawned worker, which
     # imports this module again, needs none of the commands.
     from boolmodel.cli import (
-        evaluation,
         explaining,
         germgrain,
-        labelling,
         learning,
         maps,
         measure,
         models,
         regions,
-        showing,
         studies,
     )
 
@@ -36,19 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"boolmodel {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (
-        learning,
-        evaluation,
-        models,
-        showing,
-        explaining,
-        maps,
-        regions,
-        labelling,
-        germgrain,
-        measure,
-        studies,
-    ):
+    for module in learning, models, explaining, maps, regions, germgrain, measure, studies:
         module.add_commands(commands)
     return parser
 
@@ -58,7 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices here are small, so NumPy's threads gain nothing; they would fight with --jobs.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
+        from boolmodel.cli.options import check_outputs
+
         args = build_parser().parse_args(argv)
+        check_outputs(args)
         with warnings.catch_warnings(), reporting(counter() if sys.stderr.isatty() else None):
             print_notes()
             args.run(args)

@@ -39,8 +39,8 @@ def add_commands(commands: Commands) -> None:
     add("--stride", type=int, metavar="PX", help="between windows (default: a quarter of the size)")
     add("--class", dest="label", metavar="NAME", help="draw this class only (default: each)")
     add("--masks", type=Path, help="a file or folder that shows where --class truly lies")
-    options.add_shared(parser, "--pixel-size", "--encoding", "--jobs")
-    options.add_image_options(parser, default="as in training")
+    options.add_shared(parser, "--jobs")
+    options.add_reading_options(parser, "--pixel-size", "--encoding", default="as in training")
 
 
 def map_frames(args: argparse.Namespace) -> None:
@@ -128,7 +128,7 @@ def _write_windows(path: Path, found: ClassMap, classes: list[str]) -> str:
     write_csv(path, header, zip(*columns, strict=True))
     counts = Counter(predicted)
     tally = ", ".join(f"{label} {counts[label]:,}" for label in classes)
-    return tally + f", unfamiliar {counts[None]:,}" * (None in counts)
+    return f"{tally}, unfamiliar {counts[None]:,}" if None in counts else tally
 
 
 def _write_pictures(

@@ -1,6 +1,7 @@
-"""The options that several commands share, and the classifier that they describe."""
+"""The options that commands share, and the files and the classifier that those options describe."""
 
 import argparse
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,49 +10,54 @@ from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.answering import MIN_CONFIDENCE
 from boolmodel.classifier.outliers import TREATMENTS
 from boolmodel.classifier.table import BALANCES, TableClassifier
-from boolmodel.core import registry
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import Estimator, clone
-from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.evaluation.folds import DEFAULT_FOLDS, LEAVE_ONE_OUT
+from boolmodel.errors import BoolmodelError, check_choice, note
 from boolmodel.files.inputs import read_input
 from boolmodel.files.models import load
+from boolmodel.files.output import check_output
 from boolmodel.files.roles import Roles
-from boolmodel.papers.presets import DEFAULT, ENSEMBLE_TREES, LEARNERS, PRESETS
+from boolmodel.papers.presets import PRESETS
 from boolmodel.table import Attribute
 from boolmodel.texture.descriptor import Combined, Descriptor
-from boolmodel.texture.haralick import AGGREGATES
+from boolmodel.texture.haralick import AGGREGATES, Haralick
 from boolmodel.texture.levels import NORMALIZATIONS
-from boolmodel.texture.random_set import FEATURE_SETS
+from boolmodel.texture.minkowski_curves import MinkowskiCurves
+from boolmodel.texture.random_set import FEATURE_SETS, RandomSet
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.discretize import DISCRETIZERS
-from boolmodel.tree.ensembles import Bagging
+from boolmodel.tree.ensembles import Bagging, Boosting
 
-DESCRIPTORS = ("minkowski", "random-set", "haralick")
+# Arguments that mean the same in every command that has them.
+
 SHARED: dict[str, dict[str, Any]] = {
     "model": {"type": Path, "metavar": "MODEL", "help": "the file that `train` wrote"},
-    "input": {"type": Path, "metavar": "INPUT", "help": "a folder, a manifest or a feature table"},
-    "--encoding": {"default": "utf-8", "help": "of a CSV or ARFF file (default utf-8)"},
-    "--target": {"metavar": "COLUMN", "help": "the class (default: label, else the last column)"},
+    "input": {
+        "type": Path,
+        "metavar": "INPUT",
+        "help": "a folder of images, a manifest (a CSV file that lists images) or a feature table",
+    },
+    "--encoding": {"default": "utf-8", "help": "of a CSV or ARFF file (default: utf-8)"},
+    "--target": {"metavar": "COLUMN", "help": "the class (default: `label`, or the last column)"},
     "--group": {"metavar": "COLUMN", "help": "the patient or slide (default: found by its name)"},
     "--ignore": {
         "action": "extend",
         "nargs": "+",
         "metavar": "COLUMN",
-        "help": "never learn these",
+        "help": "columns not to learn from",
     },
     "--pixel-size": {
         "type": float,
         "metavar": "MICRONS",
-        "help": "of all images (default: as a manifest, or ImageJ or OME metadata, gives it)",
+        "help": "of all images (default: from the manifest, or from ImageJ or OME metadata)",
     },
-    "--jobs": {"type": int, "default": 1, "metavar": "N", "help": "processes to use (default 1)"},
-    "--seed": {"type": int, "default": 0, "help": "of all that is random (default 0)"},
-    "--json": {"action": "store_true", "help": "print one JSON object"},
+    "--jobs": {"type": int, "default": 1, "metavar": "N", "help": "processes to use (default: 1)"},
+    "--seed": {"type": int, "default": 0, "metavar": "N", "help": "the random seed (default: 0)"},
+    "--json": {"action": "store_true", "help": "print the results as JSON"},
     "--min-confidence": {
         "type": float,
         "metavar": "P",
-        "help": f"mark an answer below this as unsure (default {MIN_CONFIDENCE})",
+        "help": f"mark less probable answers as unsure (default: {MIN_CONFIDENCE})",
     },
     "--segment": {
         "action": argparse.BooleanOptionalAction,
@@ -62,55 +68,132 @@ SHARED: dict[str, dict[str, Any]] = {
 READING = "--target", "--group", "--ignore", "--pixel-size", "--encoding"
 INPUT = "input", *READING, "--jobs"
 
-# Each of these options sets the Python setting of the same name, and is None unless it is given.
-DESCRIPTOR_SETTINGS: dict[str, dict[str, Any]] = {
-    "slices": {"type": int, "metavar": "S", "help": "random-set: how many (default 12)"},
-    "features": {"choices": FEATURE_SETS, "help": "random-set: which (default standard)"},
-    "connectivity": {"type": int, "choices": (4, 8), "help": "random-set (default 8)"},
-    "levels": {"type": int, "metavar": "L", "help": "haralick: grey levels (default 32)"},
-    "aggregate": {"choices": AGGREGATES, "help": "haralick: directions (default mean-range)"},
-    "distances": {"type": int, "nargs": "+", "metavar": "PX", "help": "haralick (default 1)"},
-    "max_correlation": {"action": argparse.BooleanOptionalAction, "help": "haralick: give f14"},
-    "normalize": {"choices": NORMALIZATIONS, "help": "both (default stretch)"},
-    "value_range": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "for none"},
-    "smooth": {"type": float, "metavar": "SIGMA", "help": "both: blur first (default 0)"},
-}
-LEARNER_SETTINGS: dict[str, dict[str, Any]] = {
-    "criterion": {"choices": ("gain-ratio", "gain")},
-    "pruning": {"choices": ("pessimistic", "reduced-error", "none")},
-    "confidence": {"type": float, "metavar": "CF", "help": "less prunes more (default 0.25)"},
-    "min_cases": {"type": float, "metavar": "N", "help": "the smallest branch"},
-    "max_depth": {"type": int, "metavar": "N", "help": "the most tests on a path"},
-    "nominal": {"choices": ("n-ary", "binary"), "help": "tests on nominal columns"},
-    "discretizer": {"choices": DISCRETIZERS, "help": "n-ary tests on numeric columns"},
-    "trees": {"type": int, "metavar": "N", "help": f"of a forest (default {ENSEMBLE_TREES})"},
-}
-STEP_SETTINGS: dict[str, dict[str, Any]] = {
-    "balance": {"choices": BALANCES, "help": "of unequal classes (default weights)"},
-    "screen": {
-        "action": argparse.BooleanOptionalAction,
-        "help": "leave out brightness, fine detail or colour where they do not carry over "
-        "between groups (default: yes)",
-    },
-    "preselect": {"type": float, "metavar": "PERCENT", "help": "cluster features, cut here"},
-    "outliers": {"choices": TREATMENTS, "help": "treat box-plot outliers (default: leave them)"},
-}
-
 
 def add_shared(parser: argparse._ActionsContainer, *names: str) -> None:
-    """Add arguments that mean the same in every command that has them."""
     for name in names:
         parser.add_argument(name, **SHARED[name])
 
 
-def add_image_options(
-    parser: argparse.ArgumentParser, default: str = "all colours", *, several: bool = False
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """The values of those of the named options that the user gave."""
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def refuse(args: argparse.Namespace, names: Iterable[str], why: str) -> None:
+    """Raise if any of the named options was given. `why` continues a sentence that names it."""
+    for name in given(args, names):
+        raise BoolmodelError(f"{flag(name)} {why}")
+
+
+# Output files. An output folder is checked file by file, by `staged`.
+
+HTML = ".html", ".htm"
+
+
+def add_output(
+    parser: argparse.ArgumentParser, *flags: str, endings: Sequence[str] = (), **how: Any
 ) -> None:
-    summary = "red, green, blue, a number from 0, or a name in the file"
-    summary += "; several, as in 0,2, are each measured" * several
-    kind = (lambda text: tuple(text.split(",")) if "," in text else text) if several else str
-    parser.add_argument("--channel", type=kind, help=f"{summary} (default: {default})")
-    parser.add_argument("--page", type=int, help="of a file that has several, from 0")
+    """Add an option that names a file to write, with one of the `endings` if any are given."""
+    how.setdefault("metavar", "FILE")
+    name = parser.add_argument(*flags, type=Path, **how).dest
+    parser.set_defaults(outputs=parser.get_default("outputs") | {name: endings})
+
+
+def check_outputs(
+    args: argparse.Namespace, inputs: Iterable[Path] = (), derived: Iterable[Path] = ()
+) -> None:
+    """Refuse outputs that would replace an input or each other, or that cannot be written.
+
+    This runs before every command, with all its other paths as inputs, and again in `read`, with
+    the files that a dataset lists as `inputs`. `derived` are outputs that no option names.
+    """
+    inputs = list(inputs)
+    for name, value in vars(args).items():
+        if name not in args.outputs:
+            values = value if isinstance(value, list) else [value]
+            inputs += [path for path in values if isinstance(path, Path)]
+    named = given(args, args.outputs)
+    written: set[str] = set()
+    for path in [*named.values(), *derived]:
+        check_output(path, inputs)
+        if os.path.realpath(path) in written:
+            raise BoolmodelError(f"two outputs name the same file, {path}; give each its own")
+        written.add(os.path.realpath(path))
+    for name, path in named.items():
+        if (endings := args.outputs[name]) and path.suffix.lower() not in endings:
+            raise BoolmodelError(f"{path} has the wrong ending; end its name in {endings[0]}")
+
+
+# Input files.
+
+
+def add_reading_options(
+    parser: argparse.ArgumentParser,
+    *names: str,
+    default: str = "all colours",
+    several: bool = False,
+) -> None:
+    """Add a group of the named shared options, --channel (perhaps `several`) and --page."""
+    group = parser.add_argument_group("reading the input")
+    add_shared(group, *names)
+    group.add_argument(
+        "--channel",
+        type=_channels if several else str,
+        help="red, green, blue, a number from 0, or a name in the file"
+        + ("; or several, as in 0,2" if several else "")
+        + f" (default: {default})",
+    )
+    group.add_argument("--page", type=int, metavar="N", help="of a multi-page file, from 0")
+
+
+def add_image_options(parser: argparse.ArgumentParser, default: str = "all colours") -> None:
+    add_reading_options(parser, default=default)
+
+
+def _channels(text: str) -> str | tuple[str, ...]:
+    return tuple(text.split(",")) if "," in text else text
+
+
+def reading(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `read_input` that the options give."""
+    roles = Roles(**given(args, ["target", "group", "ignore"]))
+    return {"roles": roles, **given(args, ["encoding", "pixel_size"])}
+
+
+def read(args: argparse.Namespace, path: Path, **how: Any) -> Dataset:
+    """`read_input` as the options say, unless `how` overrides them. Its files are protected."""
+    dataset = read_input(path, **reading(args) | how)
+    check_outputs(args, dataset.files)
+    return dataset
+
+
+def read_images(args: argparse.Namespace, *, labelled: bool) -> Dataset:
+    """Read INPUT for a command that needs the pixels."""
+    dataset = read(args, args.input, labelled=labelled)
+    if dataset.table is not None:
+        raise BoolmodelError(f"{args.input} is a feature table; give images or a manifest of them")
+    return dataset
+
+
+def examples_from(
+    args: argparse.Namespace, path: Path, like: tuple[Attribute, ...] | None = None
+) -> Dataset:
+    """Read labelled images or rows. `like` gives the types of a table's columns."""
+    dataset = read(args, path, like=like)
+    if dataset.table is not None:
+        for_images = "descriptor", "channel", "page", "pixel_size", *DESCRIPTOR_SETTINGS
+        refuse(args, for_images, f"is for images, and {path} is a feature table")
+    return dataset
+
+
+def input_for(classifier: TextureClassifier, args: argparse.Namespace) -> Dataset:
+    """Read INPUT so that a fitted classifier can predict it."""
+    like = tuple(a for a in classifier.model_.attributes_ if a.values != ())  # less any ids
+    return read(args, args.input, labelled=False, like=like)
 
 
 def saved_classifier(args: argparse.Namespace) -> TextureClassifier:
@@ -125,53 +208,119 @@ def saved_classifier(args: argparse.Namespace) -> TextureClassifier:
     return classifier.set_params(**layout)
 
 
-def input_for(classifier: TextureClassifier, args: argparse.Namespace) -> Dataset:
-    """Read INPUT so that a fitted classifier can predict it."""
-    like = tuple(a for a in classifier.model_.attributes_ if a.values != ())  # less any ids
-    return read_input(args.input, labelled=False, like=like, **reading(args))
+# The method. Each option in a table of settings sets the Python parameter of the same name, and is
+# None unless it is given.
+
+DESCRIPTORS: dict[str, type[Descriptor]] = {
+    "minkowski": MinkowskiCurves,
+    "random-set": RandomSet,
+    "haralick": Haralick,
+}
+ENSEMBLE_TREES = 500
+# A string is a learner that `TableClassifier` knows by name, which has no settings to change. The
+# others are templates, to be cloned.
+LEARNERS: dict[str, str | Estimator] = {
+    "tree": "tree",
+    "c45": C45(),
+    "tuned-c45": "tuned-c45",
+    "id3": C45(criterion="gain", pruning="none", min_cases=1),
+    **{name: C45(discretizer=name) for name in DISCRETIZERS},
+    "linear": "linear",
+    "ensemble": "ensemble",
+    "boosting": Boosting(trees=ENSEMBLE_TREES),
+    "forest": Bagging(trees=ENSEMBLE_TREES),
+}
+
+DESCRIPTOR_SETTINGS: dict[str, dict[str, Any]] = {
+    "slices": {"type": int, "metavar": "S", "help": "random-set: grey-level slices (default: 12)"},
+    "features": {"choices": FEATURE_SETS, "help": "random-set: feature set (default: standard)"},
+    "connectivity": {"type": int, "choices": (4, 8), "help": "random-set: of objects (default: 8)"},
+    "levels": {"type": int, "metavar": "L", "help": "haralick: grey levels (default: 32)"},
+    "aggregate": {"choices": AGGREGATES, "help": "haralick: over directions (default: mean-range)"},
+    "distances": {
+        "type": int,
+        "nargs": "+",
+        "metavar": "PX",
+        "help": "haralick: between the pixels of a pair (default: 1)",
+    },
+    "max_correlation": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "haralick: include the maximal correlation coefficient, f14",
+    },
+    "normalize": {"choices": NORMALIZATIONS, "help": "both: of grey values (default: stretch)"},
+    "value_range": {
+        "type": float,
+        "nargs": 2,
+        "metavar": ("LOW", "HIGH"),
+        "help": "both: black and white, for --normalize none",
+    },
+    "smooth": {"type": float, "metavar": "SIGMA", "help": "both: Gaussian blur in px (default: 0)"},
+}
+STEP_SETTINGS: dict[str, dict[str, Any]] = {
+    "balance": {"choices": BALANCES, "help": "how to even out class sizes (default: weights)"},
+    "screen": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "leave out brightness, fine detail or colour if they do not generalise from one "
+        "group to another (default: yes)",
+    },
+    "preselect": {
+        "type": float,
+        "metavar": "PERCENT",
+        "help": "cluster the features, cut the dendrogram here, and keep one of each cluster",
+    },
+    "outliers": {"choices": TREATMENTS, "help": "treat box-plot outliers (default: leave them)"},
+}
+LEARNER_SETTINGS: dict[str, dict[str, Any]] = {
+    "criterion": {"choices": ("gain-ratio", "gain"), "help": "for splits (default: gain-ratio)"},
+    "pruning": {"choices": ("pessimistic", "reduced-error", "none"), "help": "default: the first"},
+    "confidence": {
+        "type": float,
+        "metavar": "CF",
+        "help": "of pessimistic pruning; lower prunes more (default: 0.25)",
+    },
+    "nominal": {"choices": ("n-ary", "binary"), "help": "splits of text columns (default: n-ary)"},
+    "discretizer": {"choices": DISCRETIZERS, "help": "split numbers into several intervals"},
+    "min_cases": {"type": float, "metavar": "N", "help": "rows in a branch, at least"},
+    "max_depth": {"type": int, "metavar": "N", "help": "tests on a path, at most"},
+    "trees": {"type": int, "metavar": "N", "help": f"in a forest (default: {ENSEMBLE_TREES})"},
+}
 
 
 def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--preset", choices=PRESETS, help="standard C4.5, or a paper's settings")
-    add_image_options(parser, several=True)
-    group = parser.add_argument_group("descriptor")
+    group = parser.add_argument_group(
+        "the papers' methods", "The default descriptor, minkowski, needs none of these settings."
+    )
+    group.add_argument("--preset", choices=PRESETS, help="standard C4.5, or a paper's whole method")
     group.add_argument(
         "--descriptor",
         action="extend",
         type=lambda names: names.split(","),
         nargs="+",
         metavar="NAME",
-        help=f"one or several of {', '.join(DESCRIPTORS)} (default minkowski)",
+        help=f"the features to measure: one or more of {', '.join(DESCRIPTORS)}",
     )
     _add_settings(group, DESCRIPTOR_SETTINGS)
 
 
-def add_learner_options(parser: argparse.ArgumentParser, *, choose: bool = True) -> None:
-    """Add the options of the steps before the learner and, with `choose`, of the learner itself."""
-    group = parser.add_argument_group("learner")
-    add_shared(group, "--seed")
-    _add_settings(group, STEP_SETTINGS)
-    if choose:
-        summary = (
-            "default: one readable tree; an ensemble is more accurate. With a setting below, "
-            "tree means C4.5 and ensemble a random forest"
-        )
-        group.add_argument("--learner", choices=LEARNERS, help=summary)
-        _add_settings(group, LEARNER_SETTINGS)
+def add_step_options(parser: argparse.ArgumentParser) -> None:
+    _add_settings(parser.add_argument_group("steps before the learner"), STEP_SETTINGS)
 
 
-def add_fold_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("folds")
-    add = group.add_mutually_exclusive_group().add_argument
-    add(
-        "--folds",
-        type=lambda text: int(text) if text.lstrip("-").isdecimal() else text,
-        metavar="K",
-        help=f"a number or {LEAVE_ONE_OUT} (default: the fold column, else {DEFAULT_FOLDS})",
+def add_learner_options(parser: argparse.ArgumentParser) -> None:
+    """Add --learner to the everyday options, and a group for the settings of C4.5."""
+    parser.add_argument(
+        "--learner",
+        choices=LEARNERS,
+        metavar="NAME",
+        help="tree (the default) can be read, and ensemble is the most accurate. The others are "
+        + ", ".join(name for name in LEARNERS if name not in ("tree", "ensemble")),
     )
-    add("--test-share", type=float, metavar="SHARE", help="test once, on a share such as 0.3")
-    add("--test", type=Path, metavar="INPUT", help="train on all of INPUT, and test on this")
-    group.add_argument("--repeats", type=int, default=1, metavar="N", help="draw folds N times")
+    group = parser.add_argument_group(
+        "C4.5 and forests",
+        "For --learner c45, its variants and the presets. The last three are for --learner forest "
+        "and boosting, too. The learners tree, ensemble, linear and tuned-c45 take none of them.",
+    )
+    _add_settings(group, LEARNER_SETTINGS)
 
 
 def _add_settings(group: argparse._ArgumentGroup, settings: dict[str, dict[str, Any]]) -> None:
@@ -179,78 +328,62 @@ def _add_settings(group: argparse._ArgumentGroup, settings: dict[str, dict[str, 
         group.add_argument(flag(name), **how)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    """The values of those of the named options that the user gave."""
-    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
-
-
-def _apply(settings: dict[str, Any], estimators: Sequence[Estimator], remedy: str) -> None:
-    """Give each setting to the estimators that have it. One that none has is a mistake."""
-    for name, value in settings.items():
-        takers = [estimator for estimator in estimators if name in estimator.get_params()]
-        if not takers:
-            raise BoolmodelError(f"{flag(name)} has no effect here; {remedy}")
-        for estimator in takers:
-            estimator.set_params(**{name: value})
-
-
 def descriptor_from(args: argparse.Namespace) -> Descriptor:
-    """The preset's descriptor or those named, with the settings given."""
-    usual = PRESETS.get(args.preset, DEFAULT).descriptor
-    parts = [clone(usual)]
-    if args.descriptor:
-        names = list(dict.fromkeys(name for names in args.descriptor for name in names))
-        for name in names:
-            check_choice("--descriptor, which comes after INPUT,", name, DESCRIPTORS)
-        kinds = [registry.find(name, Descriptor) for name in names]  # type: ignore[type-abstract]
-        parts = [clone(usual) if type(usual) is kind else kind() for kind in kinds]
-    _apply(given(args, DESCRIPTOR_SETTINGS), parts, "choose a --descriptor that has this setting")
+    """The descriptors named, or else the preset's or the default, with the settings given."""
+    usual = clone(PRESETS[args.preset].descriptor) if args.preset else MinkowskiCurves()
+    parts = []
+    for name in dict.fromkeys(name for names in args.descriptor or [] for name in names):
+        check_choice("--descriptor, which comes after INPUT,", name, DESCRIPTORS)
+        parts.append(usual if type(usual) is DESCRIPTORS[name] else DESCRIPTORS[name]())
+    parts = parts or [usual]
+    for name, value in given(args, DESCRIPTOR_SETTINGS).items():
+        takers = [part for part in parts if name in part.get_params()]
+        if not takers:
+            refuse(args, [name], "has no effect here; choose a --descriptor that has this setting")
+        for part in takers:
+            part.set_params(**{name: value})
     descriptor = parts[0] if len(parts) == 1 else Combined(parts)
-    descriptor.describe_features()
+    descriptor.describe_features()  # This checks the settings, before any image is read.
     return descriptor
 
 
 def steps_from(args: argparse.Namespace, name: str | None) -> TableClassifier:
-    """The preset's learner or the one named, with the settings given."""
-    steps = clone(PRESETS.get(args.preset, DEFAULT).steps)
-    steps.set_params(random_state=args.seed, **given(args, STEP_SETTINGS))
-    is_presets_own = name is None or (name == "tree" and args.preset)
-    learner = steps.learner if is_presets_own else LEARNERS[str(name)]
+    """The learner `name` with the steps before it, as the preset and the settings say.
+
+    A named learner is never replaced: a setting that it lacks is refused. Without a name the
+    learner is the preset's, or else C4.5 if one of its settings is given, or else the default.
+    """
+    steps = clone(PRESETS[args.preset].steps) if args.preset else TableClassifier()
     settings = given(args, LEARNER_SETTINGS)
-    if isinstance(learner, str) and settings:  # The settings are those of C4.5 and its forests.
-        if learner == "linear":
-            raise BoolmodelError(f"{flag(min(settings))} has no effect on --learner linear")
-        learner = Bagging(trees=ENSEMBLE_TREES) if learner == "ensemble" else C45()
+    implies_c45 = bool(settings) and name is None and args.preset is None
+    learner = LEARNERS[name] if name else C45() if implies_c45 else steps.learner
+    for setting in settings:
+        if not _has(learner, setting):
+            owners = [other for other in ("c45", "forest") if _has(LEARNERS[other], setting)]
+            raise BoolmodelError(
+                f"{flag(setting)} has no effect on {f'--learner {name}' if name else 'this tree'}; "
+                f"leave it out, or choose --learner {' or --learner '.join(owners)}"
+            )
+    if name in DISCRETIZERS and settings.get("discretizer", name) != name:
+        refuse(args, ["discretizer"], f"would replace --learner {name}; give it to --learner c45")
     if not isinstance(learner, str):
-        learner = clone(learner).set_params(random_state=args.seed)
-        _apply(settings, [learner], "choose a --learner that has this setting")
-    steps.set_params(learner=learner).check_settings()
+        learner = clone(learner).set_params(random_state=args.seed, **settings)
+    if isinstance(learner, C45) and learner.pruning != "pessimistic":
+        refuse(args, ["confidence"], "has no effect without --pruning pessimistic")
+    steps.set_params(learner=learner, random_state=args.seed, **given(args, STEP_SETTINGS))
+    steps.check_settings()
+    if implies_c45:
+        note(
+            f"the default tree has no {flag(next(iter(settings)))}, so this uses --learner c45, "
+            "which is usually less accurate"
+        )
     return steps
 
 
-def classifier_from(args: argparse.Namespace) -> TextureClassifier:
-    """The unfitted classifier that the options describe."""
-    steps = steps_from(args, getattr(args, "learner", None)) if "seed" in args else "tree"
-    return TextureClassifier(descriptor_from(args), steps, channel=args.channel, page=args.page)
+def _has(learner: str | Estimator, setting: str) -> bool:
+    return not isinstance(learner, str) and setting in learner.get_params()
 
 
-def examples_from(
-    args: argparse.Namespace, path: Path, like: tuple[Attribute, ...] | None = None
-) -> Dataset:
-    """An input with classes, read as the options say."""
-    dataset = read_input(path, like=like, **reading(args))
-    if dataset.table is not None:
-        for_images = "descriptor", "channel", "page", "pixel_size", *DESCRIPTOR_SETTINGS
-        for name in given(args, for_images):
-            raise BoolmodelError(f"{flag(name)} is for images, and {path} is a feature table")
-    return dataset
-
-
-def reading(args: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of `read_input` that the options give."""
-    roles = Roles(**given(args, ["target", "group", "ignore"]))
-    return {"roles": roles, **given(args, ["encoding", "pixel_size"])}
+def classifier_from(args: argparse.Namespace, learner: Any = "tree") -> TextureClassifier:
+    """An unfitted classifier with `learner`, which measures images as the options say."""
+    return TextureClassifier(descriptor_from(args), learner, channel=args.channel, page=args.page)

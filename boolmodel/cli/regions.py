@@ -1,23 +1,31 @@
-"""`segment` and `patches`: from whole pictures to a manifest of regions, ready for `train`."""
+"""`segment`, `patches` and `label`: from whole pictures to labelled regions, ready for `train`."""
 
 import argparse
 import shlex
 from collections import Counter
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from boolmodel.classifier.cells import segmented
+from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.cells import LABEL_IMAGES, are_fields, segmented, with_cells
 from boolmodel.cli import options
-from boolmodel.cli.terminal import Commands, add_command
+from boolmodel.cli.terminal import Commands, add_command, workers
+from boolmodel.core.dataset import Dataset
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
 from boolmodel.files.images import write_image
-from boolmodel.files.output import staged, write_csv
+from boolmodel.files.output import staged, write_csv, write_text
 from boolmodel.files.text import value_key
 from boolmodel.regions.cells import segment, segment_as_paper
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions
+from boolmodel.report.fields import channels_of
+from boolmodel.report.labelling import labelling_page
 from boolmodel.report.pictures import cell_overlay, patch_overlay
+
+MAX_REGIONS = 20_000  # Their pictures can take 300 MB, and a browser reads no text of over 512 MB.
 
 
 def add_commands(commands: Commands) -> None:
@@ -33,8 +41,7 @@ def add_commands(commands: Commands) -> None:
     )
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
     add("--preset", choices=["hep2-paper"], help="use the HEp-2 paper's recipe, which finds fewer")
-    options.add_image_options(parser)
-    options.add_shared(parser, "--encoding")
+    options.add_reading_options(parser, "--encoding")
 
     summary = "cut frames into patches, labelled by their masks; write them and patches.csv"
     parser = add_command(commands, "patches", cut_patches, summary)
@@ -58,8 +65,36 @@ def add_commands(commands: Commands) -> None:
         metavar=("INSIDE", "OUTSIDE"),
         help="the classes inside and outside the masks (default: polyp normal)",
     )
-    options.add_image_options(parser)
-    options.add_shared(parser, "--encoding")
+    options.add_reading_options(parser, "--encoding")
+
+    summary = "write a page on which to label cells or patches, or to correct a model's guesses"
+    parser = add_command(commands, "label", label, summary)
+    add = parser.add_argument
+    add(
+        "input",
+        type=Path,
+        metavar="INPUT",
+        help="fields, the folder that `segment` or `patches` wrote, or a manifest",
+    )
+    options.add_output(
+        parser,
+        "-o",
+        "--output",
+        required=True,
+        endings=options.HTML,
+        help="the page, an .html file",
+    )
+    add("--classes", nargs="+", default=[], metavar="NAME", help="more can be added on the page")
+    add("--model", type=Path, help="show its guesses, the doubtful ones first")
+    add(
+        "--segment",
+        action=argparse.BooleanOptionalAction,
+        help="find the cells in images that have no mask (default: if the model learnt from "
+        "masked regions; without a model, if they show bright cells on a dark ground)",
+    )
+    options.add_shared(parser, "--min-confidence", "--jobs")
+    reading = "--group", "--pixel-size", "--encoding"
+    options.add_reading_options(parser, *reading, default="the model's, or all", several=True)
 
 
 def segment_fields(args: argparse.Namespace) -> None:
@@ -150,3 +185,65 @@ def _some(names: list[str]) -> str:
 
 def _suggest(command: str, manifest: Path, *options: str) -> None:
     print("Next: boolmodel", command, shlex.quote(str(manifest)), *options)
+
+
+def label(args: argparse.Namespace) -> None:
+    classes = [name.strip() for name in args.classes]
+    if not all(classes):
+        raise BoolmodelError("--classes has a blank name; give each class one")
+    classifier = TextureClassifier(channel=args.channel, page=args.page)
+    if args.model:
+        classifier = options.saved_classifier(args)
+        classifier.image_profile()
+    else:
+        options.refuse(args, ["min_confidence"], "has no effect without --model; leave it out")
+    dataset = _check_size(options.read_images(args, labelled=False))
+    dataset = _check_size(_segmented(dataset, classifier, args))
+    with workers(args.jobs) as executor:
+        regions = _check_size(classifier.measure(dataset, executor=executor))
+        guesses = None
+        if args.model:
+            answers = classifier.classify(
+                dataset, segment=False, min_confidence=args.min_confidence, executor=executor
+            )
+            raise_all([answers.causes[row] for row in answers.unreadable])
+            guesses = answers.by_region
+    title = f"Label {args.input.resolve().name}"
+    write_text(args.output, labelling_page(title, classifier, regions, classes, guesses))
+
+    tally = f"regions {len(regions):,}, labelled {sum(k is not None for k in regions.labels):,}"
+    if guesses:
+        tally += f", to review {sum(map(bool, guesses.review)):,}"
+    print(f"{args.output}: {tally}")
+    print("Next: open it in a browser, label, and save. The page then shows the command to train.")
+
+
+def _segmented(
+    dataset: Dataset, classifier: TextureClassifier, args: argparse.Namespace
+) -> Dataset:
+    """The dataset with a row for each cell of the fields that have no mask."""
+    reading = channels_of(classifier)[0], classifier.page  # Cells are found in the first channel.
+    bare, wanted = [sample for sample in dataset if sample.mask is None], args.segment
+    if bare and wanted is None:
+        wanted = classifier.image_profile().masked if args.model else are_fields(bare, *reading)
+        note(
+            "images without a mask are searched for cells; --no-segment shows them whole"
+            if wanted
+            else "images without a mask are shown whole; --segment searches them for cells"
+        )
+    if not (bare and wanted):
+        return dataset
+    folder = args.output.parent / LABEL_IMAGES
+    cells = tuple(islice(with_cells(dataset.samples, folder, *reading), MAX_REGIONS + 1))
+    if len(cells) <= MAX_REGIONS:
+        note(f"the cells' outlines are kept in {folder}, where `train` will look for them")
+    return replace(dataset, samples=cells)
+
+
+def _check_size(dataset: Dataset) -> Dataset:
+    if len(dataset) > MAX_REGIONS:
+        raise BoolmodelError(
+            f"{dataset.place} has more regions than the limit of {MAX_REGIONS:,} for one page; "
+            "label it in parts, and give `train` all the saved files"
+        )
+    return dataset

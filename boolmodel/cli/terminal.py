@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from boolmodel.core.parallel import Reporter
 from boolmodel.errors import BoolmodelError, Note, check_number
@@ -17,11 +17,25 @@ T = TypeVar("T")
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
+class _ShortUsage(argparse.HelpFormatter):
+    """Shows only the required arguments in the usage line, since the options are listed below."""
+
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], *_: Any, **__: Any
+    ) -> None:
+        required = [action for action in actions if action.required]
+        super().add_usage(usage, [*required, argparse.Action([], "options", nargs="?")], [])
+
+
 def add_command(
     commands: Commands, name: str, run: Callable[[argparse.Namespace], None], summary: str
 ) -> argparse.ArgumentParser:
-    parser = commands.add_parser(name, help=summary, description=summary)
-    parser.set_defaults(run=run)
+    """Add a subcommand. Declare the files that it writes with `options.add_output`."""
+    description = f"{summary[0].upper()}{summary[1:]}."
+    parser = commands.add_parser(
+        name, help=summary, description=description, formatter_class=_ShortUsage
+    )
+    parser.set_defaults(run=run, outputs={})
     return parser
 
 
@@ -35,6 +49,8 @@ def print_notes() -> None:
             print(f"note: {message}", file=sys.stderr)
 
     warnings.simplefilter("always", Note)
+    # Pillow warns of odd metadata, and of image sizes that are within our own limit.
+    warnings.filterwarnings("ignore", module="PIL")
     warnings.showwarning = show  # type: ignore[assignment]
 
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from boolmodel import read_mask, sample_textures, segment
-from boolmodel.cli import labelling
+from boolmodel.cli import regions
 from boolmodel.files.images import write_image
 from tests.cli.slides import slide
 
@@ -135,7 +135,7 @@ def test_a_dim_region_stays_dim_but_loses_no_detail(label):
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(run, monkeypatch, words, message):
-    monkeypatch.setattr(labelling, "MAX_REGIONS", 5 if "limit" in message else 100)
+    monkeypatch.setattr(regions, "MAX_REGIONS", 5 if "limit" in message else 100)
     write_image("a.png", FIELD)
     write_image("blank.png", 0 * FIELD)
     Path("table.csv").write_text("x,y,label\n1,2,a\n3,4,b\n")

@@ -167,7 +167,7 @@ def test_fields_get_a_verdict_by_vote(run, tmp_path):
     result = scores(run, manifest, "--folds", 2)
     assert (result["rows"], "4 groups kept whole" in result["folds"]) == (64, True)
 
-    succeed(run, "train", manifest, "-o", model, "--learner", "ensemble", "--trees", 30)
+    succeed(run, "train", manifest, "-o", model, "--learner", "forest", "--trees", 30)
     for source in manifest, tmp_path / "fields":
         found = rows_of(succeed(run, "predict", model, source, "--regions", cells))
         assert [row["predicted"] for row in found[:4]] == ["speckled", "smooth"] * 2
@@ -288,7 +288,7 @@ def test_the_folder_that_segment_wrote_is_read_through_its_manifest(run, tmp_pat
 @pytest.mark.parametrize("name", ["0_mask.png", "mask_0.png"])
 def test_one_image_gets_the_mask_beside_it(run, manifest, name):
     model, image = manifest.with_name("model.json"), next(manifest.parent.glob("images/*/0.png"))
-    succeed(run, "train", manifest, "-o", model, "--learner", "ensemble", "--trees", 20)
+    succeed(run, "train", manifest, "-o", model, "--learner", "forest", "--trees", 20)
     write_image(image.with_name(name), DISC)
     listed, alone = (rows_of(succeed(run, "predict", model, x))[0] for x in (manifest, image))
     assert alone | {"group": "g0"} == listed | {"image": str(image)}
