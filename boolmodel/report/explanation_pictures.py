@@ -10,7 +10,7 @@ from boolmodel.classifier.explanation import Explanation, Reason, Stage
 from boolmodel.classifier.spread import Quantiles
 from boolmodel.classifier.wording import rounded
 from boolmodel.core.arrays import Array, Bools
-from boolmodel.report.charts import axis_scale, svg_text, ticks
+from boolmodel.report.charts import axis_scale, svg_picture, svg_text, ticks
 from boolmodel.report.pictures import Captioned, feature_tile, region_tile, slice_tiles
 from boolmodel.texture.channels import PerChannel, prefix
 from boolmodel.texture.descriptor import Combined, Descriptor
@@ -158,10 +158,5 @@ def strip_plot(
     ]
     parts.append(f'<path d="M{x(value)} {TOP - 3}V{bottom}" stroke="{VALUE}" stroke-width="2"/>')
     parts.append(svg_text(x(value), TOP - 7, "this one", f'fill="{VALUE}"'))
-    width, height = NAMES + AXIS + EDGE, bottom + 18
-    ground = f'<rect width="{width}" height="{height}" fill="#fff"/>'
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
-        f'aria-label="Where this one lies among the classes" font-family="sans-serif" '
-        f'font-size="11" fill="#222">{ground}{"".join(parts)}</svg>'
-    )
+    look = 'role="img" aria-label="Where this one lies among the classes" font-size="11"'
+    return svg_picture(NAMES + AXIS + EDGE, bottom + 18, "", [f"<g {look}>", *parts, "</g>"])

@@ -22,4 +22,4 @@ def draw(folder: Path) -> None:
     threshold = min(reason.condition.above, reason.condition.at_most, key=abs)
     strips = {name: reason.quantiles[name] for name in stage.classes}
     plot = strip_plot(strips, reason.value, why.label, [threshold])
-    (folder / "explaining-classes.svg").write_text(plot + "\n", encoding="utf-8")
+    (folder / "explaining-classes.svg").write_text(plot, encoding="utf-8")

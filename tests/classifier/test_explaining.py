@@ -217,11 +217,10 @@ def test_a_long_sum_is_grouped_by_family_until_most_of_it_is_covered():
     assert shown == [("a", [3] + [1] * 9), ("b", [-3, -2, -1.5, 0.5])]  # 18 of 18.7
 
 
-@pytest.mark.parametrize("descriptor", [RandomSet(), Haralick()])
+@pytest.mark.parametrize("descriptor", [RandomSet(), Haralick(distances=[1, 2])])
 def test_the_terms_of_one_family_are_grouped_by_quantity(descriptor):
-    [stage] = explain(
-        TextureClassifier(descriptor, Discriminant()).fit(IMAGES, LABELS), IMAGES[0]
-    ).stages
+    classifier = TextureClassifier(descriptor, Discriminant()).fit(IMAGES, LABELS)
+    [stage] = explain(classifier, IMAGES[0]).stages
     assert any(group.size > 2 for group in stage.groups)
     for group in stage.groups:
         assert len(group.reasons) == min(group.size, 2)
