@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
+# Type checkers need the import statements below; at run time, this table replaces them.
 _MODULES = {
     "BoolmodelError": "errors",
     "simulate_discs": "germgrain.simulate",
@@ -76,8 +77,12 @@ if TYPE_CHECKING:
     from boolmodel.tree.ensembles import Bagging as Bagging
     from boolmodel.tree.ensembles import Boosting as Boosting
 
-    def load(path: PathLike | IO[Any]) -> TextureClassifier | TableClassifier:
-        """Read a model. The result's type is declared here, since files/ imports no model."""
+    def load(path: PathLike | IO[Any]) -> TextureClassifier | Any:
+        """Read a model. The result's type is declared here, since files/ imports no model.
+
+        `Any` stands for the `TableClassifier` that a model of a table gives. Naming that class
+        would make a type checker reject every call that passes masks.
+        """
 
 else:
     __all__ = list(_MODULES)

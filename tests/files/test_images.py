@@ -399,3 +399,37 @@ def test_without_the_extra_real_files_are_the_same_or_name_it(data, tifffile, mo
         except BoolmodelError as error:
             assert "microscopy" in str(error)
             assert image.itemsize > 1 or "multi" in path.name or "zstd" in path.name
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP", "GIF", "PPM", "WEBP"])
+def test_reading_never_touches_the_warning_filters(tmp_path, monkeypatch, kind):
+    """All threads share the filters, so even a change that is undone afterwards can leak."""
+    Image.fromarray(RGB).save(tmp_path / "a", kind)
+    read_image(tmp_path / "a")  # Importing a decoder may set filters of its own.
+    filters, seen, fill = warnings.filters, [], Image.Image.tobytes
+
+    def tobytes(*args, **options):
+        seen.append(warnings.filters is filters and list(filters))
+        return fill(*args, **options)
+
+    monkeypatch.setattr(Image.Image, "tobytes", tobytes)
+    before = list(filters)
+    assert read_image(tmp_path / "a").shape == RGB.shape
+    assert seen and all(during == before for during in seen)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "GIF", "PPM"])
+def test_pillows_own_size_limit_is_neither_applied_nor_changed(tmp_path, monkeypatch, kind):
+    Image.fromarray(RGB).save(tmp_path / "a", kind)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 40)
+    assert read_image(tmp_path / "a").shape == RGB.shape
+    assert Image.MAX_IMAGE_PIXELS == 40
+
+
+def test_the_preview_in_a_cameras_jpeg_is_no_page(tmp_path):
+    photo, preview = Image.fromarray(RGB), Image.fromarray(RGB[:3, :4])
+    photo.save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[preview])
+    with Image.open(tmp_path / "a.jpg") as both:
+        assert both.n_frames == 2
+        assert np.array_equal(read_image(tmp_path / "a.jpg"), np.array(both))

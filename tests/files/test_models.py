@@ -83,9 +83,10 @@ def test_released_models_still_open_and_measure_alike(path):
         (b"[" * 200_000, "not a model"),
         (b'{"name": "a package"}', "not a model"),
         (b'{"format": "boolmodel", "version": 99}', "version 99.*upgrade"),
+        (b'{"format": "boolmodel", "version": true}', "version True"),
         (b'{"format": "boolmodel", "version": 1}', "damaged: 'learner' is missing"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_other_files_are_refused_by_name(text, message, tmp_path):
     (tmp_path / "m.json").write_bytes(text)
