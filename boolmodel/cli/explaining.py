@@ -10,11 +10,11 @@ from boolmodel.classifier.exemplars import Exemplars
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Dataset
-from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.files.images import write_image
-from boolmodel.files.inputs import read_input, read_inputs
+from boolmodel.files.inputs import read_inputs
 from boolmodel.files.models import load
-from boolmodel.files.output import check_output, write_text
+from boolmodel.files.output import write_text
 from boolmodel.report.explanation import explanation_page, explanation_sheet
 
 
@@ -23,55 +23,34 @@ def add_commands(commands: Commands) -> None:
     add = parser.add_argument
     options.add_shared(parser, "model")
     add("input", type=Path, metavar="IMAGE", help="an image; with --row, a manifest or a table")
-    add("-o", "--output", type=Path, help="also write it with pictures, as .html or .png")
+    summary = "also write it with pictures, as .html or .png"
+    options.add_output(parser, "-o", "--output", help=summary, endings=[*options.HTML, ".png"])
     add("--mask", type=Path, help="the region of the image, or a label image")
     add("--mask-value", type=int, metavar="K", help="which region of a label image or a field")
     add("--row", type=int, metavar="N", help="which row, from 1, in the order of `predict`")
     summary = "what the model learnt from; adds the most similar examples, and low and high ones"
     add("--training", type=Path, nargs="+", default=[], metavar="INPUT", help=summary)
-    options.add_shared(parser, "--segment", "--min-confidence", *options.READING, "--jobs")
-    options.add_image_options(parser, default="as in training")
+    options.add_shared(parser, "--segment", "--min-confidence", "--jobs")
+    options.add_reading_options(parser, *options.READING, default="as in training")
 
 
 def explain(args: argparse.Namespace) -> None:
     classifier = options.saved_classifier(args)
-    dataset = options.input_for(classifier, args)
-    if args.row is None and len(dataset) != 1:
-        raise BoolmodelError(
-            f"{args.input} has {len(dataset):,} rows or images; choose one with --row"
-        )
-    row = 1 if args.row is None else args.row
-    check_number("--row", row, 1, len(dataset), whole=True)
-    suffix, chosen = args.output and args.output.suffix.lower(), dataset.rows([row - 1])
-    training = _training(args) if args.training else None
-    if args.output:
-        files = [*dataset.files, *args.training, *(training.files if training else [])]
-        check_output(args.output, [args.model, args.mask, args.input, *files])
-        kinds = [".html", ".htm", ".png"] if dataset.table is None else [".html", ".htm"]
-        check_choice(f"the ending of {args.output}", suffix, kinds)
-    if dataset.table is not None and (args.mask or args.mask_value is not None):
-        raise BoolmodelError(f"masks are for images, and {args.input} is a feature table")
-    if args.mask:
-        chosen = chosen.having(mask=[args.mask], mask_value=[None])
-    if chosen.samples[0].mask and args.mask_value is not None:
-        chosen = chosen.having(mask_value=[args.mask_value])
-
-    exemplars = None
-    if training:
-        # --channel and --page are about the new image; the training images are read as they were.
-        with workers(args.jobs) as executor:
-            exemplars = Exemplars(TextureClassifier.around(load(args.model)), training, executor)
+    chosen = _chosen_row(args, options.input_for(classifier, args))
+    as_sheet = args.output and args.output.suffix.lower() == ".png"
+    if as_sheet and chosen.table is not None:
+        raise BoolmodelError(f"a table has no pictures for {args.output}; end its name in .html")
     why = explaining.explain(
         classifier,
         chosen,
-        training=exemplars,
+        training=_exemplars(args) if args.training else None,
         mask_value=args.mask_value,
         segment=args.segment,
         min_confidence=args.min_confidence,
     )
     if args.output:
-        title = why.region.sample.image.name if why.region else f"{args.input.name}, row {row}"
-        if suffix == ".png":
+        title = chosen[0].image.name if why.region else f"{args.input.name}, row {args.row or 1}"
+        if as_sheet:
             write_image(args.output, explanation_sheet(title, why))
         else:
             write_text(args.output, explanation_page(title, why))
@@ -79,8 +58,26 @@ def explain(args: argparse.Namespace) -> None:
     print(why)
 
 
-def _training(args: argparse.Namespace) -> Dataset:
-    """Read --training with its own pixel sizes, since --pixel-size is that of the new image."""
-    how = options.reading(args)
-    how.pop("pixel_size", None)
-    return read_inputs(args.training, partial(read_input, **how))
+def _chosen_row(args: argparse.Namespace, dataset: Dataset) -> Dataset:
+    """The one row to explain, with the mask and the region that the options give it."""
+    if args.row is None and len(dataset) != 1:
+        raise BoolmodelError(
+            f"{args.input} has {len(dataset):,} rows or images; choose one with --row"
+        )
+    row = 1 if args.row is None else args.row
+    check_number("--row", row, 1, len(dataset), whole=True)
+    if dataset.table is not None and (args.mask or args.mask_value is not None):
+        raise BoolmodelError(f"masks are for images, and {args.input} is a feature table")
+    chosen = dataset.rows([row - 1])
+    if args.mask:
+        chosen = chosen.having(mask=[args.mask], mask_value=[None])
+    if chosen[0].mask and args.mask_value is not None:
+        chosen = chosen.having(mask_value=[args.mask_value])
+    return chosen
+
+
+def _exemplars(args: argparse.Namespace) -> Exemplars:
+    """Read --training as it was learnt from. --channel, --page and --pixel-size do not apply."""
+    training = read_inputs(args.training, partial(options.read, args, pixel_size=None))
+    with workers(args.jobs) as executor:
+        return Exemplars(TextureClassifier.around(load(args.model)), training, executor)

@@ -138,6 +138,7 @@ def test_the_page_and_the_sheet(run, tmp_path):
         ("explain table.json table.csv --row 1 --training set.csv", "learnt from a table"),
         ("explain masked.json 0.png --mask disc.png --training set.csv", "has no masks"),
         ("explain whole.json 0.png -o why.pdf", ".html"),
+        ("explain table.json table.csv --row 1 -o why.png", "a table has no pictures"),
         ("explain whole.json set.csv", "choose one with --row"),
         ("explain whole.json set.csv --row 33", "from 1 to 32"),
         ("explain whole.json 0.png --mask labels.png", "mask of the image's size"),
