@@ -23,7 +23,7 @@ from boolmodel.files.tables import check_table_name, write_table
 from boolmodel.germgrain.samples import sample_textures
 from boolmodel.report.evaluation import evaluation_page
 from boolmodel.report.models import about_counts, model_text
-from boolmodel.report.text import comparison_text, evaluation_text, settings_of
+from boolmodel.report.scores import comparison_text, evaluation_text, settings_of
 
 FORMATS = "text", "rules", "dot", "svg", "python", "importance"
 COMPARED = [name for name in options.LEARNERS if name != "forest"]

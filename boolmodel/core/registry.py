@@ -26,11 +26,11 @@ BUILT_IN = {
     "texture-classifier": "boolmodel.classifier.model:TextureClassifier",
 }
 RENDERERS = {
-    "model": "boolmodel.report.notebook:model_html",
+    "model": "boolmodel.report.models:model_html",
     "model text": "boolmodel.report.models:model_text",
     "explanation": "boolmodel.report.explanation:explanation_html",
     "explanation text": "boolmodel.report.explanation:explanation_text",
-    "predictions": "boolmodel.report.notebook:predictions_html",
+    "predictions": "boolmodel.report.predictions:predictions_html",
     "evaluation": "boolmodel.report.evaluation:evaluation_html",
 }
 _user_classes: dict[str, type] = {}

@@ -1,40 +1,63 @@
-"""The report of an evaluation: one HTML file with the verdict, pictures, scores and model."""
+"""The HTML report of an evaluation: the verdict, galleries, scores, curves and the model."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.wording import features_of, titles_of
-from boolmodel.evaluation.results import Evaluation
-from boolmodel.report import galleries, html, tables
-from boolmodel.report.curves import calibration_chart, coverage_chart, roc_chart
-from boolmodel.report.tables import Grid, Part, percent
-from boolmodel.report.text import importances, settings_of
+import numpy as np
 
-FEATURES, PICTURED_FEATURES = 12, 3
-GROUPS = 40
+from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.wording import capitalised, features_of, rounded, titles_of
+from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.evaluation.folds import NEVER_TESTED
+from boolmodel.evaluation.results import Evaluation
+from boolmodel.files.samples import load_sample
+from boolmodel.report import html, scores
+from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
+from boolmodel.report.models import importances
+from boolmodel.report.pictures import feature_tile, region_tile
+from boolmodel.report.tables import decimal, percent
+
+FEATURES, PICTURED_FEATURES, GROUPS = 12, 3, 40  # how many are shown
+SAMPLES, MISTAKES = 7, 7  # shown of each class
+SIDE = 136  # of a tile, in pixels
+FEWEST_ANSWERS = 10  # An error rate of fewer is too noisy to draw.
+
+ABOUT_SCORES = (
+    "The mean class accuracy is the share of right answers, taken for each class and averaged, so "
+    "that a rare class counts as much as a common one. The AUC is the chance that a row of a class "
+    "gets a higher probability of it than a row of another: 0.5 is guessing, and 1 is perfect. The "
+    "calibration error is how far the stated confidence lies from the share of right answers."
+)
+ABOUT_CURVES = (
+    "A ROC curve shows how much of a class can be found for so many false alarms. Where the "
+    "calibration curve lies below the diagonal, the model is surer than it should be. The last "
+    "curve shows what is gained by leaving the least sure answers to a person."
+)
 
 
 def evaluation_page(title: str, result: Evaluation, classifier: TextureClassifier) -> str:
     """The whole report. `classifier` is the one scored, or is fitted on `result.training_rows`."""
-    sections: dict[str, list[Any]] = {"The verdict": [*tables.verdict(result)]}
+    sections: dict[str, list[Any]] = {"The verdict": [*scores.verdict(result)]}
     if result.dataset.samples[0].image is not None:
-        sections["Samples of each class"] = [*galleries.samples(classifier, result)]
+        sections["Samples of each class"] = [*_samples(classifier, result)]
     sections |= {
-        "The worst mistakes": [*galleries.mistakes(classifier, result)],
-        "Scores": [*_shown(tables.overview(result)), _GLOSSARY],
+        "The worst mistakes": [*_mistakes(classifier, result)],
+        "Scores": [*scores.overview(result), ABOUT_SCORES],
         "Each class": [
             "Test rows, summed over all runs. A cell's shade is its share of the true class.",
-            *_shown([tables.confusion(result), tables.by_class(result)]),
+            scores.confusion(result),
+            scores.by_class(result),
         ],
-        "How far to trust an answer": [_CURVES, _charts(result)],
-        "Each group": [*_shown(tables.by_group(result, GROUPS))],
+        "How far to trust an answer": [ABOUT_CURVES, _charts(result)],
+        "Each group": [*scores.by_group(result, GROUPS)],
         "The model": [_origin(result), *_model(classifier)],
         "Important features": [*_features(classifier, result)],
         "Settings": [
-            *tables.models(result),
-            html.tag("p", html.tag("code", json.dumps(settings_of(classifier, result)))),
+            *scores.model_sizes(result),
+            html.tag("p", html.tag("code", json.dumps(scores.settings_of(classifier, result)))),
             "boolmodel is a research tool, not a medical device.",
         ],
     }
@@ -43,41 +66,8 @@ def evaluation_page(title: str, result: Evaluation, classifier: TextureClassifie
 
 def evaluation_html(result: Evaluation) -> str:
     """The verdict, scores and curves as a fragment of HTML, such as a notebook shows."""
-    parts = [*tables.verdict(result), *tables.overview(result), tables.confusion(result)]
-    return html.fragment([*_shown(parts), _charts(result)])
-
-
-_GLOSSARY = (
-    "The mean class accuracy is the share of right answers, taken for each class and averaged, so "
-    "that a rare class counts as much as a common one. The AUC is the chance that a row of a class "
-    "gets a higher probability of it than a row of another: 0.5 is guessing, and 1 is perfect. The "
-    "calibration error is how far the stated confidence lies from the share of right answers."
-)
-_CURVES = (
-    "A ROC curve shows how much of a class can be found for so many false alarms. Where the "
-    "calibration curve lies below the diagonal, the model is surer than it should be. The last "
-    "curve shows what is gained by leaving the least sure answers to a person."
-)
-
-
-def _shown(parts: Iterable[Part]) -> Iterator[object]:
-    """Sentences as they are, and grids as tables with their cells shaded."""
-    for part in parts:
-        if not isinstance(part, Grid):
-            yield part
-            continue
-        rows = [list(row) for row in part.rows]
-        for row, shades in zip(rows, [] if part.shades is None else part.shades, strict=False):
-            for column, shade in enumerate(shades, start=1):
-                colour = "0 114 178" if shade > 0 else "213 94 0"
-                look = f"background: rgb({colour} / {0.6 * abs(shade):.2f})"
-                row[column] = html.tag("span", row[column], class_="shaded", style=look)
-        yield html.table(part.header, rows, part.words)
-
-
-def _charts(result: Evaluation) -> html.Markup:
-    charts = (chart(result) for chart in (roc_chart, calibration_chart, coverage_chart))
-    return html.row(*(html.tag("div", html.Markup(svg), class_="chart") for svg in charts))
+    parts = [*scores.verdict(result), *scores.overview(result), scores.confusion(result)]
+    return html.fragment(*parts, _charts(result))
 
 
 def _origin(result: Evaluation) -> str:
@@ -104,13 +94,13 @@ def _model(classifier: TextureClassifier) -> Iterator[object]:
     if not trees:
         yield "It is no tree. Shown are the largest terms of its linear part."
     titles = titles_of(classifier)
-    yield html.tag("div", html.Markup(learner.view("svg", titles=titles)), class_="wide")
+    yield html.chart(learner.view("svg", titles=titles))
     rules = html.tag("pre", learner.view("rules", titles=titles))
-    yield html.tag("details", html.tag("summary", "As rules"), rules)
+    yield html.details("As rules", rules)
     if classifier.profile_:
         rows = sorted((declared[n].title, declared[n].meaning, n) for n in learner.attributes_used_)
         glossary = html.table(["feature", "definition", "column"], rows, words=(0, 1, 2))
-        yield html.tag("details", html.tag("summary", "What exactly each feature is"), glossary)
+        yield html.details("What exactly each feature is", glossary)
 
 
 def _features(classifier: TextureClassifier, result: Evaluation) -> Iterator[object]:
@@ -129,4 +119,146 @@ def _features(classifier: TextureClassifier, result: Evaluation) -> Iterator[obj
     yield html.table(["feature", "share", "runs", "column" if declared else ""], rows, (0, 3))
     if result.dataset.table is not None and result.dataset.samples[0].image is not None:
         for name in names[:PICTURED_FEATURES]:
-            yield from galleries.feature_by_class(classifier, result, name)
+            yield from _feature_by_class(classifier, result, name)
+
+
+def _charts(result: Evaluation) -> html.Markup:
+    charts = (chart(result) for chart in (roc_chart, calibration_chart, coverage_chart))
+    return html.row(*(html.chart(svg, "chart") for svg in charts))
+
+
+def roc_chart(result: Evaluation) -> str:
+    """A curve for each class against the rest; of many classes, those with the least area."""
+    curves = [(roc.auc, k, roc) for k, roc in enumerate(result.rocs()) if not np.isnan(roc.auc)]
+    shown = sorted(sorted(curves)[: len(COLOURS)], key=lambda curve: curve[1])
+    series = [
+        _series(f"{result.classes[k]!s:.30}, {decimal(auc)}", 1 - roc.specificity, roc.sensitivity)
+        for auc, k, roc in shown
+    ]
+    title = "ROC curves and AUC" + (f": the {len(shown)} worst" if len(shown) < len(curves) else "")
+    axes = "false alarms, 100 - specificity (%)", "sensitivity (%)"
+    return line_chart([Panel(title, *axes, series, diagonal=True)])
+
+
+def calibration_chart(result: Evaluation) -> str:
+    """Accuracy against confidence. Below the diagonal, the model is too sure of itself."""
+    bins = result.calibration
+    enough = bins.rows >= min(FEWEST_ANSWERS, bins.rows.max())
+    series = [_series("", bins.confidence[enough], bins.accuracy[enough])]
+    axes = "confidence (%)", "answers that are right (%)"
+    return line_chart([Panel("Calibration", *axes, series, diagonal=True)])
+
+
+def coverage_chart(result: Evaluation) -> str:
+    """The error rate if only the surest answers are given."""
+    curve, count = result.coverage, len(result.answers.rows)
+    enough = curve.answered >= min(FEWEST_ANSWERS / count, 1)
+    series = [_series("", curve.answered[enough], curve.error_rate[enough])]
+    axes = "share answered, the surest first (%)", "error rate (%)"
+    return line_chart([Panel("Error against share answered", *axes, series)])
+
+
+def _series(name: str, x: Floats, y: Floats) -> Series:
+    """In per cent, and without the points that lie too near the one before to be seen."""
+    points = 100 * np.array([x, y])
+    moved = np.diff(np.rint(4 * points), prepend=np.inf).any(axis=0)
+    return Series(name, *points[:, moved])
+
+
+def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[object]:
+    """Some images of each class."""
+    brighten = _may_brighten(classifier)
+    tile = partial(_tile, classifier, result, brighten)
+    brightened = " Each is brightened by itself." if brighten else ""
+    masked = any(sample.mask is not None for sample in result.dataset)
+    outlined = " A mask is outlined in blue." if masked else ""
+    yield f"Evenly spaced through each class.{brightened}{outlined}"
+    for label, members in _classes(result):
+        places = np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)
+        yield html.tag("h3", f"{label}: {len(members):,} images")
+        yield html.row(*(html.figure(tile(row), _name(result, row)) for row in members[places]))
+
+
+def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float]]:
+    """Those of `rows` most confidently misclassified: the row, its answer and the confidence."""
+    predicted = result.predicted[:, rows]
+    wrong = (predicted != result.truth[rows]) & (predicted != NEVER_TESTED)
+    confidence = np.where(wrong, result.probabilities[:, rows].max(axis=2), 0)
+    repeat, worst = confidence.argmax(axis=0), confidence.max(axis=0)
+    order = np.argsort(-worst, kind="stable")[: min(np.count_nonzero(worst), MISTAKES)]
+    return [(int(rows[i]), result.classes[predicted[repeat[i], i]], float(worst[i])) for i in order]
+
+
+def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[object]:
+    """The worst mistakes of each class, as pictures or, for a table, as a list."""
+    found = [(label, worst_mistakes(result, members)) for label, members in _classes(result)]
+    found = [(label, worst) for label, worst in found if worst]
+    if not found:
+        yield "There were none."
+        return
+    yield "Of each class, the test rows that were surest of another. Check their labels first."
+    if result.dataset.samples[0].image is None:
+        rows = [
+            [_name(result, row), label, answer, percent(confidence)]
+            for label, worst in found
+            for row, answer, confidence in worst
+        ]
+        yield html.table(["", "true class", "taken for", "confidence"], rows, words=(0, 1, 2))
+        return
+    tile = partial(_tile, classifier, result, _may_brighten(classifier))
+    for label, worst in found:
+        figures = [
+            html.figure(tile(row), f"{answer}, {percent(confidence)}", _name(result, row))
+            for row, answer, confidence in worst
+        ]
+        yield html.tag("h3", f"{label}, taken for")
+        yield html.row(*figures)
+
+
+def _feature_by_class(
+    classifier: TextureClassifier, result: Evaluation, name: str
+) -> Iterator[object]:
+    """What a feature measures, in the image of each class that has the median value."""
+    values, figures = result.dataset.features.named([name]).values[:, 0], []
+    feature = features_of(classifier)[name]
+    for label, members in _classes(result):
+        row = members[np.argsort(values[members], kind="stable")[(len(members) - 1) // 2]]
+        _, image, mask = classifier.reader().cutout(result.dataset.samples[row])
+        pixels = classifier.descriptor_.measured_set(name, image, mask)
+        tile = feature_tile(image, mask, pixels, SIDE, brighten="brightness" not in feature.needs)
+        figures.append(html.figure(tile, label, rounded(values[row])))
+    yield html.tag("h3", capitalised(feature.title))
+    shown = "" if pixels is None else " Yellow is the set measured."
+    yield f"The {feature.meaning}, in each class's median example.{shown}"
+    yield html.row(*figures)
+
+
+def _classes(result: Evaluation) -> Iterator[tuple[object, Ints]]:
+    """Each class that occurs, with its rows."""
+    return ((result.classes[k], np.flatnonzero(result.truth == k)) for k in np.unique(result.truth))
+
+
+def _may_brighten(classifier: TextureClassifier) -> bool:
+    """Whether tiles may be brightened: not if the most important feature is about brightness."""
+    learner = classifier.model_.learner_
+    foremost = learner.attributes_[int(learner.feature_importances_.argmax())].name
+    return "brightness" not in classifier.declared[foremost].needs
+
+
+def _name(result: Evaluation, row: int) -> str:
+    """How the user can find a row. It gives away no more of a path than the last folder."""
+    sample = result.dataset.samples[row]
+    if sample.image is None:
+        return f"{'test row' if sample.is_test else 'row'} {sample.origin + 1}"
+    name = "/".join(sample.image.parts[-2:]) if isinstance(sample.image, Path) else sample.place
+    return name + ("" if sample.mask_value is None else f", region {sample.mask_value}")
+
+
+def _tile(classifier: TextureClassifier, result: Evaluation, brighten: bool, row: int) -> Array:
+    sample, reader = result.dataset.samples[row], classifier.reader()
+    if sample.appearance or sample.mask_value:
+        _, image, mask = reader.cutout(sample)
+    else:  # The row is a whole field, whose regions have voted.
+        image, labels = load_sample(sample, reader.channel, reader.page)
+        mask = None if labels is None else labels != 0
+    return region_tile(image, mask, SIDE, brighten=brighten)

@@ -26,8 +26,8 @@ from boolmodel.report.explanation_pictures import (
     strip_plot,
     strongest_tiles,
 )
-from boolmodel.report.html import Markup, tag
-from boolmodel.report.notebook import definition, fragment
+from boolmodel.report.html import Markup, fragment, tag
+from boolmodel.report.models import definition
 from boolmodel.report.pictures import Captioned, sheet
 from boolmodel.report.tables import percent
 

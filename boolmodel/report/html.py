@@ -1,15 +1,15 @@
 """Self-contained HTML pages, in which a user's text stays text.
 
-Everything is escaped unless it is `Markup`, which is what the functions here return. Wrap our own
-SVG in `Markup` to put it inline.
+Everything is escaped unless it is `Markup`, which is what the functions here return.
 """
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from boolmodel.core.arrays import Array
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.report.pictures import data_url
+from boolmodel.report.tables import Grid
 
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
@@ -31,6 +31,14 @@ figcaption, small { font-size: 12px; color: #555; overflow-wrap: anywhere }
 figcaption { min-width: 9.5em }
 img { display: block }
 summary { cursor: pointer }
+.drawing { max-height: 36em; overflow: auto; border: 1px solid #ddd }
+.cut { max-width: 28em; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
+"""
+# Fixed background and text colours keep a fragment readable in a notebook's dark theme.
+FRAGMENT_STYLE = """
+.paper { font: 15px/1.45 system-ui, sans-serif; background: #fff; padding: .3em }
+.paper, .paper table { color: #222 }
+.paper tr { background: none }
 """
 
 
@@ -55,16 +63,35 @@ def tag(name: str, /, *children: object, **attributes: object) -> Markup:
 
 
 def table(
-    header: Sequence[object], rows: Iterable[Sequence[object]], words: Sequence[int] = (0,)
+    header: Sequence[object],
+    rows: Iterable[Sequence[object]],
+    words: Sequence[int] = (0,),
+    shades: Floats | None = None,
 ) -> Markup:
-    """A table with the columns numbered in `words` set to the left, and the others to the right."""
+    """A table, from the fields of a `Grid`: columns of `words` are set left, the others right."""
 
     def line(kind: str, cells: Sequence[object]) -> Markup:
         looks = ({"class_": "words"} if k in words else {} for k in range(len(cells)))
         return tag("tr", *(tag(kind, c, **look) for c, look in zip(cells, looks, strict=True)))
 
-    lines = [line("th", header), *(line("td", cells) for cells in rows)]
+    body = [list(cells) for cells in rows]
+    for cells, row_shades in zip(body, [] if shades is None else shades, strict=False):
+        for column, shade in enumerate(row_shades, start=1):
+            colour = "0 114 178" if shade > 0 else "213 94 0"
+            look = f"background: rgb({colour} / {0.6 * abs(shade):.2f})"
+            cells[column] = tag("span", cells[column], class_="shaded", style=look)
+    lines = [line("th", header), *(line("td", cells) for cells in body)]
     return tag("div", tag("table", *lines), class_="wide")
+
+
+def chart(svg: str, class_: str = "wide") -> Markup:
+    """Our own SVG, inline. By default it scrolls sideways if it is wider than the page."""
+    return tag("div", Markup(svg), class_=class_)
+
+
+def details(summary: object, *parts: object) -> Markup:
+    """Parts that stay folded until their summary is clicked."""
+    return tag("details", tag("summary", summary), *parts)
 
 
 def figure(picture: Array, *caption: object, quality: int | None = None) -> Markup:
@@ -89,7 +116,7 @@ def row(*parts: object) -> Markup:
 def page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
     """A whole document. Each section has a heading, which may be empty, and a list of parts.
 
-    A part that is plain text becomes a paragraph. The browser is told to load and run nothing.
+    Plain text becomes a paragraph, and a `Grid` a table. The page may load and run nothing.
     """
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     head = [
@@ -102,22 +129,25 @@ def page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
     body = [tag("h1", title)]
     for heading, parts in sections.items():
         body += [tag("h2", heading)] if heading else []
-        body += _paragraphs(parts)
+        body += map(_block, parts)
     lines = ["<!doctype html>", '<html lang="en">', tag("head", *head), "<body>", *body]
     return "\n".join([*lines, "</body>", "</html>", ""])
 
 
-def fragment(parts: Iterable[object]) -> Markup:
-    """HTML to embed in another page, such as a notebook. Its styles apply only within it."""
-    rules = re.findall(r"([^{}]+)(\{[^}]*\})", STYLE)
+def fragment(*parts: object, style: str = "") -> Markup:
+    """Parts to embed in another page, such as a notebook, with styles that apply only to them.
+
+    Each rule of the further `style` must start with `.boolmodel`.
+    """
     scoped = (
-        ", ".join(f".boolmodel {each.strip()}" for each in selectors.split(",")) + looks
-        for selectors, looks in rules
+        ", ".join(f".boolmodel {each.strip()}" for each in selectors.split(",")) + declarations
+        for selectors, declarations in re.findall(r"([^{}]+)(\{[^}]*\})", STYLE + FRAGMENT_STYLE)
     )
-    return tag(
-        "div", tag("style", Markup(" ".join(scoped))), *_paragraphs(parts), class_="boolmodel"
-    )
+    paper = tag("div", *map(_block, parts), class_="paper")
+    return tag("div", tag("style", Markup(" ".join(scoped) + style)), paper, class_="boolmodel")
 
 
-def _paragraphs(parts: Iterable[object]) -> list[Markup]:
-    return [part if isinstance(part, Markup) else tag("p", part) for part in parts]
+def _block(part: object) -> Markup:
+    if isinstance(part, Grid):
+        return table(*part)
+    return part if isinstance(part, Markup) else tag("p", part)

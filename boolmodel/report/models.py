@@ -1,11 +1,28 @@
-"""A whole model to read: its questions under their titles, and what each feature means."""
+"""A fitted model to read, as text or as HTML for a notebook, with what its features mean."""
+
+from contextlib import suppress
+
+import numpy as np
 
 from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.wording import about_pixels, features_of, glossary, titles_of
+from boolmodel.classifier.table import TableClassifier
+from boolmodel.classifier.wording import (
+    about_pixels,
+    capitalised,
+    features_of,
+    glossary,
+    listed,
+    titles_of,
+)
 from boolmodel.core.learner import Learner
+from boolmodel.errors import BoolmodelError
+from boolmodel.report import html
+from boolmodel.report.html import Markup, tag
 from boolmodel.report.tables import percent
-from boolmodel.report.text import importances
+from boolmodel.texture.descriptor import Feature
 from boolmodel.tree.learner import TreeLearner
+
+MOST_CLASSES, MOST_FEATURES, MOST_LEAVES = 20, 10, 100  # that a notebook shows at once
 
 
 def model_text(classifier: TextureClassifier, format: str = "text", member: int = 0) -> str:
@@ -30,6 +47,13 @@ def model_text(classifier: TextureClassifier, format: str = "text", member: int 
     return "\n".join([text, *glossary(shown, classifier.image_profile().pixel_size)])
 
 
+def importances(learner: Learner) -> dict[str, float]:
+    """The importance of each feature by name, the largest first, without those of 0."""
+    shares = learner.feature_importances_
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    return {learner.attributes_[column].name: float(shares[column]) for column in order}
+
+
 def importance_text(classifier: TextureClassifier) -> str:
     """Each feature that the model uses, with its share of the decisions, the largest first."""
     features = features_of(classifier)
@@ -49,3 +73,44 @@ def about_counts(classifier: TextureClassifier) -> str:
     if not (isinstance(learner, TreeLearner) and learner.class_weight):
         return ""
     return "the classes are weighted, so the numbers at the leaves are weights, not examples"
+
+
+def definition(feature: Feature) -> Markup:
+    """A feature's exact meaning and its name, in small print."""
+    return tag("small", f"The {feature.meaning}. Its name is ", tag("code", feature.name), ".")
+
+
+def model_html(model: TextureClassifier | TableClassifier | Learner) -> str:
+    """The drawn learner if it is of a moderate size, and the features that count most."""
+    steps = TableClassifier.around(model) if isinstance(model, Learner) else model
+    classifier = TextureClassifier.around(steps)
+    learner, titles = classifier.model_.learner_, titles_of(classifier)
+    classes, used = listed(model.classes_.tolist(), MOST_CLASSES), len(learner.attributes_used_)
+    about = f" tells apart {classes}, by {used:,} {'feature' if used == 1 else 'features'}."
+    parts = [tag("p", tag("b", type(model).__name__), about), tag("p", tag("code", repr(model)))]
+    # A scikit-learn classifier can neither be drawn nor name its features.
+    with suppress(BoolmodelError):
+        if learner.size_.get("trees", 1) == 1 and learner.size_.get("leaves", 0) <= MOST_LEAVES:
+            drawing = learner.view("svg", 0, titles) if titles else learner.view("svg")
+            parts.append(html.chart(drawing, "drawing"))
+            if counts := about_counts(classifier):
+                parts.append(tag("p", tag("small", f"{capitalised(counts)}.")))
+    with suppress(BoolmodelError):
+        parts += _importance_table(classifier)
+    return html.fragment(*parts)
+
+
+def _importance_table(classifier: TextureClassifier) -> list[Markup]:
+    """The features by importance, each of which opens to its definition. The last are folded."""
+    features, rows = features_of(classifier), []
+    for name, share in importances(classifier.model_.learner_).items():
+        cell: object = name
+        if feature := features.get(name):
+            cell = html.details(feature.title, definition(feature))
+        rows.append((percent(share), cell))
+    header, lesser = ["share of the decisions", "feature"], rows[MOST_FEATURES:]
+    parts = [html.table(header, rows[:MOST_FEATURES], (1,))] if rows else []
+    if lesser:
+        parts.append(html.details(f"{len(lesser):,} more", html.table(header, lesser, (1,))))
+    size = classifier.profile_.pixel_size if classifier.profile_ else None
+    return [*parts, *(tag("p", tag("small", sentence)) for sentence in about_pixels(size))]

@@ -1,6 +1,6 @@
 """The report of a prediction: each group's call, what to review, and each field by class."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from boolmodel.report.tables import percent
 
 FIELD, TILE = 1000, 128  # the longest side of each kind of picture, in pixels
 LISTED, PICTURED = 500, 60  # the most rows in a table, and the most tiles of each kind of doubt
+NOTEBOOK_ROWS = 20
 WHITE, GREY = "#ffffff", (170, 170, 170)
 
 
@@ -30,10 +31,10 @@ def predictions_page(title: str, classifier: TextureClassifier, answers: Predict
     regions = answers.by_region
     sections: dict[str, list[Any]] = {"": [_summary(regions)]}
     if answers.groups is not None:
-        sections["The call for each group"] = [*_calls(answers.groups, "group")]
+        sections["The call for each group"] = [*_calls(answers.groups, "group", _group_name)]
     if answers.votes is not None or answers.groups is None:
         kind = "row" if answers.samples[0].image is None else "image"
-        sections[f"The call for each {kind}"] = [*_calls(answers, kind)]
+        sections[f"The call for each {kind}"] = [*_calls(answers, kind, _name)]
     fields, tiles = _pictures(classifier, regions)
     sections["What to review"] = [*_review(answers, tiles)]
     if fields:
@@ -42,10 +43,34 @@ def predictions_page(title: str, classifier: TextureClassifier, answers: Predict
     return html.page(title, sections)
 
 
+def predictions_html(answers: Predictions) -> str:
+    """The first rows of the table that `predict` writes, for a notebook."""
+
+    def shown(cell: object) -> object:
+        if isinstance(cell, float):
+            return "" if np.isnan(cell) else f"{cell:.3f}"
+        return "" if cell is None else html.tag("div", cell, title=cell, class_="cut")
+
+    columns = answers.columns()
+    first = {name: cells[:NOTEBOOK_ROWS] for name, cells in columns.items()}
+    words = [k for k, cells in enumerate(first.values()) if any(type(c) is str for c in cells)]
+    rows = zip(*(map(shown, cells) for cells in first.values()), strict=True)
+    parts = [repr(answers)[1:-1], html.table(list(first), rows, words)]
+    if len(answers) > NOTEBOOK_ROWS:
+        more = "are shown; pandas.DataFrame(predictions.columns()) has all."
+        parts.append(html.tag("p", html.tag("small", f"The first {NOTEBOOK_ROWS} {more}")))
+    return html.fragment(*parts)
+
+
 def _name(answers: Predictions, row: int) -> str:
     sample = answers.samples[row]
     name = short_name(sample) or f"row {row + 1}"
     return name if sample.mask_value is None else f"{name}, region {sample.mask_value}"
+
+
+def _group_name(groups: Predictions, row: int) -> object:
+    group = groups.samples[row].group
+    return "no group" if group is None else group
 
 
 def _key(mark: str, colour: str, name: object) -> html.Markup:
@@ -62,7 +87,9 @@ def _summary(regions: Predictions) -> str:
     )
 
 
-def _calls(answers: Predictions, kind: str) -> Iterator[object]:
+def _calls(
+    answers: Predictions, kind: str, name_of: Callable[[Predictions, int], object]
+) -> Iterator[object]:
     """A table of calls, those to review first."""
     rows, confidence = [], answers.confidence
     for row in sorted(range(len(answers)), key=lambda row: not answers.review[row])[:LISTED]:
@@ -71,11 +98,8 @@ def _calls(answers: Predictions, kind: str) -> Iterator[object]:
         if answers.mixed and answers.mixed[row]:
             call = html.joined([call, f", mixed with {' and '.join(map(str, answers.mixed[row]))}"])
         support = "" if winner == NO_CLASS else percent(confidence[row])
-        name = answers.samples[row].group if kind == "group" else _name(answers, row)
-        doubt = review and f"{review}: {_cause(answers, row)}"
-        rows.append(
-            ["no group" if name is None else name, call, doubt, _votes(answers, row) or support]
-        )
+        doubt = f"{review}: {_cause(answers, row)}" if review else ""
+        rows.append([name_of(answers, row), call, doubt, _votes(answers, row) or support])
     last = "confidence" if answers.votes is None else "votes of its regions"
     yield html.table([kind, "call", "review", last], rows, words=range(4))
     if len(answers) > LISTED:
@@ -123,7 +147,7 @@ def _review(answers: Predictions, tiles: dict[int, html.Markup]) -> Iterator[obj
             [_name(regions, row), _likeliest(regions, row), regions.causes[row]] for row in rows
         ]
         table = html.table(["", "most probable", "cause"], facts, words=(0, 1, 2))
-        yield html.tag("details", html.tag("summary", "Why"), table) if tiles else table
+        yield html.details("Why", table) if tiles else table
     if tiles:
         command = html.tag("code", "boolmodel label INPUT --model MODEL -o label.html")
         yield html.tag("p", "Each tile is brightened by itself. To correct them, run ", command)

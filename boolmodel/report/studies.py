@@ -14,7 +14,7 @@ from boolmodel.papers.slices import ABOUT_CONVEX, raggedness
 from boolmodel.papers.study import Experiment, Findings
 from boolmodel.report import html
 from boolmodel.report.charts import Panel, Series, bar_chart, dendrogram_chart, line_chart, spread
-from boolmodel.report.text import aligned
+from boolmodel.report.tables import aligned
 
 # Each field of `Outcome` in words, and the factor that gives it in those units.
 MEASURES = {

@@ -1,21 +1,10 @@
-"""An evaluation as sentences and tables, which the text and the HTML report both use."""
+"""Numbers and tables as plain text. `html.table` renders the same tables for a page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from math import isnan
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
-from boolmodel.classifier.answering import MIN_CONFIDENCE
 from boolmodel.core.arrays import Floats
-from boolmodel.core.predictions import UNFAMILIAR, UNSURE
-from boolmodel.evaluation.results import Estimate, Evaluation
-
-BASELINES = {
-    "majority": "always the majority",
-    "size": "size alone",
-    "brightness": "brightness alone",
-}
 
 
 class Grid(NamedTuple):
@@ -27,7 +16,7 @@ class Grid(NamedTuple):
     shades: Floats | None = None  # from -1 (bad) to 1 (good), for the cells after the first column
 
 
-Part: TypeAlias = str | Grid
+Part: TypeAlias = str | Grid  # of a report: a paragraph or a table
 
 
 def percent(share: float) -> str:
@@ -48,140 +37,19 @@ def decimal(number: float) -> str:
     return "-" if isnan(number) else f"{number:.3f}"
 
 
-def overview(result: Evaluation) -> Iterator[Part]:
-    """How the folds were made, and the main scores beside the baselines."""
-    yield f"{len(result.truth):,} rows of {len(np.unique(result.truth))} classes"
-    yield f"Folds: {result.folds.method}"
-    rivals = result.baselines.values()
-    auc, error = result.estimates["auc", None], result.estimates["error_rate", None]
-    accuracy = Estimate(result.mean_class_accuracy, *result.interval)
-    accuracies = [percent(scores.mean_class_accuracy) for scores in rivals]
-    blanks = [""] * len(rivals)
-    yield Grid(
-        ["", "learnt", "95 % interval", *map(BASELINES.__getitem__, result.baselines)],
-        [
-            ["Mean class accuracy", *_percents(accuracy), *accuracies],
-            ["Error rate", *_percents(error), *(percent(scores.error_rate) for scores in rivals)],
-            ["AUC", *_decimals(auc), *blanks],
-            ["Calibration error", decimal(result.calibration.error), "", *blanks],
-        ],
+def aligned(rows: Sequence[Sequence[object]], words: Sequence[int] = (0,)) -> str:
+    """A table with the columns numbered in `words` set to the left, and the others to the right."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    formats = [f"{'<' if k in words else '>'}{width or ''}" for k, width in enumerate(widths)]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in cells)
+
+
+def as_text(parts: Iterable[Part]) -> str:
+    """Sentences on lines of their own, and each table between empty lines."""
+    blocks = (
+        f"\n{aligned([part.header, *part.rows], part.words)}\n" if isinstance(part, Grid) else part
+        for part in parts
+        if not isinstance(part, Grid) or part.rows
     )
-    if len(repeats := [scores.mean_class_accuracy for scores in result.by_repeat]) > 1:
-        spread = f"{percent(min(repeats))} to {percent(max(repeats))}"
-        yield f"Over {len(repeats)} repeats, the mean class accuracy ranges from {spread}."
-
-
-def confusion(result: Evaluation) -> Grid:
-    """The confusion matrix. A cell's shade is its share of the true class."""
-    scores, numbers = result.scores, [f"({k + 1})" for k in range(len(result.classes))]
-    rows = zip(
-        numbers, result.classes, scores.confusion, scores.recall, scores.precision, strict=True
-    )
-    shares = scores.confusion / scores.confusion.sum(axis=1, keepdims=True).clip(1)
-    return Grid(
-        ["true class, predicted as", *numbers, "recall", "precision"],
-        [[f"{k} {name}", *counts, percent(r), percent(p)] for k, name, counts, r, p in rows],
-        shades=shares * (2 * np.eye(len(shares)) - 1),
-    )
-
-
-def by_class(result: Evaluation) -> Grid:
-    """Each tested class against the rest: its AUC, and its sensitivity at one specificity."""
-    estimates, interval = result.estimates, "95 % interval"
-    sensitivity = f"sensitivity at {100 * result.specificity:g} % specificity"
-    return Grid(
-        ["against the rest", "AUC", interval, sensitivity, interval],
-        [
-            [name, *_decimals(estimates["auc", k]), *_percents(estimates["sensitivity", k])]
-            for k, name in enumerate(result.classes)
-            if not isnan(estimates["auc", k].value)
-        ],
-    )
-
-
-def by_group(result: Evaluation, most: int) -> Iterator[Part]:
-    """The groups with the highest error rates; nothing if there are no groups."""
-    groups = sorted(result.by_group.items(), key=lambda item: -item[1]["error_rate"])
-    if not groups:
-        return
-    kind = "group" if result.dataset.groups else "fold"
-    low, middle, high = map(percent, np.quantile([g["error_rate"] for _, g in groups], [0, 0.5, 1]))
-    yield (
-        f"Error rate by {kind}: {low} to {high}, with a median of {middle} among {len(groups):,}."
-        + f" The {most} worst:" * (len(groups) > most)
-    )
-    rows = [[kind, "rows", "error rate", "most are", "most are taken for"]] + [
-        [name, f"{g['rows']:,}", percent(g["error_rate"]), g["label"], g["predicted"]]
-        for name, g in groups[:most]
-    ]
-    header, *rows = (row if kind == "group" else row[:3] for row in rows)
-    yield Grid(header, rows, words=(0, 3, 4))
-
-
-def models(result: Evaluation) -> Iterator[str]:
-    """How large the models were, and what they left out."""
-    summary, runs = result.summary(), len(result.runs)
-    tree = "{nodes:,.0f} nodes, {leaves:,.0f} leaves, depth {depth:.0f}, " * (summary["nodes"] > 0)
-    size = tree + "{features_used:,.0f} features used, {measurements_per_answer:,.1f} per answer"
-    yield (f"Mean size over {runs} runs: " if runs > 1 else "Size: ") + size.format(**summary)
-    for family, count in summary["runs_leaving_out"].items():
-        yield f"Left out in {count} of {runs} runs, as no help on new groups: {family}"
-
-
-def verdict(result: Evaluation) -> Iterator[str]:
-    """What the scores mean, in plain words."""
-    (low, high), scores = result.interval, result.scores
-    rows = "rows" if result.dataset.samples[0].image is None else "images"
-    tested = len(np.unique(result.answers.truth))
-    chance = 1 / (tested if tested > 1 else len(result.classes))
-    yield (
-        f"On average, {_whole(result.mean_class_accuracy)} of the {rows} of a class get the right "
-        f"answer. On other {rows} like these, expect {100 * low:.0f} to {_whole(high)}. Guessing "
-        f"gives {_whole(chance)}" + ", so nothing is shown to be learnt" * (low <= chance) + "."
-    )
-    worst, best = np.nanargmin(scores.recall), np.nanargmax(scores.recall)
-    if scores.recall[worst] < scores.recall[best]:
-        mistakes = scores.confusion[worst] * (np.arange(len(result.classes)) != worst)
-        yield (
-            f"The easiest class is {result.classes[best]} ({_whole(scores.recall[best])} right). "
-            f"The hardest is {result.classes[worst]} ({_whole(scores.recall[worst])}), which is "
-            f"most often mistaken for {result.classes[mistakes.argmax()]}."
-        )
-    for name, rival in result.baselines.items():
-        if name != "majority" and rival.mean_class_accuracy >= low > chance:
-            yield (
-                f"The {name} of the images alone scores {_whole(rival.mean_class_accuracy)}, so "
-                "these results do not show that their texture matters."
-            )
-    answered, error = result.coverage.at_confidence(MIN_CONFIDENCE)
-    if 0 < answered < 1:
-        yield (
-            f"{_whole(answered)} of the answers have a confidence of {_whole(MIN_CONFIDENCE)} or "
-            f"more. Of those {_whole(error)} are wrong, against {_whole(result.error_rate)} of all."
-        )
-    if result.review is not None:
-        yield (
-            f"In use, the model would withhold {result.review.count(UNFAMILIAR):,} of the "
-            f"{len(result.review):,} answers as unfamiliar, and mark "
-            f"{result.review.count(UNSURE):,} as unsure. All of them are scored here."
-        )
-        yield "The scores hold only if the model has learnt nothing from these patients or images."
-    elif result.folds.groups is None and not result.dataset.samples[-1].is_test:
-        yield (
-            f"No groups were given. If several {rows} come from one patient or specimen, name it "
-            "in a column 'group'; until then these scores may be too high."
-        )
-
-
-def _whole(share: float) -> str:
-    """Per cent without decimals, unless that would hide a few mistakes."""
-    return percent(share) if 0 < min(share, 1 - share) < 0.01 else f"{100 * share:.0f} %"
-
-
-def _percents(estimate: Estimate) -> tuple[str, str]:
-    return percent(estimate.value), f"{100 * estimate.low:.1f} to {percent(estimate.high)}"
-
-
-def _decimals(estimate: Estimate) -> tuple[str, str]:
-    ends = f"{decimal(estimate.low)} to {decimal(estimate.high)}"
-    return decimal(estimate.value), "" if isnan(estimate.value) else ends
+    return "\n".join(blocks).replace("\n\n\n", "\n\n")

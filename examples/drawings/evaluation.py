@@ -8,7 +8,7 @@ from PIL import Image
 import boolmodel as bm
 from boolmodel.germgrain.simulate import grey_texture
 from boolmodel.report.charts import WIDTH, Panel, Series, line_chart, svg_picture
-from boolmodel.report.curves import calibration_chart, coverage_chart, roc_chart
+from boolmodel.report.evaluation import calibration_chart, coverage_chart, roc_chart
 from boolmodel.report.maps import class_map, heat_picture
 
 

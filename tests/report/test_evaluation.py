@@ -11,7 +11,7 @@ from boolmodel.evaluation.folds import Folds
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv
-from boolmodel.report.galleries import worst_mistakes
+from boolmodel.report.evaluation import worst_mistakes
 from tests.report.pages import NASTY, Page, write_textures
 
 QUICK = "--descriptor", "random-set", "--slices", 4
@@ -66,7 +66,7 @@ def test_with_a_test_input_only_the_training_rows_are_learnt_from(run, tmp_path)
 
 
 def test_an_ensemble_has_features_but_no_drawing(run, tmp_path):
-    options = "--learner", "ensemble", "--trees", 5, "--folds", 2, "--repeats", 2
+    options = "--learner", "forest", "--trees", 5, "--folds", 2, "--repeats", 2
     run("evaluate", write_textures(tmp_path), *QUICK, *options, "--report", tmp_path / "r.html")
     page = Page(tmp_path / "r.html")
     page.check_safe()
@@ -95,7 +95,7 @@ def test_a_bad_output_is_refused_before_the_work(run, tmp_path, name):
     (tmp_path / "1.png").write_text("The work would stop here.")
     code, out, err = run("evaluate", manifest, "--test", test, "--report", tmp_path / name)
     assert (code, out) == (2, "")
-    assert re.search("would overwrite|is a folder|the ending", err)
+    assert re.search("would overwrite|is a folder|wrong ending", err)
 
 
 def test_the_worst_mistakes_are_the_surest_over_all_repeats():

@@ -1,0 +1,213 @@
+"""The scores of an evaluation as sentences and tables, and the plain-text report of them."""
+
+import textwrap
+from collections.abc import Iterator
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.answering import MIN_CONFIDENCE
+from boolmodel.classifier.table import as_table_classifier
+from boolmodel.classifier.wording import in_microns
+from boolmodel.core.predictions import UNFAMILIAR, UNSURE
+from boolmodel.evaluation.results import Estimate, Evaluation
+from boolmodel.report.tables import Grid, Part, aligned, as_text, decimal, percent
+from boolmodel.texture.offer import declaration
+from boolmodel.texture.records import descriptor_to_record
+
+BASELINES = {
+    "majority": "always the majority",
+    "size": "size alone",
+    "brightness": "brightness alone",
+}
+WIDTH = 100  # of a line of text
+GROUPS, FEATURES = 3, 5  # how many the text lists
+
+
+def evaluation_text(result: Evaluation) -> str:
+    """The scores beside their baselines, by class and by group, and what they mean."""
+    parts = [*overview(result), confusion(result), by_class(result)]
+    parts += [*by_group(result, GROUPS), *model_sizes(result)]
+    if result.dataset.table is not None and len(result.runs) > 1:
+        features = {a.name: declaration(a) for a in result.dataset.table.attributes}
+        used = list(result.summary()["runs_using"])[:FEATURES]
+        size = getattr(result.dataset[0].appearance, "pixel_size", None)
+        titles = [in_microns(getattr(features[name], "title", name), size) for name in used]
+        parts += ["Used most often:", *(f"  {title}" for title in titles)] if used else []
+    return as_text([*parts, "", *map(_wrapped, verdict(result))])
+
+
+def _wrapped(paragraph: str) -> str:
+    """The paragraph in lines, none of which breaks between a number and its per cent sign."""
+    return textwrap.fill(paragraph.replace(" %", "\0%"), WIDTH).replace("\0", " ")
+
+
+def comparison_text(results: dict[str, Evaluation]) -> str:
+    """A row for each learner, all scored on the same folds."""
+    header = ["learner", "mean class accuracy", "95 % interval", "error rate", "leaves", "depth"]
+    rows = []
+    for name, result in results.items():
+        summary = result.summary()
+        accuracy, error = percent(result.mean_class_accuracy), percent(result.error_rate)
+        interval = " to ".join(map(percent, result.interval))
+        size = f"{summary['leaves']:,.1f}", f"{summary['depth']:.1f}"
+        cost = f"{result.measurements_per_answer:,.1f}"
+        rows.append([name, accuracy, interval, error, *size, decimal(result.auc), cost])
+    for name, scores in result.baselines.items():
+        accuracy, error = percent(scores.mean_class_accuracy), percent(scores.error_rate)
+        rows.append([BASELINES[name], accuracy, "", error, "", "", "", ""])
+    table = aligned([[*header, "AUC", "measurements"], *rows])
+    return f"Folds: {result.folds.method}\n\n{table}"
+
+
+def settings_of(classifier: TextureClassifier, result: Evaluation) -> dict[str, Any]:
+    """All that is needed, besides the input and the folds, to get the same result again."""
+    steps = as_table_classifier(classifier.learner)
+    kind = steps.learner if isinstance(steps.learner, str) else type(steps.learner).__name__
+    settings = steps.get_params() | {"learner": kind}
+    if result.dataset.samples[0].image is not None:
+        settings["descriptors"] = descriptor_to_record(classifier.descriptor_)
+        settings |= {"channel": classifier.channel, "page": classifier.page}
+    return settings
+
+
+def overview(result: Evaluation) -> Iterator[Part]:
+    """How the folds were made, and the main scores beside the baselines."""
+    yield f"{len(result.truth):,} rows of {len(np.unique(result.truth))} classes"
+    yield f"Folds: {result.folds.method}"
+    rivals = result.baselines.values()
+    auc, error = result.estimates["auc", None], result.estimates["error_rate", None]
+    accuracy = Estimate(result.mean_class_accuracy, *result.interval)
+    accuracies = [percent(scores.mean_class_accuracy) for scores in rivals]
+    blanks = [""] * len(rivals)
+    yield Grid(
+        ["", "learnt", "95 % interval", *map(BASELINES.__getitem__, result.baselines)],
+        [
+            ["Mean class accuracy", *_percents(accuracy), *accuracies],
+            ["Error rate", *_percents(error), *(percent(scores.error_rate) for scores in rivals)],
+            ["AUC", *_decimals(auc), *blanks],
+            ["Calibration error", decimal(result.calibration.error), "", *blanks],
+        ],
+    )
+    if len(repeats := [scores.mean_class_accuracy for scores in result.by_repeat]) > 1:
+        spread = f"{percent(min(repeats))} to {percent(max(repeats))}"
+        yield f"Over {len(repeats)} repeats, the mean class accuracy ranges from {spread}."
+
+
+def confusion(result: Evaluation) -> Grid:
+    """The confusion matrix. A cell's shade is its share of the true class."""
+    scores, numbers = result.scores, [f"({k + 1})" for k in range(len(result.classes))]
+    rows = zip(
+        numbers, result.classes, scores.confusion, scores.recall, scores.precision, strict=True
+    )
+    shares = scores.confusion / scores.confusion.sum(axis=1, keepdims=True).clip(1)
+    return Grid(
+        ["true class, predicted as", *numbers, "recall", "precision"],
+        [[f"{k} {name}", *counts, percent(r), percent(p)] for k, name, counts, r, p in rows],
+        shades=shares * (2 * np.eye(len(shares)) - 1),
+    )
+
+
+def by_class(result: Evaluation) -> Grid:
+    """Each tested class against the rest: its AUC, and its sensitivity at one specificity."""
+    estimates, interval = result.estimates, "95 % interval"
+    sensitivity = f"sensitivity at {100 * result.specificity:g} % specificity"
+    return Grid(
+        ["against the rest", "AUC", interval, sensitivity, interval],
+        [
+            [name, *_decimals(estimates["auc", k]), *_percents(estimates["sensitivity", k])]
+            for k, name in enumerate(result.classes)
+            if not isnan(estimates["auc", k].value)
+        ],
+    )
+
+
+def by_group(result: Evaluation, most: int) -> Iterator[Part]:
+    """The groups with the highest error rates; nothing if there are no groups."""
+    groups = sorted(result.by_group.items(), key=lambda item: -item[1]["error_rate"])
+    if not groups:
+        return
+    kind = "group" if result.dataset.groups else "fold"
+    low, middle, high = map(percent, np.quantile([g["error_rate"] for _, g in groups], [0, 0.5, 1]))
+    spread = f"{low} to {high}, with a median of {middle} among {len(groups):,}"
+    which = f" The {most} worst:" if len(groups) > most else ""
+    yield f"Error rate by {kind}: {spread}.{which}"
+    rows = [[kind, "rows", "error rate", "most are", "most are taken for"]] + [
+        [name, f"{g['rows']:,}", percent(g["error_rate"]), g["label"], g["predicted"]]
+        for name, g in groups[:most]
+    ]
+    header, *rows = (row if result.dataset.groups else row[:3] for row in rows)
+    yield Grid(header, rows, words=(0, 3, 4))
+
+
+def model_sizes(result: Evaluation) -> Iterator[str]:
+    """How large the models were, and which feature families they left out."""
+    summary, runs = result.summary(), len(result.runs)
+    size = "{features_used:,.0f} features used, {measurements_per_answer:,.1f} per answer"
+    if summary["nodes"]:
+        size = "{nodes:,.0f} nodes, {leaves:,.0f} leaves, depth {depth:.0f}, " + size
+    yield (f"Mean size over {runs} runs: " if runs > 1 else "Size: ") + size.format(**summary)
+    for family, count in summary["runs_leaving_out"].items():
+        yield f"Left out in {count} of {runs} runs, as no help on new groups: {family}"
+
+
+def verdict(result: Evaluation) -> Iterator[str]:
+    """What the scores mean, in plain words."""
+    (low, high), scores = result.interval, result.scores
+    rows = "rows" if result.dataset.samples[0].image is None else "images"
+    tested = len(np.unique(result.answers.truth))
+    chance = 1 / (tested if tested > 1 else len(result.classes))
+    caveat = ", so nothing is shown to be learnt" if low <= chance else ""
+    yield (
+        f"On average, {_whole(result.mean_class_accuracy)} of the {rows} of a class get the right "
+        f"answer. On other {rows} like these, expect {100 * low:.0f} to {_whole(high)}. Guessing "
+        f"gives {_whole(chance)}{caveat}."
+    )
+    worst, best = np.nanargmin(scores.recall), np.nanargmax(scores.recall)
+    if scores.recall[worst] < scores.recall[best]:
+        mistakes = scores.confusion[worst] * (np.arange(len(result.classes)) != worst)
+        yield (
+            f"The easiest class is {result.classes[best]} ({_whole(scores.recall[best])} right). "
+            f"The hardest is {result.classes[worst]} ({_whole(scores.recall[worst])}), which is "
+            f"most often mistaken for {result.classes[mistakes.argmax()]}."
+        )
+    for name, rival in result.baselines.items():
+        if name != "majority" and rival.mean_class_accuracy >= low > chance:
+            yield (
+                f"The {name} of the images alone scores {_whole(rival.mean_class_accuracy)}, so "
+                "these results do not show that their texture matters."
+            )
+    answered, error = result.coverage.at_confidence(MIN_CONFIDENCE)
+    if 0 < answered < 1:
+        yield (
+            f"{_whole(answered)} of the answers have a confidence of {_whole(MIN_CONFIDENCE)} or "
+            f"more. Of those {_whole(error)} are wrong, against {_whole(result.error_rate)} of all."
+        )
+    if result.review is not None:
+        yield (
+            f"In use, the model would withhold {result.review.count(UNFAMILIAR):,} of the "
+            f"{len(result.review):,} answers as unfamiliar, and mark "
+            f"{result.review.count(UNSURE):,} as unsure. All of them are scored here."
+        )
+        yield "The scores hold only if the model has learnt nothing from these patients or images."
+    elif result.folds.groups is None and not result.dataset.samples[-1].is_test:
+        yield (
+            f"No groups were given. If several {rows} come from one patient or specimen, name it "
+            "in a column 'group'; until then these scores may be too high."
+        )
+
+
+def _whole(share: float) -> str:
+    """Per cent without decimals, unless that would hide a few mistakes."""
+    return percent(share) if 0 < min(share, 1 - share) < 0.01 else f"{100 * share:.0f} %"
+
+
+def _percents(estimate: Estimate) -> tuple[str, str]:
+    return percent(estimate.value), f"{100 * estimate.low:.1f} to {percent(estimate.high)}"
+
+
+def _decimals(estimate: Estimate) -> tuple[str, str]:
+    ends = f"{decimal(estimate.low)} to {decimal(estimate.high)}"
+    return decimal(estimate.value), "" if isnan(estimate.value) else ends
