@@ -39,6 +39,7 @@ _MODULES = {
     "Descriptor": "texture.descriptor",
     "Feature": "texture.descriptor",
     "explain": "classifier.explaining",
+    "explain_row": "classifier.explaining",
     "read_image": "files.images",
     "read_mask": "files.masks",
     "load": "files.models",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from boolmodel.classifier import cross_validate as cross_validate
     from boolmodel.classifier import evaluate as evaluate
     from boolmodel.classifier.explaining import explain as explain
+    from boolmodel.classifier.explaining import explain_row as explain_row
     from boolmodel.classifier.objects import region_table as region_table
     from boolmodel.classifier.table import TableClassifier as TableClassifier
     from boolmodel.errors import BoolmodelError as BoolmodelError

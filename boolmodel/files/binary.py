@@ -74,7 +74,7 @@ def _within(mask: Bools | None, other: Bools) -> Bools:
 
 
 def _read_window(path: Path, image: Path, shape: tuple[int, ...], page: int | None) -> Bools:
-    """The mask for an image of this shape. A flat mask serves for every layer of a volume."""
+    """The mask for an image of this shape. A 2-D mask serves for every layer of a volume."""
     if not _is_volume(path):
         mask = read_mask(path)
     else:

@@ -21,9 +21,9 @@ from boolmodel.files.workbooks import read_sheet
 
 
 def read_fields(paths: Sequence[Path], output: Path, encoding: str) -> list[Sample]:
-    """Each field once, from images, folders and manifests, without the masks that they name.
+    """A sample for each distinct field in these images, folders and manifests, without its mask.
 
-    What an earlier run wrote to `output` is no field, though it may lie in a folder of fields.
+    Files that an earlier run wrote to `output` are skipped, even within a folder of fields.
     """
     ours = {(output / name).resolve() for name, _ in written_before(output)}
     fields: dict[Path, Sample] = {}

@@ -21,7 +21,7 @@ from boolmodel.files.roles import Roles, check_one_class_column, with_roles, wit
 from boolmodel.files.tables import read_table
 from boolmodel.files.text import one_spelling
 from boolmodel.files.workbooks import read_sheet
-from boolmodel.regions.cutting import bounding_boxes
+from boolmodel.geometry.components import bounding_boxes
 from boolmodel.table import Attribute, Table
 
 Boxes = dict[int, tuple[int, int, int, int]]
@@ -35,7 +35,7 @@ def read_dataset(
     pixel_size: float | None = None,
     encoding: str = "utf-8",
 ) -> Dataset:
-    """What a command makes of its INPUT: class folders, an image, a manifest or a feature table.
+    """Read what a command takes as INPUT: class folders, an image, a manifest or a feature table.
 
     Estimators and `cross_validate` take the result in place of images and labels. Rows have
     classes if the input gives them. No image is opened until it is measured.
@@ -82,7 +82,7 @@ def read_input(
     path, roles = Path(path), roles or Roles()
     suffix = path.suffix.lower()
     if path.is_dir() and (path / RECORD).exists():
-        # The folders that `segment` and `patches` write, such as "overlays", are no classes.
+        # The folders that `segment` and `patches` write, such as "overlays", are not classes.
         for manifest in filter(Path.exists, [path / "cells.csv", path / "patches.csv"]):
             note(f"{path} is read through its manifest, {manifest.name}")
             path, suffix = manifest, ".csv"
@@ -119,6 +119,7 @@ def read_input(
 
 
 def check_exists(path: Path) -> None:
+    """Refuse a path that leads nowhere."""
     if not path.exists():
         raise BoolmodelError(f"{path}: no such file or folder; check the path")
 

@@ -21,7 +21,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 # Apostrophes in front count too, so that adding one can always be undone.
 _FORMULA = r"(?![+-]([0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?)?\Z)['\s]*[=+\-@]"
 
-RECORD = ".boolmodel-files.json"  # what earlier runs wrote into the folder, and so may be replaced
+RECORD = ".boolmodel-files.json"  # lists the files that earlier runs wrote, which may be replaced
 
 
 # Single files

@@ -78,7 +78,7 @@ def with_source_as_group(sheet: Sheet, features: Collection[str], *, labelled: b
         note(str(error))  # No answer for a single row depends on it.
         return sheet
     if group is None and not labelled and "group" not in sheet.names:
-        group = next(filter(is_called_source, sources), None)  # One patient gets a call too.
+        group = next(filter(is_called_source, sources), None)  # Even one patient gets a vote.
     if group in (None, "group"):
         return sheet
     renamed = {"group": "group id", group: "group"}  # As an id, the former is not learnt either.

@@ -107,7 +107,7 @@ class Sheet:
         return one_spelling([known[cell] for cell in cells], f"{self.path}, column {name!r}")
 
     def gaps(self, name: str, numbers: Sequence[int], cells: Sequence[str]) -> list[str]:
-        """A problem for each missing value in a column that must be complete."""
+        """A message for each missing value in a column that must be complete."""
         return [
             f"{self.place(number, name)}: no value (NA, null and ? count as none); "
             "fill it in, or remove the row"
@@ -148,7 +148,7 @@ def read_csv(path: Path, encoding: str = "utf-8") -> Sheet:
     lines = list(islice(filter(str.strip, read_lines(path, encoding)), HEAD_ROWS))
     stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;\s]*', lines[0], re.I) if lines else None
     separator = stated[1] if stated else _separator(lines)
-    # Quotes mean something only in a file like ours, which has them just where they are needed.
+    # Quotes are significant only in a file that, like ours, has them only where they are needed.
     quoted = (cell for line in lines for cell in _QUOTED.findall(line))
     quotes_count = separator == "," and all(map(needs_quotes, quoted))
 
@@ -237,7 +237,7 @@ def _separator(lines: Sequence[str]) -> str:
 
 
 def count_title_rows(rows: Sequence[Sequence[str]]) -> int:
-    """How many rows stand above the header, which has the reserved names or the table's width."""
+    """The number of rows above the header, which has the reserved names or the table's width."""
     names = [{plain(cell) for cell in row} & {"image", "label"} for row in rows]
     if {"image", "label"} in names:
         return names.index({"image", "label"})

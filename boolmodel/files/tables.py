@@ -128,7 +128,7 @@ def _type_columns(
     like: Sequence[Attribute] | None,
     problems: list[str],
 ) -> Table:
-    """Type each feature as the model has it, or as declared, or as most of its cells are."""
+    """Give each feature its type: the model's, else the declared one, else that of most cells."""
     values = found.numbers
     unread = np.isinf(values)
     if like is not None:
@@ -220,7 +220,7 @@ def _classes(
 
 
 def _without_ids(sheet: Sheet, table: Table) -> Table:
-    """Leave out, with a note, the columns that name rows and do not describe them."""
+    """Leave out, with a note, the columns of identifiers and free text."""
     kinds, kept = dict(zip(sheet.names, sheet.kinds or (), strict=False)), []
     for c, name in enumerate(table.names):
         if kinds.get(name) == "text":

@@ -140,7 +140,7 @@ def _description(directory: Directory) -> str:
 
 
 def open_tiff(file: IO[bytes]) -> Stack:
-    """The pages of a TIFF file, in the order of its series. Thumbnails are no pages."""
+    """The pages of a TIFF file, in the order of its series. Thumbnails are skipped."""
     tiff = _Tiff(file)
     directories, first = tiff.directories, tiff.directories[0]
     if _has_axes_across_planes(first):
