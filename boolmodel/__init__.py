@@ -17,7 +17,7 @@ _MODULES = {
     "simulate_discs": "germgrain.simulate",
     "simulate_balls": "germgrain.simulate",
     "minkowski_functionals": "geometry.minkowski",
-    "sample_textures": "germgrain.samples",
+    "sample_textures": "germgrain.simulate",
     "fit_boolean_model": "germgrain.fit",
     "RandomSet": "texture.random_set",
     "Haralick": "texture.haralick",
@@ -62,7 +62,7 @@ if TYPE_CHECKING:
     from boolmodel.files.output import PathLike
     from boolmodel.geometry.minkowski import minkowski_functionals as minkowski_functionals
     from boolmodel.germgrain.fit import fit_boolean_model as fit_boolean_model
-    from boolmodel.germgrain.samples import sample_textures as sample_textures
+    from boolmodel.germgrain.simulate import sample_textures as sample_textures
     from boolmodel.germgrain.simulate import simulate_balls as simulate_balls
     from boolmodel.germgrain.simulate import simulate_discs as simulate_discs
     from boolmodel.linear.committee import Committee as Committee

@@ -20,7 +20,7 @@ from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import read_inputs
 from boolmodel.files.output import csv_lines, write_lines, write_text
 from boolmodel.files.tables import check_table_name, write_table
-from boolmodel.germgrain.samples import sample_textures
+from boolmodel.germgrain.simulate import sample_textures
 from boolmodel.report.evaluation import evaluation_page
 from boolmodel.report.models import about_counts, model_text
 from boolmodel.report.scores import comparison_text, evaluation_text, settings_of

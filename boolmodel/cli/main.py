@@ -16,8 +16,8 @@ def build_parser() -> argparse.ArgumentParser:
     # Not at the top: NumPy must load after `main` has set its threads, and a spawned worker, which
     # imports this module again, needs none of the commands.
     from boolmodel.cli import (
+        boolean_model,
         explaining,
-        germgrain,
         learning,
         maps,
         measure,
@@ -33,7 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"boolmodel {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in learning, models, explaining, maps, regions, germgrain, measure, studies:
+    for module in learning, models, explaining, maps, regions, boolean_model, measure, studies:
         module.add_commands(commands)
     return parser
 

@@ -22,16 +22,8 @@ from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Floats, Ints, ratio
 from boolmodel.core.parallel import progress
-from boolmodel.geometry.binary import (
-    Words,
-    ahead,
-    checked,
-    count,
-    is_set,
-    pack,
-    shifted_pair,
-    slabs,
-)
+from boolmodel.geometry.binary import Words, ahead, checked, count, is_set, pack, shifted_pair
+from boolmodel.geometry.blocks import slabs
 
 # What a window adds to each sum. The columns are the windows that hold one pixel or three; three;
 # four; a row; a column; a diagonal; and those in which a and d differ.

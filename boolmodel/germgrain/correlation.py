@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.errors import check_number
-from boolmodel.geometry.binary import slabs, split_pixels
+from boolmodel.geometry.binary import split_pixels
+from boolmodel.geometry.blocks import slabs
 
 
 def covariance_map(binary: ArrayLike, reach: int, mask: ArrayLike | None = None) -> Floats:

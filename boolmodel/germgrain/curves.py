@@ -1,13 +1,14 @@
-"""The curves that describe a binary image or volume, each with a closed form in a Boolean model.
+"""Summary functions of a binary image or volume, each with a closed form in a Boolean model.
 
-Every function takes the image, a `reach` in pixels up to which the curve runs, and a mask. Only
-test sets that lie wholly inside the mask are counted; where none does, the curve is NaN. Lengths
-in the result are in the unit of `pixel_size`, the side of a pixel or of a cubic voxel.
+Every curve takes the image, a `reach` in pixels up to which it runs, and a mask. Only test sets
+that lie wholly inside the mask are counted; where none does, the curve is NaN. Lengths in the
+result are in the unit of `pixel_size`, the side of a pixel or of a cubic voxel. `summarise`
+measures all curves at once, together with the Minkowski functionals.
 """
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,21 @@ from numpy.typing import ArrayLike
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.geometry.binary import shifted_pair, slabs
-from boolmodel.geometry.minkowski import minkowski_functionals
+from boolmodel.geometry.binary import shifted_pair
+from boolmodel.geometry.blocks import slabs
+from boolmodel.geometry.minkowski import euler_number, minkowski_functionals
 from boolmodel.geometry.morphology import near_squared_distance
 from boolmodel.germgrain.correlation import along, covariance_map, ring_means
-from boolmodel.germgrain.units import in_units
-from boolmodel.germgrain.window import Window
+from boolmodel.germgrain.units import in_units, lengths_in_units
+from boolmodel.germgrain.window import Window, run_positions
 
 MOST_RADII = 8  # of dilation, and as many of erosion
+
+# Rows count downwards, so a rising diagonal takes a step back in y.
+DIRECTIONS: dict[int, dict[str, tuple[int, ...]]] = {
+    2: {"x": (0, 1), "y": (1, 0), "rising": (-1, 1), "falling": (1, 1)},
+    3: {"x": (0, 0, 1), "y": (0, 1, 0), "z": (1, 0, 0)},
+}
 
 
 class Curve(NamedTuple):
@@ -43,8 +51,12 @@ def radial_covariance(
     >>> radial_covariance([[1, 1, 1, 0, 1]], reach=1, pixel_size=0.5)
     Curve(length=array([0. , 0.5]), value=array([0.8, 0.5]))
     """
-    distance, value = ring_means(covariance_map(binary, reach, mask), np.arange(reach + 2) - 0.5)
-    return _curve(distance, value, pixel_size)
+    return _radial_mean(covariance_map(binary, reach, mask), pixel_size)
+
+
+def _radial_mean(covariances: Floats, pixel_size: float) -> Curve:
+    reach = len(covariances) // 2
+    return _curve(*ring_means(covariances, np.arange(reach + 2) - 0.5), pixel_size)
 
 
 def directional_covariance(
@@ -69,8 +81,11 @@ def pair_correlation(
     binary: ArrayLike, reach: int, mask: ArrayLike | None = None, pixel_size: float = 1
 ) -> Curve:
     """C(r) / p^2, with p the coverage. It is 1 where two pixels are independent; NaN if p = 0."""
-    distance, covariance = radial_covariance(binary, reach, mask, pixel_size)
-    return Curve(distance, covariance / (covariance[0] ** 2 or math.nan))
+    return _normalised(radial_covariance(binary, reach, mask, pixel_size))
+
+
+def _normalised(covariance: Curve) -> Curve:
+    return Curve(covariance.length, covariance.value / (covariance.value[0] ** 2 or math.nan))
 
 
 def linear_contact(
@@ -113,16 +128,16 @@ def _count_beyond(squares: Ints, radii: Ints) -> Ints:
 def chord_lengths(
     binary: ArrayLike, reach: int, mask: ArrayLike | None = None, pixel_size: float = 1
 ) -> Curve:
-    """The share of the covered chords that are at most so long. Pass `~binary` for vacant chords.
+    """The distribution function of the covered chords' lengths. Pass `~binary` for vacant chords.
 
-    A chord is a run of covered pixels along an axis. Only those with both ends inside the mask
-    can be measured, and a long one has fewer places to lie. So the count of each length is divided
-    by the number of its places (the weighting of Miles and Lantuéjoul), and then by the number of
-    chords of any length that begin per place.
+    A chord is a run of covered pixels along an axis. Only those with both ends inside the mask can
+    be measured, and a long one fits in fewer places. So the count of each length is divided by its
+    number of places (the Miles-Lantuéjoul edge correction), and then by the number of chords of any
+    length that begin per place.
     """
     window, lengths = _window(binary, reach, mask), np.arange(1, reach + 1)
     kinds = window.inside.view(np.uint8) + window.covered  # 0 outside, 1 vacant, 2 covered
-    per_place, beginnings = np.zeros(reach), 0.0
+    per_place, chords_per_place = np.zeros(reach), 0.0
     for axis in range(kinds.ndim):
         chords, stretches, ends = np.zeros(reach + 1), np.zeros(kinds.shape[axis] + 1), 0
         for part in slabs((lines := np.moveaxis(kinds, axis, -1)).shape):
@@ -132,13 +147,11 @@ def chord_lengths(
             ends += int(np.count_nonzero(kind[:-1] + kind[1:] == 3))
             is_inside, length = _runs(lines[part] > 0)
             stretches += np.bincount(length[is_inside], minlength=len(stretches))
-        # A stretch of n pixels has n - k - 1 places for a chord of k with a vacant pixel each end.
-        (n,) = np.nonzero(stretches)
-        places = np.maximum(n - np.arange(reach + 1)[:, None] - 1, 0) @ stretches[n]
+        places = run_positions(stretches, np.arange(reach + 1))
         if places[0]:
             per_place += chords[1:] / np.where(places[1:], places[1:], math.nan)
-            beginnings += ends / 2 / places[0]
-    return _curve(lengths, np.cumsum(per_place) / (beginnings or math.nan), pixel_size)
+            chords_per_place += ends / 2 / places[0]
+    return _curve(lengths, np.cumsum(per_place) / (chords_per_place or math.nan), pixel_size)
 
 
 def _runs(lines: Array) -> tuple[Array, Ints]:
@@ -213,5 +226,100 @@ def _window(binary: ArrayLike, reach: int, mask: ArrayLike | None) -> Window:
 
 
 def _curve(pixels: ArrayLike, values: ArrayLike, pixel_size: float) -> Curve:
-    check_number("pixel_size", pixel_size, 1e-12, 1e12)
-    return Curve(np.asarray(pixels, float) * pixel_size, np.asarray(values, float))
+    return Curve(lengths_in_units(pixels, pixel_size), np.asarray(values, float))
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The measures of one image or volume, with lengths in `unit`."""
+
+    shape: tuple[int, ...]
+    pixel_size: float
+    unit: str
+    numbers: dict[str, float]
+    curves: dict[str, Curve] = field(default_factory=dict)
+    covariances: Floats | None = None  # the map of the covariance over the lags within a layer
+
+
+def coverage(binary: Array, mask: Array | None) -> float:
+    """The share of the pixels inside the mask that are not 0."""
+    covered = total = 0
+    for part in slabs(binary.shape):
+        pixels = binary[part] if mask is None else binary[part][mask[part] != 0]
+        covered, total = covered + int(np.count_nonzero(pixels)), total + pixels.size
+    return covered / total
+
+
+def summarise(
+    binary: Array,
+    mask: Array | None,
+    pixel_size: float,
+    unit: str,
+    *,
+    with_curves: bool = True,
+    reach: int | None = None,
+) -> Summary:
+    """Measure the functionals, the mean chords and the curves of an image or volume.
+
+    By default the curves reach over two periods of a covered and a vacant chord, but at most over a
+    quarter of the image.
+    """
+    in_pixels = _densities_and_chords(binary, mask)
+    numbers = in_units(in_pixels, pixel_size, binary.ndim)
+    numbers["euler_number"] = euler_number(binary, mask)
+    if not with_curves:
+        return Summary(binary.shape, pixel_size, unit, numbers)
+    if reach is None:
+        period = in_pixels["mean_covered_chord"] + in_pixels["mean_vacant_chord"]
+        reach = max(int(np.fmin(2 * period, sorted(binary.shape)[-2] / 4)), 1)
+    curves, covariances = _all_curves(binary, reach, mask, pixel_size)
+    return Summary(binary.shape, pixel_size, unit, numbers, curves, covariances)
+
+
+def _densities_and_chords(binary: Array, mask: Array | None) -> dict[str, float]:
+    """The coverage p, the densities of the other functionals and the mean chords, in pixel units.
+
+    A line crosses the boundary P times per unit length, where P is 2 / pi times the boundary
+    density, or half the surface density. Covered chords then have the mean length 2 p / P.
+    """
+    p, densities = coverage(binary, mask), asdict(minkowski_functionals(binary, mask))
+    if binary.ndim == 2:
+        del densities["area"]
+        crossings = densities["boundary"] * 2 / math.pi
+    else:
+        del densities["volume"]
+        crossings = densities["surface"] / 2
+    return {
+        "coverage": p,
+        **densities,
+        "mean_covered_chord": 2 * p / (crossings or math.nan),
+        "mean_vacant_chord": 2 * (1 - p) / (crossings or math.nan),
+    }
+
+
+def _all_curves(
+    binary: Array, reach: int, mask: Array | None, pixel_size: float
+) -> tuple[dict[str, Curve], Floats]:
+    """Every curve by its name, and the map of the covariance within the layers.
+
+    A ball extends to all sides, so its radius runs to a quarter of `reach` only.
+    """
+    covariances = covariance_map(binary, reach, mask)
+    radial = _radial_mean(covariances, pixel_size)
+    found = {"covariance": radial, "pair_correlation": _normalised(radial)}
+    for name, step in DIRECTIONS[binary.ndim].items():
+        found[f"covariance_{name}"] = _curve(*along(covariances, step), pixel_size)
+
+    radius = math.ceil(reach / 4)
+    jobs = [
+        ("linear_contact", linear_contact, binary, reach),
+        ("spherical_contact", spherical_contact, binary, radius),
+        ("covered_chords", chord_lengths, binary, reach),
+        ("vacant_chords", chord_lengths, binary == 0, reach),
+        ("lacunarity", lacunarity, binary, reach),
+    ]
+    for name, measure, image, longest in progress(jobs, "curves", len(jobs)):
+        found[name] = measure(image, longest, mask, pixel_size)
+    for name, curve in parallel_functionals(binary, radius, mask, pixel_size).items():
+        found[f"dilated_{name}"] = curve
+    return found, covariances if binary.ndim == 2 else covariances[reach].copy()

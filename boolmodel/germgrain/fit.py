@@ -1,10 +1,12 @@
 """Fit a Boolean model to a binary image or volume: how many grains are there, and how large?
 
-The grains may have any convex shape and random sizes, if they are at least two pixels wide. The
-fit drops specks, finds a scale above the noise, and estimates the model at that scale. Its
-intervals and its test take many simulations, so they are made only when first asked for.
+The grains may have any convex shape and random sizes, if they are at least two pixels wide. The fit
+removes specks and finds a scale above the noise (noise.py), and estimates the parameters at that
+scale (estimators.py). Its intervals and its test (goodness.py) take many simulations, so they are
+computed on first use.
 """
 
+import math
 from dataclasses import astuple
 from functools import cached_property
 from typing import cast
@@ -13,18 +15,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.germgrain.estimators import estimate_model
 from boolmodel.germgrain.goodness import SIMULATIONS, Assessment, assess
-from boolmodel.germgrain.model import BooleanModel, BooleanModel3D
-from boolmodel.germgrain.moments import Model
-from boolmodel.germgrain.noise import fit_above_noise
+from boolmodel.germgrain.model import BooleanModel, BooleanModel3D, Model
+from boolmodel.germgrain.noise import PINHOLE, grains_too_small_error, noise_scale, without_specks
 from boolmodel.germgrain.simulate import Seed
 from boolmodel.germgrain.window import Window
 
 MAX_FIT_PIXELS = 512**3  # A fit takes about 15 bytes of memory for each.
 
+SMALLEST_GRAIN = 2.5  # in pixels. Pure noise is a Boolean model too, of grains of one pixel.
+
 
 class Fit:
-    """What a fitted model carries beside its numbers.
+    """What a fitted model has besides its parameters.
 
     `scale` is the length in pixels below which detail was taken for noise, and `specks` the size
     in pixels of the largest object that was dropped as a speck. Both are 0 for a clean image.
@@ -101,7 +105,21 @@ def fit_boolean_model(
     window = Window.of(binary, mask)
     if scale is not None:
         check_number("scale", scale, 0, max(window.shape), whole=True)
-    model, window, scale, specks = fit_above_noise(window, scale)
+    total, vacant = np.count_nonzero(window.inside), np.count_nonzero(window.vacant)
+    if not 0 < vacant < total:
+        raise BoolmodelError(
+            f"a fit needs both grains and background, but {total - vacant:,} of the "
+            f"{total:,} pixels looked at are set; check the threshold and the mask"
+        )
+
+    window, specks = (window, 0) if scale == 0 else without_specks(window)
+    if scale is None:
+        # Whatever leaves specks on the background also leaves pinholes in the grains.
+        scale = max(noise_scale(window), PINHOLE if specks else 0)
+    model = estimate_model(window, scale)
+    if -math.log1p(-model.coverage) / model.intensity < SMALLEST_GRAIN:
+        raise grains_too_small_error()
+
     numbers = astuple(model)
     fit = ImageFit(*numbers) if isinstance(model, BooleanModel) else VolumeFit(*numbers)
     fit.scale, fit.specks, fit._window = scale, specks, Window(window.shape, window.bits)

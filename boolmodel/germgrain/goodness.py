@@ -1,32 +1,49 @@
-"""How sure is a fit, and is the image a Boolean model at all? Both are answered by simulation.
+"""Confidence intervals and a goodness-of-fit test for a Boolean model, by parametric bootstrap.
 
-We simulate the fitted model many times, in the same frame and mask, and treat each simulation
-just as we treated the image. The spread of their fits gives the uncertainty. And each departs
-a little from the laws that its own fit should obey; if the image departs further than nearly all
-of them, it is no Boolean model of convex grains.
+The fitted model is simulated many times in the same frame and mask, and each simulation is refitted
+as the image was. The spread of the refits gives the intervals.
+
+The test is a global envelope test. A fit says nothing of the grains' shape or direction, so it uses
+only laws that hold for all convex grains:
+
+    square, segment   the contact distribution of a box has a closed form
+    repulsion         the covariance never rises with distance
+    clustering        the estimated intensity does not fall as the scale grows
+
+Each law compares an observed curve with an expected one, above the scale of the noise. The model is
+rejected if the image's residuals are more extreme than those of nearly all simulations. A volume is
+tested on its plane sections, which are Boolean models too.
 """
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
+from functools import partial
+from itertools import product
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.core.arrays import Array, Bools, Floats
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.germgrain.grains import Grains, balls_with_means, grains_with_means
-from boolmodel.germgrain.laws import Law, laws_to_test
-from boolmodel.germgrain.model import BooleanModel, BooleanModel3D
-from boolmodel.germgrain.moments import Model, estimate_model, model_from
-from boolmodel.germgrain.noise import fit_above_noise
-from boolmodel.germgrain.simulate import MAX_PIXELS, Seed, generator, simulate_grains
+from boolmodel.germgrain.correlation import autocorrelation, pair_counts, ring_means
+from boolmodel.germgrain.estimators import estimate_model, planar_intensity
+from boolmodel.germgrain.model import BooleanModel, BooleanModel3D, Model, model_from
+from boolmodel.germgrain.noise import scale_to_test
+from boolmodel.germgrain.simulate import MAX_PIXELS, STEPS, Grains, Seed, generator, simulate_grains
 from boolmodel.germgrain.window import Window
 
 LEVEL = 0.05  # the share of true Boolean models that the test rejects
 Z = 1.96  # 95 % of a normal distribution lies within this many standard deviations
 SIMULATIONS = 99  # unless another number is asked for
+
+
+POINTS = 12  # on each contact distribution
+RINGS = np.arange(1, 2.9, 0.2)  # the edges of the rings of the covariance, in grain chords
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,40 +63,47 @@ class Envelope:
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """A fitted model, the ends of a 95 % interval for each of its numbers, and the test."""
+    """A fitted model, the ends of a 95 % interval for each parameter, and the test."""
 
     model: Model
     low: Model
     high: Model
     p_value: float
     curves: dict[str, Envelope]  # for the laws "square", "segment", "repulsion" and "clustering"
-    scale: int  # in pixels: the test passes over finer detail
+    scale: int  # in pixels: the test ignores finer detail
 
     @property
     def rejected(self) -> bool:
         return self.p_value <= LEVEL
 
 
-def assess_fit(
-    binary: ArrayLike,
-    mask: ArrayLike | None = None,
-    *,
-    simulations: int = SIMULATIONS,
-    rng: Seed = 0,
-) -> Assessment:
-    """Fit a Boolean model to an image or volume, and judge the fit by `simulations` of it.
+@dataclass(frozen=True, eq=False)
+class Realisation:
+    """The image or one simulation, and its planar sections with the intensity of each."""
 
-    The p-value is the share of all images, the given one included, that depart at least as far
-    as it does. So it is never below 1 / (simulations + 1).
-    """
-    model, window, scale, specks = fit_above_noise(Window.of(binary, mask))
-    return assess(model, window, scale, specks, simulations, rng)
+    window: Window
+    planes: list[tuple[Window, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """A function that gives the observed and the expected curve of a realisation, at `size`."""
+
+    size: Array
+    measure: Callable[[Realisation], Floats]  # two rows: observed and expected
+    weights: tuple[float, float] = (1, 1)  # of values too low and too high; 0 ignores that side
+    has_margin: bool = False  # whether a true model may lie far below what is expected
 
 
 def assess(
     model: Model, window: Window, scale: int, specks: int, simulations: int, rng: Seed
 ) -> Assessment:
-    """Judge a model that was fitted to `window` at `scale`, after `specks` were dropped."""
+    """Intervals and test for a model fitted to `window` at `scale`, after `specks` were removed.
+
+    Each simulation is refitted, so that estimation shrinks its residuals as it does the image's.
+    The p-value is the fraction of all images, the given one included, whose residuals are at least
+    as extreme. So it is never below 1 / (simulations + 1).
+    """
     check_number("simulations", simulations, 19, 9999, whole=True)
     if math.prod(window.shape) > MAX_PIXELS:
         raise BoolmodelError(
@@ -88,40 +112,46 @@ def assess(
         )
     rng = generator(rng)
     grains, truth = _grains_to_simulate(model)
-    laws, specimen_of, test_scale = laws_to_test(window, model, scale, specks)
-    specimen = specimen_of(window, model)
-    found = {name: law.measure(specimen) for name, law in laws.items()}
+    laws, realise, test_scale = _laws_to_test(window, model, scale, specks)
+    realisation = realise(window, model)
+    found = {name: law.measure(realisation) for name, law in laws.items()}
 
     fits, inside = [], window.inside
-    departures = {name: [observed - expected] for name, (observed, expected) in found.items()}
+    residuals = {name: [observed - expected] for name, (observed, expected) in found.items()}
     for _ in progress(range(simulations), "simulating", simulations):
         simulated, fit = _simulate_and_fit(model.intensity, grains, inside, scale, rng)
         fits.append(astuple(fit))
-        specimen = specimen_of(simulated, fit)
+        realisation = realise(simulated, fit)
         for name, law in laws.items():
-            departures[name].append(np.subtract(*law.measure(specimen)))
+            residuals[name].append(np.subtract(*law.measure(realisation)))
 
-    p_value, bands = _test(laws, {name: np.array(rows) for name, rows in departures.items()})
+    p_value, bands = _test(laws, {name: np.array(rows) for name, rows in residuals.items()})
     curves = {
         name: Envelope(laws[name].size, observed, expected, *(expected + bands[name]))
         for name, (observed, expected) in found.items()
     }
-    # Errors are relative, so we take logarithms. Measured from the truth, they include any bias.
-    errors = np.log(np.array(fits) / truth)
-    student = Z * (1 + (Z**2 + 1) / (4 * simulations))  # The spread is itself an estimate.
-    factor = np.exp(student * np.sqrt(np.mean(errors**2, axis=0)))
-    low, high = (model_from((astuple(model) * factor**sign).tolist()) for sign in (-1, 1))
+    low, high = _intervals(model, np.array(fits), truth)
     return Assessment(model_from(astuple(model)), low, high, p_value, curves, test_scale)
 
 
-def _test(laws: dict[str, Law], departures: dict[str, Floats]) -> tuple[float, dict[str, Floats]]:
+def _intervals(model: Model, fits: Floats, truth: Floats) -> tuple[Model, Model]:
+    """The ends of the 95 % intervals, from the fits to simulations whose parameters are `truth`."""
+    # Errors are relative, so we take logarithms. Measured from the truth, they include any bias.
+    errors = np.log(fits / truth)
+    student = Z * (1 + (Z**2 + 1) / (4 * len(fits)))  # The spread is itself an estimate.
+    factor = np.exp(student * np.sqrt(np.mean(errors**2, axis=0)))
+    low, high = (model_from((astuple(model) * factor**sign).tolist()) for sign in (-1, 1))
+    return low, high
+
+
+def _test(laws: dict[str, Law], residuals: dict[str, Floats]) -> tuple[float, dict[str, Floats]]:
     """Test the curves of all laws at once, end to end. Return the p-value and each law's band."""
     for name, law in laws.items():
         if law.has_margin:
             # The simulations may obey this law by a wide margin, which the image need not match.
-            departures[name][1:] -= np.median(np.nan_to_num(departures[name][1:]), axis=0)
+            residuals[name][1:] -= np.median(np.nan_to_num(residuals[name][1:]), axis=0)
     weights = np.vstack([np.tile(law.weights, (len(law.size), 1)) for law in laws.values()])
-    p_value, *band = envelope_test(np.nan_to_num(np.hstack(list(departures.values()))), *weights.T)
+    p_value, *band = envelope_test(np.nan_to_num(np.hstack(list(residuals.values()))), *weights.T)
     ends = np.cumsum([len(law.size) for law in laws.values()])
     return p_value, dict(zip(laws, np.hsplit(np.array(band), ends[:-1]), strict=True))
 
@@ -129,13 +159,12 @@ def _test(laws: dict[str, Law], departures: dict[str, Floats]) -> tuple[float, d
 def envelope_test(
     curves: Floats, below: ArrayLike = 1, above: ArrayLike = 1
 ) -> tuple[float, Floats, Floats]:
-    """Test whether the first row is like the others. Return its p-value and the band (low, high).
+    """Global envelope test of the first row against the others: its p-value and band (low, high).
 
-    The first row leaves the band if it is rejected at `LEVEL`. A row's score is its greatest
-    distance from the median row, in units of each column's spread, and times that column's weight
-    for distances `below` or `above`. A weight of 0 makes a column one-sided. One score for the
-    whole curve keeps the level, as a test at each point would not. Median and spread come from
-    quantiles, so that a wild first row does not move them.
+    A row's score is its maximum deviation from the median row, scaled by each column's interdecile
+    range and by its weight for deviations `below` or `above`. A weight of 0 makes a column
+    one-sided. One score for the whole curve keeps the level of the test, which pointwise tests
+    would not. The first row leaves the band exactly if it is rejected at `LEVEL`.
     """
     lower, middle, upper = np.quantile(curves, [0.1, 0.5, 0.9], axis=0)
     spread = np.maximum(upper - lower, 1e-12)
@@ -147,7 +176,7 @@ def envelope_test(
 
 
 def _grains_to_simulate(model: Model) -> tuple[Grains, Floats]:
-    """The simplest grains that have a model's means, and the exact numbers of their own model."""
+    """The simplest grains that have a model's means, and the exact parameters of their model."""
     if isinstance(model, BooleanModel):
         grains = grains_with_means(model.mean_area, model.mean_perimeter)
         return grains, np.array([model.intensity, grains.mean_area, grains.mean_perimeter])
@@ -158,10 +187,169 @@ def _grains_to_simulate(model: Model) -> tuple[Grains, Floats]:
 def _simulate_and_fit(
     intensity: float, grains: Grains, inside: Bools, scale: int, rng: np.random.Generator
 ) -> tuple[Window, Model]:
-    """Simulate until an image can be fitted. The given one could be, so its rivals must be too."""
+    """Simulate until an image can be fitted, since the observed image was one that could be."""
     for _ in range(20):
         image = simulate_grains(inside.shape, intensity, grains, rng)
         simulated = Window.packed(inside, inside & ~image)
         with suppress(BoolmodelError):
             return simulated, estimate_model(simulated, scale)
     raise BoolmodelError("the image shows too few grains to test the fit; use a larger one")
+
+
+def grains_with_means(area: float, perimeter: float) -> Grains:
+    """Some grains with this mean area A and mean perimeter U, to simulate a fitted model.
+
+    One disc has U^2 = 4 pi A. A longer outline calls for longer grains: capsules, for which
+    A = U r - pi r^2. A shorter one calls for a mixture of sizes: we take discs whose radius has
+    a gamma distribution, with E r = U / (2 pi) and E r^2 = A / pi. Its standard deviation is
+    kept within its mean; where that binds, A is still met and U comes out longer.
+
+    >>> grains = grains_with_means(area=np.pi + 20, perimeter=2 * np.pi + 20)
+    >>> grains.radius.round(9).tolist(), grains.length.round(9).tolist()
+    ([1.0], [10.0])
+    """
+    excess = perimeter**2 - 4 * np.pi * area
+    if excess >= 0:
+        radius = (perimeter - excess**0.5) / (2 * np.pi)
+        return Grains(np.array([radius]), np.array([excess**0.5 / 2]))
+    radii = _gamma_quantiles(min(-excess / perimeter**2, 1))
+    return Grains(radii * np.sqrt(area / np.pi / np.mean(radii**2)), np.zeros(STEPS))
+
+
+def balls_with_means(volume: float, surface: float) -> Grains:
+    """Balls with this mean volume V, and as near to this mean surface S as balls can come.
+
+    One ball has 36 pi V^2 / S^3 = 1. Radii that have a gamma distribution, whose variance is v
+    times their squared mean, raise that ratio to (1 + 2 v)^2 / (1 + v). We keep v within 0..1.
+
+    >>> balls_with_means(volume=36 * np.pi, surface=36 * np.pi).radius.round(9)[:2].tolist()
+    [3.0, 3.0]
+    """
+    ratio = max(36 * np.pi * volume**2 / surface**3, 1)
+    radii = _gamma_quantiles(min((ratio - 4 + np.sqrt(ratio**2 + 8 * ratio)) / 8, 1))
+    return Grains(radii * np.cbrt(volume / (4 / 3 * np.pi * np.mean(radii**3))), np.zeros(STEPS))
+
+
+def _gamma_quantiles(variance: float) -> Floats:
+    """Equally likely values of a gamma distribution with mean 1."""
+    # Wilson and Hilferty: the cube root of a gamma variable is very nearly normal.
+    normal = np.array([NormalDist().inv_cdf((step + 0.5) / STEPS) for step in range(STEPS)])
+    return np.asarray(np.maximum(1 - variance / 9 + normal * variance**0.5 / 3, 0) ** 3)
+
+
+def _laws_to_test(
+    window: Window, model: Model, fit_scale: int, specks: int
+) -> tuple[dict[str, Law], Callable[[Window, Model], Realisation], int]:
+    """Return the four laws, a function that makes a `Realisation`, and the scale of the test.
+
+    The sizes at which the laws are tested suit the grains of the fitted `model`.
+    """
+    flat = model if isinstance(model, BooleanModel) else model.section
+    chord = math.pi * flat.mean_area / flat.mean_perimeter
+    spacing = math.ceil(chord / 2)
+    plane = next(window.planes(spacing))
+    scale = scale_to_test(plane, fit_scale, specks)
+    squares, segments = _test_sets(flat, plane, scale)
+    scales = np.array([scale + 2, 2 * scale + 4])
+    # Pixels much closer than a grain's size are redundant, so the covariance is subsampled.
+    stride = max(round(chord / 5), 1)
+    edges = np.unique(np.round(RINGS * chord / stride))
+    pairs = pair_counts(_subsampled(window.inside, stride), int(edges[-1]))
+    laws = {
+        "square": Law(squares, partial(_square_contact, squares, scale)),
+        "segment": Law(segments, partial(_segment_contact, segments, scale)),
+        "repulsion": Law(
+            stride * edges[1:-1], partial(_covariance_rise, edges, stride, pairs), (0, 1), True
+        ),
+        # This law has two points to the others' dozen, so each must weigh more to get its share.
+        "clustering": Law(scales, partial(_intensity_fall, scales), (0, 1.3)),
+    }
+
+    def realisation(image: Window, fit: Model) -> Realisation:
+        if isinstance(fit, BooleanModel) and scale == fit_scale:  # The fit has counted already.
+            return Realisation(image, [(image, fit.intensity)])
+        views = image.planes(spacing)
+        return Realisation(
+            image, [(view, planar_intensity(view, scale).intensity) for view in views]
+        )
+
+    return laws, realisation, scale
+
+
+def _test_sets(model: BooleanModel, plane: Window, scale: int) -> tuple[Ints, Ints]:
+    """The sides of squares and the lengths of segments, up to those that hit 19 times in 20.
+
+    None exceeds half the side of the largest square in the mask, so that all can move about.
+    """
+    sides = range(min(plane.shape[-2:]))
+    largest = bisect_left(sides, True, key=lambda s: not plane.dilated((s, s)).bits.any())
+    room = (largest - scale) / 2
+    if room < 2:
+        raise BoolmodelError("the image or mask is too narrow to test the fit; use a wider one")
+    # -log(1 - H) is 2 rate s + L s^2 for a square of side s, and rate s for a segment.
+    rate, most = model.hit_rate + model.intensity * scale, math.log(20)
+    side = (math.sqrt(rate**2 + most * model.intensity) - rate) / model.intensity
+    squares, segments = (
+        np.unique(np.ceil(np.linspace(0, min(longest, room), POINTS + 1)[1:])).astype(int)
+        for longest in (side, most / model.hit_rate)
+    )
+    return squares, segments
+
+
+def _square_contact(sides: Ints, scale: int, realisation: Realisation) -> Floats:
+    """The contact distribution of a square of side s, and 1 - exp(-(w1 + w2) s - L s^2).
+
+    The hit rates w1 and w2 are those of steps of one pixel along the rows and down the columns.
+    With them the closed form holds exactly on the grid, and for grains that share a direction.
+    """
+    curves = []
+    for plane, intensity in realisation.planes:
+        grown = plane.dilated((scale, scale))
+        rates = grown.hit_rate((0, 1)) + grown.hit_rate((1, 0))
+        expected = -np.expm1(-rates * sides - intensity * sides**2)
+        curves.append([grown.contact((1, 1), sides), expected])
+    return np.asarray(np.mean(curves, axis=0))
+
+
+def _segment_contact(lengths: Ints, scale: int, realisation: Realisation) -> Floats:
+    """The contact distribution of a segment of length l, and the expected 1 - exp(-w l).
+
+    w is the hit rate. Both curves are means over horizontal and vertical segments.
+    """
+    curves = []
+    for (plane, _), step in product(realisation.planes, [(0, 1), (1, 0)]):
+        grown = plane.swept(step, scale)
+        curves.append([grown.contact(step, lengths), -np.expm1(-grown.hit_rate(step) * lengths)])
+    return np.asarray(np.mean(curves, axis=0))
+
+
+def _covariance_rise(edges: Floats, stride: int, pairs: Floats, realisation: Realisation) -> Floats:
+    """The rise of the correlation from each ring of lags to the next, and the expected 0.
+
+    A convex grain overlaps its shifted copy less and less as the shift grows, so the covariance of
+    a Boolean model can only fall. Grains that repel leave a dip just beyond their diameter.
+    """
+    window, q = realisation.window, realisation.window.vacancy
+    inside, vacant = (_subsampled(pixels, stride) for pixels in (window.inside, window.vacant))
+    # With -1 for covered and +1 for vacant, the mean product is 4 C(h) plus a constant.
+    products = autocorrelation(2 * vacant.astype(np.int8) - inside, int(edges[-1]))
+    with np.errstate(invalid="ignore"):
+        rise = np.diff(ring_means(products / pairs, edges)[1]) / (4 * q * (1 - q))
+    return np.array([rise, np.zeros_like(rise)])
+
+
+def _subsampled(image: Array, stride: int) -> Array:
+    return image[(slice(None, None, stride),) * image.ndim]
+
+
+def _intensity_fall(scales: Ints, realisation: Realisation) -> Floats:
+    """The share of the intensity that is lost at each coarser scale, and the expected 0.
+
+    Grains that cluster show their tops side by side, and a coarser scale merges those.
+    """
+    fine = sum(intensity for _, intensity in realisation.planes)
+    coarse = [
+        sum(planar_intensity(p, s).intensity for p, _ in realisation.planes)
+        for s in scales.tolist()
+    ]
+    return np.array([1 - np.array(coarse) / (fine or math.nan), np.zeros(len(scales))])

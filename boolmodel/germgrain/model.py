@@ -12,7 +12,9 @@ exp(-L * that area).
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +23,7 @@ from boolmodel.core.arrays import Floats
 
 
 class ClosedForms(ABC):
-    """The curves of a Boolean model that read the same in the plane and in space."""
+    """The formulas of a Boolean model that are the same in the plane and in space."""
 
     intensity: float
 
@@ -54,7 +56,7 @@ class ClosedForms(ABC):
 
     @property
     def mean_covered_chord(self) -> float:
-        """p / (q w), since covered and vacant chords take turns along a line."""
+        """p / (q w), since covered and vacant chords alternate along a line."""
         return self.coverage / ((1 - self.coverage) * self.hit_rate)
 
     def covariance(self, covariogram: ArrayLike) -> Floats:
@@ -78,7 +80,7 @@ class ClosedForms(ABC):
 
 @dataclass(frozen=True)
 class BooleanModel(ClosedForms):
-    """The three numbers that fix the closed forms, in pixel units.
+    """The three parameters that determine the closed forms, in pixel units.
 
     >>> discs = BooleanModel(intensity=0.01, mean_area=np.pi * 4**2, mean_perimeter=2 * np.pi * 4)
     >>> round(discs.coverage, 4), round(discs.boundary_density, 4), round(discs.euler_density, 4)
@@ -134,7 +136,7 @@ class BooleanModel(ClosedForms):
 
 @dataclass(frozen=True)
 class BooleanModel3D(ClosedForms):
-    """The four numbers that fix the closed forms in space, in voxel units.
+    """The four parameters that determine the closed forms in space, in voxel units.
 
     A grain's breadth is its extent in one direction, averaged over all directions. The densities
     are Miles' formulas, in which M = 2 pi b is a grain's integral of mean curvature.
@@ -197,6 +199,14 @@ class BooleanModel3D(ClosedForms):
         volume = self.mean_volume + self.mean_surface * r + curvature * r**2 + ball
         surface = self.mean_surface + 2 * curvature * r + 4 * math.pi * r**2
         return BooleanModel3D(self.intensity, volume, surface, self.mean_breadth + 2 * r)
+
+
+Model: TypeAlias = BooleanModel | BooleanModel3D
+
+
+def model_from(numbers: Sequence[float]) -> Model:
+    """The planar model with these three parameters, or the spatial one with these four."""
+    return BooleanModel(*numbers) if len(numbers) == 3 else BooleanModel3D(*numbers)
 
 
 def disc_covariogram(radius: ArrayLike, distance: ArrayLike) -> Floats:

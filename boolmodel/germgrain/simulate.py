@@ -1,20 +1,29 @@
-"""Simulate Boolean models: throw germs at random, put a grain on each, and take the union.
+"""Simulate Boolean models: draw germs at random, put a grain on each, and take the union.
 
-The germs are a Poisson process with `intensity` points per square pixel. Pixel (row, column)
-is the point with those whole coordinates, and is true if a grain covers that point. Germs
-also fall around the image, as far out as a grain can reach in, so the rim of the image is
-covered as often as its middle. `rng` is a NumPy `Generator`, or a seed for one.
+The germs are a Poisson process with `intensity` points per square pixel. Pixel (row, column) is the
+point with those integer coordinates, and is true if a grain covers that point. Germs are also drawn
+around the image, as far out as a grain can reach in, so there is no edge effect (plus sampling).
+
+Every grain is a capsule: the points within `radius` of a segment of some `length`, in a uniformly
+random direction. Length 0 gives a disc, or a ball in a volume, and a small radius gives a fibre.
+Lengths are in pixels, and `rng` is a NumPy `Generator` or a seed for one.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.germgrain.grains import MAX_SIZE, Grains, Size, capsules
+
+Size: TypeAlias = float | tuple[float, float]
+"""A fixed length, or the range (low, high) of a uniformly random one."""
+
+MAX_SIZE = 100_000
+STEPS = 64  # A random size takes this many equally likely values.
 
 Seed: TypeAlias = np.random.Generator | int | None
 Shape: TypeAlias = tuple[int, ...]
@@ -22,6 +31,61 @@ Shape: TypeAlias = tuple[int, ...]
 MAX_PIXELS = 100_000_000
 MAX_RUNS = 200_000_000  # A run is the part of one grain in one row: the unit of work.
 RUNS_AT_ONCE = 50_000
+
+# The classes of `sample_textures`, models of bright discs: (typical radius in pixels, coverage).
+CLASSES = {
+    "coarse-dense": (4.0, 0.55),
+    "coarse-sparse": (4.0, 0.28),
+    "fine-dense": (2.2, 0.55),
+    "fine-sparse": (2.2, 0.28),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Grains:
+    """Equally likely capsules: a discrete approximation to any distribution of grains.
+
+    >>> grains = Grains(radius=np.array([1.0, 3.0]), length=np.zeros(2))
+    >>> round(grains.mean_area / np.pi, 9), round(grains.mean_perimeter / np.pi, 9)
+    (5.0, 4.0)
+    """
+
+    radius: Floats
+    length: Floats
+
+    @property
+    def mean_area(self) -> float:
+        """A = E[pi r^2 + 2 r l]: two half discs and a rectangle."""
+        return float(np.mean(np.pi * self.radius**2 + 2 * self.radius * self.length))
+
+    @property
+    def mean_perimeter(self) -> float:
+        """U = E[2 pi r + 2 l]."""
+        return float(np.mean(2 * np.pi * self.radius + 2 * self.length))
+
+    @property
+    def reach(self) -> float:
+        """How far from its germ, which is its centre, any grain can extend."""
+        return float(np.max(self.radius + self.length / 2))
+
+
+def capsules(radius: Size, length: Size = 0.0) -> Grains:
+    """Grains whose radius and length are each fixed or uniformly random, independently."""
+    radii, lengths = np.meshgrid(_size_values("radius", radius), _size_values("length", length))
+    return Grains(radii.ravel(), lengths.ravel())
+
+
+def _size_values(name: str, size: Size) -> Floats:
+    """The one value of a fixed size, or the midpoints of equal steps through a range."""
+    ends = np.ravel(np.array(size, dtype=object)).tolist()
+    for end in ends:
+        check_number(name, end, 0, MAX_SIZE)
+    if len(ends) == 1:
+        return np.array(ends, dtype=float)
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise BoolmodelError(f"{name} must be one number or a range (low, high), not {size!r}")
+    low, high = map(float, ends)
+    return low + (high - low) * (np.arange(STEPS, dtype=np.float64) + 0.5) / STEPS
 
 
 def simulate_discs(shape: Shape, intensity: float, radius: Size, rng: Seed) -> Bools:
@@ -34,7 +98,7 @@ def simulate_discs(shape: Shape, intensity: float, radius: Size, rng: Seed) -> B
     >>> round(float(image.mean()), 1)  # 1 - exp(-0.01 * pi * 4**2) = 0.395
     0.4
     """
-    return simulate_grains(_checked(shape, 2), intensity, capsules(radius), rng)
+    return simulate_grains(_checked_shape(shape, 2), intensity, capsules(radius), rng)
 
 
 def simulate_balls(shape: Shape, intensity: float, radius: Size, rng: Seed) -> Bools:
@@ -47,20 +111,20 @@ def simulate_balls(shape: Shape, intensity: float, radius: Size, rng: Seed) -> B
     >>> round(float(volume.mean()), 1)  # 1 - exp(-0.002 * 4 / 3 * pi * 4**3) = 0.415
     0.4
     """
-    return simulate_grains(_checked(shape, 3), intensity, capsules(radius), rng)
+    return simulate_grains(_checked_shape(shape, 3), intensity, capsules(radius), rng)
 
 
 def simulate_segments(
     shape: Shape, intensity: float, length: Size, rng: Seed, *, radius: Size = 1.0
 ) -> Bools:
     """A Boolean model of segments in random directions, drawn with a round pen of `radius`."""
-    return simulate_grains(_checked(shape, 2), intensity, capsules(radius, length), rng)
+    return simulate_grains(_checked_shape(shape, 2), intensity, capsules(radius, length), rng)
 
 
 def simulate_grains(shape: Shape, intensity: float, grains: Grains, rng: Seed) -> Bools:
-    """A Boolean model whose grains are drawn from a catalogue. In a volume they are balls."""
+    """A Boolean model whose grains are drawn from `grains`. In a volume they are balls."""
     rng = generator(rng)
-    shape = _checked(shape, 3 if np.size(shape) == 3 and not grains.length.any() else 2)
+    shape = _checked_shape(shape, 3 if np.size(shape) == 3 and not grains.length.any() else 2)
     return _paint(shape, _germs(shape, intensity, grains.reach, 1, rng), grains, rng)
 
 
@@ -74,7 +138,7 @@ def simulate_clusters(
     """
     check_number("members", members, 0, 1000)
     check_number("spread", spread, 0, MAX_SIZE)
-    rng, discs, shape = generator(rng), capsules(radius), _checked(shape, 2)
+    rng, discs, shape = generator(rng), capsules(radius), _checked_shape(shape, 2)
     germs = _germs(shape, intensity, spread + discs.reach, max(members, 1), rng)
     return _paint(shape, (_scatter(batch, members, spread, rng) for batch in germs), discs, rng)
 
@@ -101,6 +165,35 @@ def grey_texture(
     return np.asarray(total.round().clip(0, 255), dtype=np.uint8)
 
 
+def sample_textures(per_class: int, size: int = 64, rng: Seed = 0) -> tuple[list[Array], list[str]]:
+    """Noisy 8-bit images of size x size pixels, `per_class` of each class, and their labels.
+
+    As real specimens do, images of one class vary in grain size, coverage, contrast and brightness,
+    so the classes overlap a little. Mean brightness says nothing of the class. `rng` is a seed or a
+    NumPy `Generator`.
+
+    >>> images, labels = sample_textures(per_class=1, size=32)
+    >>> images[0].shape, labels
+    ((32, 32), ['coarse-dense', 'coarse-sparse', 'fine-dense', 'fine-sparse'])
+    """
+    check_number("size", size, 1, 4096, whole=True)
+    most = min(MAX_PIXELS // size**2, 100_000)
+    check_number(f"the number of images per class at size {size}", per_class, 1, most, whole=True)
+    rng = generator(rng)
+    labels = [label for label in CLASSES for _ in range(per_class)]
+    return [_sample_texture(size, *CLASSES[label], rng) for label in labels], labels
+
+
+def _sample_texture(size: int, radius: float, coverage: float, rng: np.random.Generator) -> Array:
+    radius *= rng.uniform(0.85, 1.15)
+    coverage += rng.uniform(-0.05, 0.05)
+    contrast, brightness = rng.uniform(70, 100), rng.uniform(110, 140)
+    intensity = -math.log(1 - coverage) / (math.pi * radius**2)
+    discs = simulate_discs((size, size), intensity, radius, rng)
+    background = brightness - contrast * float(discs.mean())
+    return grey_texture([(discs, contrast)], rng, background=background, noise=12)
+
+
 def generator(rng: Seed) -> np.random.Generator:
     """The generator itself, or a new one from a seed."""
     try:
@@ -109,7 +202,7 @@ def generator(rng: Seed) -> np.random.Generator:
         raise BoolmodelError(f"the seed must be a whole number from 0 up, not {rng!r}") from None
 
 
-def _checked(shape: Shape, dimensions: int) -> Shape:
+def _checked_shape(shape: Shape, dimensions: int) -> Shape:
     names = ("depth", "height", "width")[-dimensions:]
     if np.shape(shape) != (dimensions,):
         raise BoolmodelError(f"shape must be ({', '.join(names)}), not {shape!r}")
@@ -174,20 +267,20 @@ def _ball_runs(shape: Shape, centres: Floats, radius: Floats) -> tuple[Ints, Int
     """The voxels of balls as runs (row, start, stop), where rows are counted through all layers."""
     depth, height, width = shape
     z, y, x = centres.T
-    ball, layer = _whole_numbers_within(z, radius, depth)
+    ball, layer = _integers_within(z, radius, depth)
     disc_radius = np.sqrt(np.maximum(radius[ball] ** 2 - (layer - z[ball]) ** 2, 0))
-    disc, row = _whole_numbers_within(y[ball], disc_radius, height)
+    disc, row = _integers_within(y[ball], disc_radius, height)
     ball = ball[disc]
     half_chord = np.sqrt(np.maximum(disc_radius[disc] ** 2 - (row - y[ball]) ** 2, 0))
     return layer[disc] * height + row, *_run(x[ball] - half_chord, x[ball] + half_chord, width)
 
 
 def _run(low: Floats, high: Floats, end: int) -> tuple[Ints, Ints]:
-    """The (start, stop) of the whole numbers from `low` to `high` that lie in range(end)."""
+    """The (start, stop) of the integers from `low` to `high` that lie in range(end)."""
     return np.ceil(low).clip(0, end).astype(int), np.floor(high + 1).clip(0, end).astype(int)
 
 
-def _whole_numbers_within(centre: Floats, reach: Floats, end: int) -> tuple[Ints, Ints]:
+def _integers_within(centre: Floats, reach: Floats, end: int) -> tuple[Ints, Ints]:
     """All pairs (k, n) of an index and a number in range(end) within reach[k] of centre[k]."""
     start, stop = _run(centre - reach, centre + reach, end)
     index = np.repeat(np.arange(len(centre)), stop - start)
@@ -207,7 +300,7 @@ def capsule_runs(
     """
     height, width = shape
     sin, cos = np.sin(angle), np.cos(angle)
-    grain, row = _whole_numbers_within(centres[:, 0], radius + length / 2 * sin, height)
+    grain, row = _integers_within(centres[:, 0], radius + length / 2 * sin, height)
 
     y, x = row - centres[grain, 0], centres[grain, 1]
     r, half_length, sin, cos = radius[grain], length[grain] / 2, sin[grain], cos[grain]

@@ -1,11 +1,11 @@
-"""A binary image or volume as the estimators see it: through a window, by test sets.
+"""The observation window of a binary image or volume, and estimation by minus sampling.
 
 Each estimate is a frequency. Slide a test set over the image, keep the positions where it lies
 wholly inside the window, and count those where it meets no grain. Nothing is assumed beyond the
-frame or the mask, so there is no edge bias. This is called minus sampling.
+frame or the mask, so there is no edge bias.
 
-Steps and boxes are given along the last axes. So a step (down, right) lies within each layer of a
-volume, or within each section of a stack.
+Pixels are points, so a box of sides (h, w) spans h + 1 by w + 1 pixels. Steps and boxes refer to
+the last axes: a step (down, right) lies within each layer of a volume or of a stack of sections.
 """
 
 import math
@@ -18,7 +18,7 @@ from operator import mul
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.core.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.geometry.binary import Words, ahead, count, pack, split_pixels, unpack
 
 MARGIN = 2  # Pixels outside the window end each row, so that a short step never enters the next.
@@ -26,7 +26,7 @@ MARGIN = 2  # Pixels outside the window end each row, so that a short step never
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The pixels that are looked at, and those among them that no grain covers, packed as bits."""
+    """The observed pixels, and those among them that no grain covers, as two bit sets."""
 
     shape: tuple[int, ...]
     bits: Words  # two sets: inside and vacant
@@ -39,6 +39,7 @@ class Window:
 
     @staticmethod
     def packed(inside: Bools, vacant: Bools) -> "Window":
+        """The window of two boolean arrays; `vacant` must lie within `inside`."""
         framed = np.zeros((2, *np.add(inside.shape, MARGIN)), bool)
         image = tuple(map(slice, inside.shape))
         framed[0][image], framed[1][image] = inside, vacant
@@ -67,7 +68,7 @@ class Window:
         return float(vacant / inside) if inside else math.nan
 
     def ahead(self, step: Sequence[int]) -> Words:
-        """The two sets as each pixel sees them one `step` further on."""
+        """Both sets, shifted so that each pixel holds the values one `step` further on."""
         strides = accumulate((side + MARGIN for side in reversed(self.shape)), mul, initial=1)
         offset = sum(int(by) * stride for by, stride in zip(step[::-1], strides, strict=False))
         return ahead(self.bits, offset)
@@ -85,9 +86,10 @@ class Window:
         return window
 
     def dilated(self, sides: Sequence[int], done: Sequence[int] = (0, 0, 0)) -> "Window":
-        """The grains dilated by a box. Its vacancy is the chance that the box misses the grains.
+        """The grains dilated by a box, of whose `sides` the part `done` is made already.
 
-        A dilated Boolean model is a Boolean model of larger grains, with the same intensity.
+        The vacancy of the result estimates Q, the probability that the box misses the grains. A
+        dilated Boolean model is a Boolean model of larger grains, with the same intensity.
         """
         window = self
         for axis, side in enumerate(sides):
@@ -119,7 +121,7 @@ class Window:
         return math.log(steps / stays) / math.hypot(*step) if stays else math.nan
 
     @cached_property
-    def turned(self) -> "Window":
+    def transposed(self) -> "Window":
         """The window with its rows and columns swapped."""
         return Window.packed(self.inside.mT, self.vacant.mT)
 
@@ -133,3 +135,15 @@ class Window:
         if len(self.shape) == 2:
             return iter([self])
         return (self.sections(axis, spacing) for axis in range(3))
+
+
+def run_positions(runs: Array, lengths: Array) -> Array:
+    """For each length k, in how many places k pixels and one more at either end fit into a run.
+
+    `runs[n]` is the number of runs of n pixels, each of which offers n - k - 1 places.
+
+    >>> run_positions(np.bincount([3, 5]), np.array([1, 2])).tolist()
+    [4, 2]
+    """
+    (n,) = np.nonzero(runs)
+    return np.asarray(np.maximum(n - lengths[:, None] - 1, 0) @ runs[n])

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats
-from boolmodel.germgrain.goodness import LEVEL, Assessment
-from boolmodel.germgrain.summary import Summary
-from boolmodel.germgrain.units import length_power
+from boolmodel.geometry.binary import is_set
+from boolmodel.germgrain.curves import Summary
+from boolmodel.germgrain.goodness import LEVEL, Assessment, Envelope
+from boolmodel.germgrain.units import unit_of
 from boolmodel.report import html
 from boolmodel.report.charts import Panel, Series, line_chart
+from boolmodel.report.pictures import resize
 
 PICTURE = 320  # the side of a picture, in pixels
 
@@ -40,18 +42,6 @@ LAWS = {
 }
 
 
-def unit_of(name: str, unit: str, dimensions: int) -> str:
-    """The unit of a named number, in plain letters.
-
-    >>> unit_of("intensity", "px", 2), unit_of("mean_perimeter", "um", 2)
-    ('per px^2', 'um')
-    """
-    power = length_power(name, dimensions)
-    if not power:
-        return ""
-    return ("per " if power < 0 else "") + unit + (f"^{abs(power)}" if abs(power) > 1 else "")
-
-
 def short(number: float) -> str:
     """Four significant digits, without an exponent. A count keeps all its digits."""
     if isinstance(number, int):
@@ -62,22 +52,17 @@ def short(number: float) -> str:
 def thumbnail(binary: Array, mask: Array | None) -> Array:
     """An image, or the middle layer of a volume: white grains, and blue outside the mask."""
     layer = () if binary.ndim == 2 else len(binary) // 2
-    picture: Array = np.dstack([_resized(binary[layer]) != 0] * 3) * np.uint8(255)
+    kinds = is_set(binary[layer]).astype(np.uint8)
     if mask is not None:
-        picture[_resized(mask[layer]) == 0] = 86, 140, 190
-    return picture
-
-
-def _resized(image: Array) -> Array:
-    zoom = PICTURE / max(image.shape)
-    rows, columns = (np.arange(max(int(side * zoom), 1)) / zoom for side in image.shape)
-    return np.asarray(image[np.ix_(rows.astype(int), columns.astype(int))])
+        kinds[mask[layer] == 0] = 2
+    colours = np.array([(0, 0, 0), (255, 255, 255), (86, 140, 190)], np.uint8)
+    return np.asarray(colours[resize(kinds, PICTURE)])
 
 
 def _covariance_picture(covariances: Floats) -> Array:
     """Orange where two pixels are alike more often than by chance, and blue where less often."""
     p = covariances[len(covariances) // 2, len(covariances) // 2]
-    correlation = np.nan_to_num(_resized(covariances) - p**2) / (p * (1 - p) or 1)
+    correlation = np.nan_to_num(resize(covariances, PICTURE) - p**2) / (p * (1 - p) or 1)
     strength = np.sqrt(np.abs(correlation).clip(0, 1))[..., None]
     colour = np.where(correlation[..., None] > 0, (213, 94, 0), (0, 114, 178))
     return np.asarray(255 + strength * (colour - 255), np.uint8)
@@ -135,23 +120,27 @@ def verdict(test: Assessment) -> str:
 
 
 def fit_chart(test: Assessment, name: str) -> str:
-    """Each curve of the test, as SVG. A departure from a contact curve is drawn by itself too."""
-    model = f"fitted model, and the band that holds {1 - LEVEL:.0%} of its images"
-    whole: list[Panel] = []
-    departures: list[Panel] = []
-    one_sided: list[Panel] = []
+    """The curves of the test as SVG: the contact curves, their residuals, and the other laws."""
+    contacts, residuals, one_sided = [], [], []
     for law, curve in test.curves.items():
         title, size, value = LAWS[law]
-        # A band that is open below is drawn down to the lowest value in sight.
-        low = np.where(np.isinf(curve.low), np.nanmin([*curve.observed, *-curve.high]), curve.low)
-        views = [(whole, title, value, 0), (departures, "The same, less the model", "departure", 1)]
-        for panels, heading, y_title, less in (
-            [(one_sided, title, value, 0)] if np.isinf(curve.low).any() else views
-        ):
-            zero = less * curve.expected
-            lines = [
-                Series(model, curve.size, curve.expected - zero, (low - zero, curve.high - zero)),
-                Series("image", curve.size, curve.observed - zero),
-            ]
-            panels.append(Panel(heading, f"{size} (px)", y_title, lines))
-    return line_chart(whole + departures + one_sided, f"{name}. {verdict(test)}")
+        panel = Panel(title, f"{size} (px)", value, _envelope_series(curve, 0))
+        if np.isinf(curve.low).any():
+            one_sided.append(panel)
+        else:
+            contacts.append(panel)
+            series = _envelope_series(curve, curve.expected)
+            residuals.append(Panel("The same, less the model", f"{size} (px)", "departure", series))
+    return line_chart(contacts + residuals + one_sided, f"{name}. {verdict(test)}")
+
+
+def _envelope_series(curve: Envelope, baseline: Floats | float) -> list[Series]:
+    """The expected curve with its band, and the observed curve, each minus the `baseline`."""
+    # A band that is open below is drawn down to the lowest value in sight.
+    low = np.where(np.isinf(curve.low), np.nanmin([*curve.observed, *-curve.high]), curve.low)
+    model = f"fitted model, and the band that holds {1 - LEVEL:.0%} of its images"
+    band = low - baseline, curve.high - baseline
+    return [
+        Series(model, curve.size, curve.expected - baseline, band),
+        Series("image", curve.size, curve.observed - baseline),
+    ]

@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.germgrain.estimate import contact_distribution
 from boolmodel.germgrain.fit import fit_boolean_model
-from boolmodel.germgrain.goodness import assess_fit, envelope_test
-from boolmodel.germgrain.grains import grains_with_means
+from boolmodel.germgrain.goodness import envelope_test, grains_with_means
 from boolmodel.germgrain.simulate import simulate_clusters, simulate_discs, simulate_grains
 from tests.germgrain import oracles
+from tests.germgrain.estimates import contact_distribution
 from tests.germgrain.oracles import assert_mean, lattice
+
+
+def assess_fit(image, mask=None, **settings):
+    return fit_boolean_model(image, mask).assess(**settings)
 
 
 def test_envelope_test_keeps_its_level_and_agrees_with_its_band():

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.germgrain.grains import capsules, grains_with_means
+from boolmodel.germgrain.goodness import grains_with_means
 from boolmodel.germgrain.model import BooleanModel, disc_covariogram
+from boolmodel.germgrain.simulate import capsules
 
 UNIT_DISCS = BooleanModel(np.log(2) / np.pi, np.pi, 2 * np.pi)  # Half of the plane is covered.
 

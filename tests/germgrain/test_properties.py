@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boolmodel.geometry.minkowski import minkowski_functionals
-from boolmodel.germgrain.estimate import contact_distribution, covariance, miss_probability
 from boolmodel.germgrain.fit import fit_boolean_model
 from boolmodel.germgrain.model import BooleanModel, disc_covariogram
 from boolmodel.germgrain.simulate import grey_texture, simulate_discs
 from boolmodel.texture.haralick import Haralick
 from boolmodel.texture.random_set import RandomSet
+from tests.germgrain.estimates import contact_distribution, covariance, miss_probability
 from tests.germgrain.oracles import assert_mean, intensity_for
 
 TILES, SIDE = 6, 1152

@@ -6,16 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.germgrain.estimate import covariance
 from boolmodel.germgrain.model import disc_covariogram
-from boolmodel.germgrain.samples import sample_textures
 from boolmodel.germgrain.simulate import (
     capsule_runs,
     grey_texture,
+    sample_textures,
     simulate_clusters,
     simulate_discs,
     simulate_segments,
 )
+from tests.germgrain.estimates import covariance
 from tests.germgrain.oracles import assert_mean
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boolmodel import BoolmodelError, fit_boolean_model, minkowski_functionals, simulate_balls
-from boolmodel.germgrain.grains import balls_with_means
+from boolmodel.germgrain.goodness import balls_with_means
 from boolmodel.germgrain.model import BooleanModel3D
 from tests.germgrain.oracles import assert_mean, balls_at, intensity_for, poisson
 
@@ -125,6 +125,16 @@ def test_the_fit_of_a_volume_takes_any_convex_grain_and_a_mask():
             volume |= germs[z : z + 64, y : y + 64, x : x + 64]
         fits.append(astuple(fit_boolean_model(volume, mask))[:2])
     assert_mean(fits, [0.003, 120])
+
+
+@pytest.mark.parametrize("scale", [0, 3, 6])
+def test_the_mean_breadth_of_balls_is_their_diameter_at_every_scale(scale):
+    """From scale 3 on, the thinner section has a thickness too, which is no part of the breadth."""
+    model, rng, shape, breadths = balls(5, 0.2), np.random.default_rng(0), (96, 96, 96), []
+    for _ in range(8):
+        volume = balls_at(poisson(rng, shape, model.intensity, 5), 5, shape)
+        breadths.append(fit_boolean_model(volume, scale=scale).mean_breadth)
+    assert np.mean(breadths) == pytest.approx(10, rel=0.08)
 
 
 def test_balls_on_a_lattice_are_rejected_and_random_ones_lie_in_their_intervals():

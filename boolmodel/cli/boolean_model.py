@@ -1,27 +1,34 @@
-"""`simulate` and `fit`: the Boolean model itself."""
+"""`simulate`, `fit` and `measure`: the Boolean model, and the geometry of binary images."""
 
 import argparse
 import json
 import math
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from boolmodel.cli import measure, options
+from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.parallel import progress
-from boolmodel.errors import BoolmodelError, check_number, raise_all
+from boolmodel.errors import BoolmodelError, check_number, note, raise_all
+from boolmodel.files.binary import read_binary, read_cube_size
 from boolmodel.files.images import write_image
-from boolmodel.files.output import check_output, write_text
+from boolmodel.files.output import check_output, write_csv, write_text
+from boolmodel.germgrain.curves import Summary, coverage, summarise
 from boolmodel.germgrain.fit import fit_boolean_model
 from boolmodel.germgrain.goodness import SIMULATIONS, Assessment
-from boolmodel.germgrain.grains import capsules
 from boolmodel.germgrain.model import BooleanModel
-from boolmodel.germgrain.samples import CLASSES, sample_textures
-from boolmodel.germgrain.simulate import simulate_clusters, simulate_grains
-from boolmodel.germgrain.summary import coverage
-from boolmodel.germgrain.units import in_units
-from boolmodel.report.stereology import fit_chart, short, unit_of, verdict
+from boolmodel.germgrain.simulate import (
+    CLASSES,
+    capsules,
+    sample_textures,
+    simulate_clusters,
+    simulate_grains,
+)
+from boolmodel.germgrain.units import check_pixel_size, in_units, unit_of
+from boolmodel.report.stereology import fit_chart, measure_report, short, thumbnail, verdict
 
 FAULTS = {
     "square": "the gaps are not as chance would leave them",
@@ -29,6 +36,8 @@ FAULTS = {
     "repulsion": "the grains keep apart",
     "clustering": "the grains cluster, or are not convex",
 }
+
+MAX_CURVE_PIXELS = 512**3  # The curves take about 20 bytes of memory for each pixel.
 
 
 def add_commands(commands: Commands) -> None:
@@ -55,7 +64,7 @@ def add_commands(commands: Commands) -> None:
 
     summary = "estimate the number and size of overlapping grains, and test the Boolean model"
     parser = add_command(commands, "fit", fit, summary)
-    measure.add_binary_options(parser)
+    _add_binary_options(parser)
     add = parser.add_argument
     add(
         "--scale",
@@ -72,6 +81,78 @@ def add_commands(commands: Commands) -> None:
     )
     add("--plot", type=Path, metavar="OUT.svg", help="draw the test")
     options.add_shared(parser, "--json", "--seed")
+
+    summary = "measure the Minkowski functionals and the curves of binary images and volumes"
+    parser = add_command(commands, "measure", measure, summary)
+    _add_binary_options(parser)
+    add = parser.add_argument
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="TABLE.csv",
+        help="a row for each file; TABLE-curves.csv and TABLE-report.html are written beside it",
+    )
+    add("--reach", type=int, metavar="PX", help="how far the curves run (default: by the image)")
+    add("--no-curves", action="store_true", help="write the table alone, in little time and memory")
+
+
+def _add_binary_options(parser: argparse.ArgumentParser) -> None:
+    """Add the inputs of `measure` and `fit`, and the options that make them binary."""
+    add = parser.add_argument
+    add(
+        "images",
+        type=Path,
+        nargs="+",
+        metavar="BINARY",
+        help="white grains on black: an image, a TIFF stack or a .npy volume",
+    )
+    add("--threshold", type=_threshold, metavar="GREY", help="or otsu: the grains are brighter")
+    add("--invert", action="store_true", help="the grains are black, or below the threshold")
+    add("--mask", type=Path, help="look only where this image or volume is not black")
+    add(
+        "--pixel-size",
+        type=float,
+        metavar="MICRONS",
+        help="the side of a pixel or voxel (default: what the file says, or else 1 px)",
+    )
+    options.add_image_options(parser)
+
+
+def _threshold(word: str) -> float | str:
+    try:
+        return "otsu" if word.lower() == "otsu" else float(word)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a grey value or otsu, not {word!r}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryInput:
+    """One input of `fit` or `measure`, after thresholding."""
+
+    binary: Array
+    mask: Bools | None
+    threshold: float | None
+    pixel_size: float
+    unit: str
+
+
+def _read_input(path: Path, args: argparse.Namespace) -> BinaryInput:
+    if args.pixel_size is not None:
+        check_pixel_size(args.pixel_size, "--pixel-size")
+    if isinstance(args.threshold, float):
+        check_number("--threshold", args.threshold, -1e300, 1e300)
+    binary, mask, threshold = read_binary(
+        path,
+        args.mask,
+        threshold=args.threshold,
+        invert=args.invert,
+        channel=args.channel,
+        page=args.page,
+    )
+    microns = args.pixel_size or read_cube_size(path, binary.ndim)
+    return BinaryInput(binary, mask, threshold, microns or 1.0, "um" if microns else "px")
 
 
 def simulate(args: argparse.Namespace) -> None:
@@ -141,29 +222,29 @@ def fit(args: argparse.Namespace) -> None:
 
 def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
     """Fit one file and return the results. Unless JSON is asked for, print them too."""
-    specimen = measure.read_specimen(path, args)
+    image = _read_input(path, args)
     try:
-        model = fit_boolean_model(specimen.binary, specimen.mask, scale=args.scale)
+        model = fit_boolean_model(image.binary, image.mask, scale=args.scale)
         test = model.assess(args.simulations, args.seed) if args.simulations else None
     except BoolmodelError as error:
         raise BoolmodelError(f"{path}: {error}") from None
     if test and args.plot:
         write_text(args.plot, fit_chart(test, path.name))
 
-    units = specimen.pixel_size, specimen.binary.ndim
+    units = image.pixel_size, image.binary.ndim
     numbers, intervals = in_units(asdict(model), *units), {}
-    covered = coverage(specimen.binary, specimen.mask)
+    covered = coverage(image.binary, image.mask)
     record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered}
-    record |= {"unit": specimen.unit, "threshold": specimen.threshold}
+    record |= {"unit": image.unit, "threshold": image.threshold}
     record |= {"scale": model.scale, "specks": model.specks}
     if test:
         low, high = (in_units(asdict(end), *units) for end in (test.low, test.high))
         intervals = {name: [low[name], high[name]] for name in numbers}
         record |= {"intervals": intervals, "p_value": test.p_value, "rejected": test.rejected}
     if not args.json:
-        cut = "" if specimen.threshold is None else f" at the threshold {specimen.threshold:g}"
+        cut = "" if image.threshold is None else f" at the threshold {image.threshold:g}"
         print(f"{path}: {covered:.1%} covered{cut}")
-        _print_numbers(numbers, intervals, specimen.unit, specimen.binary.ndim)
+        _print_numbers(numbers, intervals, image.unit, image.binary.ndim)
         _print_noise(model.scale, model.specks)
         if test:
             _print_test(test, args.simulations, model.scale)
@@ -195,3 +276,66 @@ def _print_test(test: Assessment, simulations: int, scale: int) -> None:
         faults = [FAULTS[law] for law, curve in test.curves.items() if curve.leaves_band]
         print(f"It fails because {'; '.join(dict.fromkeys(faults))}.")
         print("The numbers then describe the texture, but do not count or measure real grains.")
+
+
+def measure(args: argparse.Namespace) -> None:
+    table: Path = args.output
+    if table.suffix.lower() != ".csv":
+        raise BoolmodelError(f"{table}: the table is a CSV file; end its name in .csv")
+    curves, report = (table.with_name(table.stem + end) for end in ("-curves.csv", "-report.html"))
+    outputs = [table] if args.no_curves else [table, curves, report]
+    for output in outputs:
+        check_output(output, [*args.images, args.mask])
+
+    summaries, pictures, rows = {}, {}, []
+    for path in progress(args.images, "files", len(args.images)):
+        image = _read_input(path, args)
+        summaries[str(path)] = summary = _summarise(path, image, args)
+        pictures[str(path)] = thumbnail(image.binary, image.mask)
+        settings = {"pixel_size": summary.pixel_size, "unit": summary.unit}
+        shape = " x ".join(map(str, summary.shape))
+        rows.append({"file": str(path), "shape": shape, "threshold": image.threshold, **settings})
+        rows[-1] |= summary.numbers
+
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    write_csv(table, columns, ([row.get(name) for name in columns] for row in rows))
+    if not args.no_curves:
+        write_csv(curves, ["file", "curve", "length", "unit", "value"], _curve_rows(summaries))
+        write_text(report, measure_report(summaries, pictures))
+    for name, summary in summaries.items():
+        print(f"{name}: {_headline(summary)}")
+    print(f"wrote {', '.join(map(str, outputs))}")
+
+
+def _summarise(path: Path, image: BinaryInput, args: argparse.Namespace) -> Summary:
+    binary, mask, size = image.binary, image.mask, image.pixel_size
+    if min(binary.shape) < 2:
+        raise BoolmodelError(f"{path} is only one pixel wide; measure a larger image")
+    if args.reach is not None:
+        check_number(f"--reach for {path}", args.reach, 1, sorted(binary.shape)[-2] // 2)
+    with_curves = not args.no_curves
+    if with_curves and binary.size > MAX_CURVE_PIXELS:
+        note(
+            f"{path} has over {MAX_CURVE_PIXELS:,} voxels, so it gets no curves; crop it for those"
+        )
+        with_curves = False
+    try:
+        return summarise(binary, mask, size, image.unit, with_curves=with_curves, reach=args.reach)
+    except BoolmodelError as error:
+        raise BoolmodelError(f"{path}: {error}") from None
+
+
+def _curve_rows(summaries: dict[str, Summary]) -> Iterator[list[object]]:
+    for file, summary in summaries.items():
+        for name, curve in summary.curves.items():
+            for length, value in zip(curve.length.tolist(), curve.value.tolist(), strict=True):
+                yield [file, name, length, summary.unit, value]
+
+
+def _headline(summary: Summary) -> str:
+    numbers, dimensions = summary.numbers, len(summary.shape)
+    border = "boundary" if dimensions == 2 else "surface"
+    return (
+        f"{numbers['coverage']:.1%} covered, {border} {short(numbers[border])} "
+        f"{unit_of(border, summary.unit, dimensions)}, Euler number {numbers['euler_number']}"
+    )

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.germgrain.estimate import contact_distribution, covariance, miss_probability
+from tests.germgrain.estimates import contact_distribution, covariance, miss_probability
 
 seeds = st.integers(0, 2**32)
 
