@@ -20,7 +20,6 @@ def build_parser() -> argparse.ArgumentParser:
         explaining,
         learning,
         maps,
-        measure,
         models,
         regions,
         studies,
@@ -33,7 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"boolmodel {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in learning, models, explaining, maps, regions, boolean_model, measure, studies:
+    for module in learning, models, explaining, maps, regions, boolean_model, studies:
         module.add_commands(commands)
     return parser
 

@@ -37,7 +37,11 @@ SHARED: dict[str, dict[str, Any]] = {
         "metavar": "INPUT",
         "help": "a folder of images, a manifest (a CSV file that lists images) or a feature table",
     },
-    "--encoding": {"default": "utf-8", "help": "of a CSV or ARFF file (default: utf-8)"},
+    "--encoding": {
+        "default": "utf-8",
+        "metavar": "NAME",
+        "help": "of a CSV or ARFF file (default: utf-8)",
+    },
     "--target": {"metavar": "COLUMN", "help": "the class (default: `label`, or the last column)"},
     "--group": {"metavar": "COLUMN", "help": "the patient or slide (default: found by its name)"},
     "--ignore": {
@@ -247,7 +251,7 @@ DESCRIPTOR_SETTINGS: dict[str, dict[str, Any]] = {
         "action": argparse.BooleanOptionalAction,
         "help": "haralick: include the maximal correlation coefficient, f14",
     },
-    "normalize": {"choices": NORMALIZATIONS, "help": "both: of grey values (default: stretch)"},
+    "normalize": {"choices": NORMALIZATIONS, "help": "both: grey scaling (default: stretch)"},
     "value_range": {
         "type": float,
         "nargs": 2,
@@ -272,7 +276,10 @@ STEP_SETTINGS: dict[str, dict[str, Any]] = {
 }
 LEARNER_SETTINGS: dict[str, dict[str, Any]] = {
     "criterion": {"choices": ("gain-ratio", "gain"), "help": "for splits (default: gain-ratio)"},
-    "pruning": {"choices": ("pessimistic", "reduced-error", "none"), "help": "default: the first"},
+    "pruning": {
+        "choices": ("pessimistic", "reduced-error", "none"),
+        "help": "how to prune (default: pessimistic)",
+    },
     "confidence": {
         "type": float,
         "metavar": "CF",
@@ -280,15 +287,17 @@ LEARNER_SETTINGS: dict[str, dict[str, Any]] = {
     },
     "nominal": {"choices": ("n-ary", "binary"), "help": "splits of text columns (default: n-ary)"},
     "discretizer": {"choices": DISCRETIZERS, "help": "split numbers into several intervals"},
-    "min_cases": {"type": float, "metavar": "N", "help": "rows in a branch, at least"},
-    "max_depth": {"type": int, "metavar": "N", "help": "tests on a path, at most"},
+    "min_cases": {"type": float, "metavar": "N", "help": "the fewest rows in a branch"},
+    "max_depth": {"type": int, "metavar": "N", "help": "the most tests on a path"},
     "trees": {"type": int, "metavar": "N", "help": f"in a forest (default: {ENSEMBLE_TREES})"},
 }
 
 
 def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "the papers' methods", "The default descriptor, minkowski, needs none of these settings."
+        "the papers' methods",
+        "The default descriptor, minkowski, has no settings. Those below are for "
+        "random-set, for haralick, or for both.",
     )
     group.add_argument("--preset", choices=PRESETS, help="standard C4.5, or a paper's whole method")
     group.add_argument(

@@ -49,7 +49,7 @@ def add_commands(commands: Commands) -> None:
     add("frames", type=Path, metavar="FRAMES", help="a folder of frames, or one frame")
     add("masks", type=Path, metavar="MASKS", help="a folder of masks named as the frames, or one")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
-    add("--size", type=int, default=33, metavar="PX", help="a patch's side (default 33)")
+    add("--size", type=int, default=33, metavar="PX", help="a patch's side (default: 33)")
     add("--stride", type=int, metavar="PX", help="the step between patches (default: the size)")
     add(
         "--groups",
@@ -84,7 +84,7 @@ def add_commands(commands: Commands) -> None:
         endings=options.HTML,
         help="the page, an .html file",
     )
-    add("--classes", nargs="+", default=[], metavar="NAME", help="more can be added on the page")
+    add("--classes", nargs="+", default=[], metavar="NAME", help="the page can add further ones")
     add("--model", type=Path, help="show its guesses, the doubtful ones first")
     add(
         "--segment",
