@@ -15,15 +15,7 @@ from boolmodel.errors import BoolmodelError
 def build_parser() -> argparse.ArgumentParser:
     # Not at the top: NumPy must load after `main` has set its threads, and a spawned worker, which
     # imports this module again, needs none of the commands.
-    from boolmodel.cli import (
-        boolean_model,
-        explaining,
-        learning,
-        maps,
-        models,
-        regions,
-        studies,
-    )
+    from boolmodel.cli import boolean_model, explaining, learning, maps, models, regions, studies
 
     parser = argparse.ArgumentParser(
         prog="boolmodel",

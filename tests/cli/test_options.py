@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_a_setting_that_the_named_learner_lacks_is_refused(run, preset, learner,
     words = *preset, "--learner", learner, option, SETTINGS[option]
     code, _, err = run("train", "t.csv", "-o", "m.json", *words)
     remedy = "--learner forest" if option == "--trees" else "--learner c45"
-    assert (code, os.path.exists("m.json")) == (2, False)
+    assert (code, Path("m.json").exists()) == (2, False)
     assert option in err and remedy in err
 
 
