@@ -79,21 +79,22 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help="for the intervals and the test: 19 or more, or 0 for the fit alone (default 99)",
     )
-    add("--plot", type=Path, metavar="OUT.svg", help="draw the test")
+    options.add_output(parser, "--plot", metavar="OUT.svg", help="draw the test", endings=[".svg"])
     options.add_shared(parser, "--json", "--seed")
 
     summary = "measure the Minkowski functionals and the curves of binary images and volumes"
     parser = add_command(commands, "measure", measure, summary)
     _add_binary_options(parser)
-    add = parser.add_argument
-    add(
+    options.add_output(
+        parser,
         "-o",
         "--output",
-        type=Path,
+        endings=[".csv"],
         required=True,
         metavar="TABLE.csv",
         help="a row for each file; TABLE-curves.csv and TABLE-report.html are written beside it",
     )
+    add = parser.add_argument
     add("--reach", type=int, metavar="PX", help="how far the curves run (default: by the image)")
     add("--no-curves", action="store_true", help="write the table alone, in little time and memory")
 
@@ -117,7 +118,7 @@ def _add_binary_options(parser: argparse.ArgumentParser) -> None:
         metavar="MICRONS",
         help="the side of a pixel or voxel (default: what the file says, or else 1 px)",
     )
-    options.add_image_options(parser)
+    options.add_reading_options(parser)
 
 
 def _threshold(word: str) -> float | str:
@@ -199,14 +200,10 @@ def _write_textures(args: argparse.Namespace) -> None:
 def fit(args: argparse.Namespace) -> None:
     if args.simulations:
         check_number("--simulations", args.simulations, 19, 9999)
-    if args.plot:
-        if args.plot.suffix.lower() != ".svg":
-            raise BoolmodelError(f"{args.plot}: the plot is an SVG file; end its name in .svg")
-        if not args.simulations:
-            raise BoolmodelError("--plot draws the test, which needs --simulations 19 or more")
-        if len(args.images) > 1:
-            raise BoolmodelError("--plot draws the test of one image; give only one")
-        check_output(args.plot, [*args.images, args.mask])
+    if args.plot and not args.simulations:
+        raise BoolmodelError("--plot draws the test, which needs --simulations 19 or more")
+    if args.plot and len(args.images) > 1:
+        raise BoolmodelError("--plot draws the test of one image; give only one")
 
     # One image that cannot be fitted should not cost the results of the others.
     records, problems = [], []
@@ -280,12 +277,9 @@ def _print_test(test: Assessment, simulations: int, scale: int) -> None:
 
 def measure(args: argparse.Namespace) -> None:
     table: Path = args.output
-    if table.suffix.lower() != ".csv":
-        raise BoolmodelError(f"{table}: the table is a CSV file; end its name in .csv")
     curves, report = (table.with_name(table.stem + end) for end in ("-curves.csv", "-report.html"))
     outputs = [table] if args.no_curves else [table, curves, report]
-    for output in outputs:
-        check_output(output, [*args.images, args.mask])
+    options.check_outputs(args, derived=outputs[1:])
 
     summaries, pictures, rows = {}, {}, []
     for path in progress(args.images, "files", len(args.images)):

@@ -89,7 +89,7 @@ def _section(summary: Summary, picture: Array) -> list[object]:
     top = html.row(*parts, html.table(["measure", "value", "unit"], rows, words=(0, 2)))
     if not summary.curves:
         return [top]
-    return [top, html.tag("div", html.Markup(curve_chart(summary)), class_="wide")]
+    return [top, html.chart(curve_chart(summary))]
 
 
 def curve_chart(summary: Summary) -> str:
