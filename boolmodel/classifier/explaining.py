@@ -35,7 +35,7 @@ from boolmodel.table import Table
 from boolmodel.texture.channels import PerChannel
 from boolmodel.texture.descriptor import Feature
 from boolmodel.texture.words import describe_texture
-from boolmodel.tree.learner import TreeLearner
+from boolmodel.tree.c45 import TreeLearner
 
 LONGEST_UNGROUPED = 12  # terms of a sum
 MOST_GROUPS, COVERAGE, REASONS_PER_GROUP = 6, 0.9, 2

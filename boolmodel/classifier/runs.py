@@ -12,7 +12,7 @@ from boolmodel.classifier.table import TableClassifier
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import clone
-from boolmodel.core.labels import encode_labels
+from boolmodel.core.learner import encode_labels
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.errors import BoolmodelError
 from boolmodel.evaluation.folds import Folds

@@ -12,7 +12,7 @@ from boolmodel.core.arrays import Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.components import union_find
 from boolmodel.table import Table
-from boolmodel.tree.entropy import information
+from boolmodel.tree.gain import information
 
 MAX_FEATURES = 10_000
 

@@ -21,8 +21,7 @@ from boolmodel.core.arrays import Array, Floats, Ints, to_python
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.frames import as_table, given_names, groups_in
-from boolmodel.core.labels import encode_labels
-from boolmodel.core.learner import Learner, accuracy, check_seed, labels_of
+from boolmodel.core.learner import Learner, accuracy, check_seed, encode_labels, labels_of
 from boolmodel.core.records import field, matrix, require, texts, with_nulls
 from boolmodel.errors import check_choice, check_number
 from boolmodel.evaluation.calibration import tempered

@@ -15,8 +15,7 @@ from boolmodel.classifier.runs import run_of
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.core.arrays import Floats, first_best
 from boolmodel.core.dataset import Dataset
-from boolmodel.core.labels import encode_labels
-from boolmodel.core.learner import Learner
+from boolmodel.core.learner import Learner, encode_labels
 from boolmodel.core.predictions import Predictions
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.folds import Folds, numbered

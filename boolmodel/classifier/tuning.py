@@ -19,7 +19,7 @@ from boolmodel.evaluation.calibration import best_temperature
 from boolmodel.evaluation.duplicates import equal_rows
 from boolmodel.evaluation.folds import deal, numbered
 from boolmodel.evaluation.scores import Scores, standard_error, units_per_class
-from boolmodel.linear.clouds import SHRINKAGE, Clouds
+from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics
 from boolmodel.linear.scores import NormalScores
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import CONFOUNDERS
@@ -151,7 +151,7 @@ def _predictions_without(
     for test in inner.test_rows():
         labels = inner.classes[~test]
         sizes = np.bincount(labels)
-        clouds = Clouds(z[~test], labels, 1 / sizes[labels], len(sizes))
+        clouds = ClassStatistics(z[~test], labels, 1 / sizes[labels], len(sizes))
         unseen = z[test].astype(float)
         for choice in choices:
             gone = np.isin(scores.columns, [c for family in choice for c in members[family]])

@@ -1,4 +1,4 @@
-"""What a learner must do, and the parts that all learners share."""
+"""What a learner must do, and how it reads its labels and weights."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best, to_python
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import Classifier
-from boolmodel.core.frames import as_table, given_names
-from boolmodel.core.labels import check_classes, encode_labels
+from boolmodel.core.frames import as_table, given_names, is_missing
 from boolmodel.core.reasons import Step
-from boolmodel.core.records import field, require, texts
+from boolmodel.core.records import Texts, field, require
 from boolmodel.errors import BoolmodelError, check_choice, check_number, note, raise_all
 from boolmodel.table import Attribute, Table
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 L = TypeVar("L", bound="Learner")
 MAX_WEIGHT = 10**9
+MAX_CLASSES = 1_000
 
 
 class WeightedRows(NamedTuple):
@@ -190,6 +190,46 @@ def check_seed(random_state: Any) -> None:
         check_number("random_state", random_state, 0, 2**64, whole=True)
 
 
+def encode_labels(y: Any, n_rows: int, declared: Sequence[Any] | None) -> tuple[Array, Ints]:
+    """The classes, as declared or else sorted, and each row's index in them; -1 if it has none."""
+    if y is None:
+        raise BoolmodelError("a learner requires y to be passed, but the target y is None")
+    array = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise BoolmodelError(
+            f"X has {n_rows} rows but y has shape {array.shape}; give one label a row"
+        )
+    labels = array.ravel().tolist()
+    try:
+        present = {to_python(x) for x in set(labels) if isinstance(x, str) or not is_missing(x)}
+    except TypeError:
+        raise BoolmodelError("each label must be one text or number, not a list") from None
+    if not present:
+        raise BoolmodelError("there is no labelled row to learn from")
+    fractions = sum(isinstance(label, float) and not label.is_integer() for label in present)
+    if fractions > max(n_rows / 2, 10):
+        raise BoolmodelError("y holds continuous measurements, not classes; group them first")
+    if declared is None:
+        classes = sorted(present, key=lambda label: (isinstance(label, str), label))
+    else:
+        classes = [to_python(label) for label in declared]
+    check_classes(classes)
+    index = {label: i for i, label in enumerate(classes)}
+    unknown = sorted(present - index.keys(), key=str)
+    raise_all([f"the label {label!r} is not among the declared classes" for label in unknown])
+    return np.array(classes), np.array([index.get(label, -1) for label in labels])
+
+
+def check_classes(classes: list[Any]) -> None:
+    """Refuse classes that are not distinct, and all text or all finite numbers."""
+    if not 1 <= len(classes) <= MAX_CLASSES:
+        raise BoolmodelError(f"there are {len(classes):,} classes; give 1 to {MAX_CLASSES:,}")
+    text = all(isinstance(label, str) for label in classes)
+    numbers = all(isinstance(label, int | float) and abs(label) < 2**63 for label in classes)
+    if not (text or numbers) or len(set(np.array(classes).tolist())) < len(classes):
+        raise BoolmodelError("classes must be distinct, and all text or all finite numbers")
+
+
 def labels_of(X: Any, y: Any) -> Any:
     """The labels `y`, or those of a dataset if none are given."""
     return X.labels if isinstance(X, Dataset) and y is None else y
@@ -218,6 +258,6 @@ def _attribute(entry: Any) -> Attribute:
     name = field(entry, "name", str)
     if entry.get("values") is None:
         return Attribute(name)
-    values = texts(entry, "values")
+    values = field(entry, "values", Texts())
     require(len(set(values)) == len(values), f"the values of {name!r} must be distinct")
     return Attribute(name, tuple(values))

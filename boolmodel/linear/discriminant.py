@@ -1,27 +1,191 @@
-"""The linear discriminant: a weighted sum of all normal scores for each class."""
+"""Fisher's linear discriminant on normal scores, with a shrunken covariance.
+
+Class k is modelled as a Gaussian with mean m_k, and all classes have the covariance C. With p_k the
+class's share of the weight, the probabilities of a row z are proportional to exp(points):
+
+    points_k = z . w_k + b_k        w_k = C^-1 m_k        b_k = log p_k - m_k . w_k / 2
+
+With hundreds of variables the sample covariance S is too noisy to invert, so it is shrunk towards
+its diagonal: C = (1 - s) S + s diag(S).
+
+The oblique tree and the committee both start from this discriminant, through `ScoreLearner`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from boolmodel.core.arrays import Floats, first_best
-from boolmodel.core.learner import ClassWeight, WeightedRows
+from boolmodel.core.arrays import Array, Floats, Ints, first_best, ratio
+from boolmodel.core.learner import ClassWeight, Learner, WeightedRows
 from boolmodel.core.reasons import Step, Term
-from boolmodel.core.records import numbers, require
+from boolmodel.core.records import Numbers, read, require
 from boolmodel.errors import check_choice, check_number
-from boolmodel.linear.cards import VIEWS, Card
-from boolmodel.linear.clouds import SHRINKAGE, Clouds
-from boolmodel.linear.learner import ScoreLearner
-from boolmodel.linear.scores import NormalScores, finite_matrix
+from boolmodel.linear.scores import NormalScores, blocks
+from boolmodel.tree.views import RENDERERS, Diagram, Scorecard, titled
 
+S = TypeVar("S", bound="ScoreLearner")
+SHRINKAGE = 0.25
+ROWS_PER_VARIABLE = 5
+LEAST_VARIANCE = 0.01  # so that a variable that is constant within each class has a finite weight
+LARGE_BLOCK = 2**19  # numbers; enough for a matrix product to run at full speed
 TERMS_SHOWN = 10
 KEY = (
     "Each number is multiplied by the measurement's normal score: 0 at the median of the",
     "training examples, +1 if 84 % of them are lower, -1 if 16 % are, and 0 if it is missing.",
 )
+
+
+@dataclass(frozen=True, eq=False)
+class ClassStatistics:
+    """The weights, means and common covariance of the classes, from (rows, variables) scores."""
+
+    z: Floats
+    labels: Ints
+    weights: Floats
+    n_classes: int
+
+    @cached_property
+    def shares(self) -> Floats:
+        """p_k, which is 0 for a class with no rows."""
+        return ratio(np.bincount(self.labels, self.weights, self.n_classes), self.weights.sum())
+
+    @cached_property
+    def means(self) -> Floats:
+        """m_k, as (classes, variables); 0 for a class with no rows."""
+        sums = np.zeros((self.n_classes, self.z.shape[1]))
+        for rows in blocks(len(self.z), self.z.shape[1], LARGE_BLOCK):
+            member = self.labels[rows] == np.arange(self.n_classes)[:, None]
+            sums += (member * self.weights[rows]) @ self.z[rows]
+        return ratio(sums, self.shares[:, None] * self.weights.sum())
+
+    @property
+    def scarcity(self) -> float:
+        """p / (p + n / 5), for p variables and n rows.
+
+        It is near 1 if variables outnumber the rows, 1/2 at five rows each, and near 0 at many.
+        """
+        return float(self.z.shape[1] / (self.z.shape[1] + self.weights.sum() / ROWS_PER_VARIABLE))
+
+    def deviations(self, rows: slice = slice(None)) -> Floats:
+        """D: each row less its class's mean, scaled so that S = D^T D."""
+        scale = np.sqrt(self.weights[rows] / self.weights.sum())
+        deviations: Floats = (self.z[rows] - self.means[self.labels[rows]]) * scale[:, None]
+        return deviations
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """S, as (variables, variables)."""
+        total = np.zeros((self.z.shape[1],) * 2)
+        for rows in blocks(len(self.z), self.z.shape[1], LARGE_BLOCK):
+            deviations = self.deviations(rows)
+            total += deviations.T @ deviations
+        return total
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The diagonal of S."""
+        parts = map(self.deviations, blocks(len(self.z), self.z.shape[1], LARGE_BLOCK))
+        variances: Floats = np.sum([(part**2).sum(axis=0) for part in parts], axis=0)
+        return variances
+
+    @cached_property
+    def between(self) -> Floats:
+        """Each variable's variance between the class means."""
+        return self.shares @ (self.means - self.shares @ self.means) ** 2
+
+    def points(self, weights: Floats, intercepts: Floats) -> Floats:
+        """The (rows, classes) points that a discriminant gives these rows."""
+        parts = blocks(len(self.z), self.z.shape[1], LARGE_BLOCK)
+        return np.concatenate([self.z[rows] @ weights for rows in parts]) + intercepts
+
+    def discriminant(self, shrinkage: float, used: Array | None = None) -> tuple[Floats, Floats]:
+        """The weights w as (variables, classes), and b. Variables that are not `used` weigh 0."""
+        used = np.arange(self.z.shape[1]) if used is None else used
+        centre = self.shares @ self.means[:, used]
+        means = np.where(self.shares > 0, (self.means[:, used] - centre).T, 0)
+        weights = np.zeros((self.z.shape[1], self.n_classes))
+        weights[used] = self._solve(means, shrinkage, used)
+        log_shares = np.log(self.shares, where=self.shares > 0, out=self.shares - np.inf)
+        return weights, log_shares - ((means / 2 + centre[:, None]) * weights[used]).sum(axis=0)
+
+    def _solve(self, means: Floats, shrinkage: float, used: Array) -> Floats:
+        """C^-1 means. With few rows, Woodbury's identity gives it from a (rows, rows) system."""
+        solution: Floats
+        if 2 * len(self.z) > self.z.shape[1]:
+            measured = self.covariance.take(used, 0).take(used, 1)
+            ridge = shrinkage * np.maximum(measured.diagonal(), LEAST_VARIANCE)
+            measured *= 1 - shrinkage
+            measured[np.diag_indices(len(used))] += ridge
+            solution = np.linalg.solve(measured, means).astype(float, copy=False)
+        else:
+            d = self.deviations()[:, used]
+            ridge = shrinkage * np.maximum(self.variances[used], LEAST_VARIANCE)
+            scaled = (1 - shrinkage) * d / ridge
+            correction = np.linalg.solve(np.eye(len(d)) + scaled @ d.T, scaled @ means)
+            solution = (means - d.T @ correction) / ridge[:, None]
+        return solution
+
+
+def subsample(
+    rows: Ints, weights: Floats, most: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """About `most` of the rows, drawn in proportion to their weights, and their new weights.
+
+    Each weight is divided by the row's chance of being drawn, and their mean is then scaled to 1.
+    """
+    if len(rows) <= most:
+        return rows, weights[rows]
+    chances = np.minimum(weights[rows] * (most / weights[rows].sum()), 1)
+    drawn = rng.random(len(rows)) < chances
+    kept = weights[rows[drawn]] / chances[drawn]
+    return rows[drawn], kept / kept.mean()
+
+
+class ScoreLearner(Learner):
+    """A learner whose `scores_` turn a row into the normal scores of the variables that it uses."""
+
+    scores_: NormalScores
+
+    def fit(
+        self: S,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        classes: Sequence[Any] | None = None,
+    ) -> S:
+        """Learn from a Table, array or DataFrame `X` and the labels `y`.
+
+        A row of weight 2 counts as two rows. `classes` declares the classes and their order.
+        """
+        rows = self.weighted_rows(X, y, sample_weight, classes)
+        # Normal scores use the sample weights, but not the class weights.
+        given = np.ones(len(rows.kept)) if sample_weight is None else np.asarray(sample_weight)
+        self.scores_ = NormalScores.fit(rows.table, given[rows.kept].astype(float))
+        z = self.scores_(rows.table.values, np.float32)  # half the memory of the table
+        self._learn(rows, ClassStatistics(z, rows.labels, rows.weights, len(rows.classes)))
+        self.classes_, self.attributes_ = rows.classes, rows.table.attributes
+        return self
+
+    def _learn(self, rows: WeightedRows, stats: ClassStatistics) -> None:
+        raise NotImplementedError
+
+    @property
+    def attributes_used_(self) -> list[str]:
+        return [self.attributes_[column].name for column in np.unique(self.scores_.columns)]
+
+    def _shares(self, amounts: Floats) -> Floats:
+        """Each attribute's share of the total of `amounts`, which has an entry per variable."""
+        totals = np.bincount(self.scores_.columns, amounts, len(self.attributes_))
+        return ratio(totals, totals.sum())
+
+    def __str__(self) -> str:
+        return self.view("text") if hasattr(self, "classes_") else repr(self)
 
 
 class Discriminant(ScoreLearner):
@@ -53,8 +217,8 @@ class Discriminant(ScoreLearner):
         super().check_settings()
         check_number("shrinkage", self.shrinkage, 0.001, 1)
 
-    def _learn(self, rows: WeightedRows, clouds: Clouds) -> None:
-        self.weights_, self.intercepts_ = clouds.discriminant(self.shrinkage)
+    def _learn(self, rows: WeightedRows, stats: ClassStatistics) -> None:
+        self.weights_, self.intercepts_ = stats.discriminant(self.shrinkage)
 
     def predict_proba(self, X: Any) -> Floats:
         return softmax(self._points(self.encode(X)))
@@ -86,17 +250,20 @@ class Discriminant(ScoreLearner):
     def view(self, format: str, member: int = 0, titles: Mapping[str, str] | None = None) -> str:
         """A scorecard for each class, with its largest weights."""
         self.check_fitted()
-        check_choice("format", format, VIEWS)
+        check_choice("format", format, RENDERERS)
         check_number("member", member, 0, 0, whole=True)
-        names = self.variable_names(titles)
-        cards = [Card(self.HEADING)]
+        names = self.scores_.names(titled(self.attributes_, titles))
+        cards = [Scorecard(number=0, heading=self.HEADING)]
         for k in np.flatnonzero(np.isfinite(self.intercepts_)).tolist():
             largest = np.argsort(-abs(self.weights_[:, k]), kind="stable")[:TERMS_SHOWN]
             terms = tuple((names[v], (float(self.weights_[v, k]),)) for v in largest)
-            rest = f", and {len(names) - len(terms):,} smaller terms" * (len(names) > len(terms))
-            heading = f"{self.classes_[k]}: start at {self.intercepts_[k]:+.2f}{rest}"
-            cards.append(Card(heading, terms, parent=0, colour=k))
-        return VIEWS[format](cards, KEY)
+            heading = f"{self.classes_[k]}: start at {self.intercepts_[k]:+.2f}"
+            if hidden := len(names) - len(terms):
+                heading += f", and {hidden:,} smaller terms"
+            card = Scorecard(number=len(cards), parent=0, heading=heading, terms=terms, label=k)
+            cards.append(card)
+        # A discriminant has no rules, so its scorecards stand for them.
+        return RENDERERS["text" if format == "rules" else format](Diagram("Scorecards", cards, KEY))
 
     def to_record(self) -> dict[str, Any]:
         record = self.record_header() | self.scores_.to_record()
@@ -112,11 +279,15 @@ class Discriminant(ScoreLearner):
         model = cls.from_record_header(record)
         model.scores_ = NormalScores.from_record(record, model.attributes_)
         n_classes = len(model.classes_)
-        learnt = numbers(record, "learnt", int, 0, n_classes - 1)
+        learnt, model.weights_, intercepts = read(
+            record,
+            learnt=Numbers(("learnt",), 0, n_classes - 1, int),
+            weights=Numbers((len(model.scores_), n_classes), -1e100, 1e100),
+            intercepts=Numbers(("learnt",), -1e100, 1e100),
+        ).values()
         require(len(learnt), "'learnt' must name a class")
-        model.weights_ = finite_matrix(record, "weights", (len(model.scores_), n_classes))
         model.intercepts_ = np.full(n_classes, -np.inf)
-        model.intercepts_[learnt] = numbers(record, "intercepts", float, -1e100, 1e100, len(learnt))
+        model.intercepts_[learnt] = intercepts
         return model
 
 

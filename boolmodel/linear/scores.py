@@ -2,8 +2,8 @@
 
 If a share F of the training rows lies below a value, with equal ones counted as half, its normal
 score is the z for which Phi(z) = F. Phi is the standard normal distribution function. So 0 is the
-median, and 1.28 is higher than 90 % of the training rows. Scores are stored at a few *knots*, with
-straight lines between them and level ones beyond. A missing value scores 0.
+median, and 1.28 is higher than 90 % of the training rows. Scores are stored at a few *knots*,
+interpolated linearly between them and constant beyond. A missing value scores 0.
 
 A *variable* is a numeric attribute, or one value of a nominal attribute, counted as 1 or 0.
 """
@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats, Ints, ratio
-from boolmodel.core.records import matrix, numbers, require
+from boolmodel.core.records import Numbers, read, require
 from boolmodel.table import Attribute, Table
 
 NUMERIC = -1
@@ -31,7 +31,7 @@ BLOCK = 2**15  # numbers that are handled at once, and stay in the processor's c
 
 @dataclass(frozen=True, eq=False)
 class NormalScores:
-    """How to score a table. Each array has a row for each variable.
+    """The map from values to normal scores. Each array has a row for each variable.
 
     >>> table = Table.numeric(np.array([[1.0], [2], [4], [8], [1000]]), ["area"])
     >>> NormalScores.fit(table, np.ones(5))(np.array([[4], [6], [1e9], [np.nan]])).ravel().tolist()
@@ -94,28 +94,33 @@ class NormalScores:
     def _rises(self) -> Floats:
         return np.diff(self.scores, append=0)
 
+    def names(self, attributes: Sequence[Attribute]) -> list[str]:
+        """Each variable in words, such as "area" or "outlook = sunny"."""
+        names = []
+        for column, code in zip(self.columns, self.codes, strict=True):
+            name, values = attributes[column].name, attributes[column].values
+            names.append(f"{name} = {values[code]}" if values else name)
+        return names
+
     def to_record(self) -> dict[str, Any]:
         return {name: getattr(self, name).tolist() for name in self.__dataclass_fields__}
 
     @classmethod
     def from_record(cls, record: Any, attributes: Sequence[Attribute]) -> NormalScores:
-        columns = numbers(record, "columns", int, 0, len(attributes) - 1)
-        codes = numbers(record, "codes", int, NUMERIC, 2**31, len(columns))
-        for column, code in zip(columns.tolist(), codes.tolist(), strict=True):
+        entries = read(
+            record,
+            columns=Numbers(("variables",), 0, len(attributes) - 1, int),
+            codes=Numbers(("variables",), NUMERIC, 2**31, int),
+            knots=Numbers(("variables", len(SHARES))),
+            scores=Numbers(("variables", len(SHARES)), -10, 10),
+        )
+        scores = cls(**entries)
+        for column, code in zip(scores.columns.tolist(), scores.codes.tolist(), strict=True):
             values = attributes[column].values
             fits = code == NUMERIC if values is None else 0 <= code < len(values)
             require(fits, "'codes' must fit their attributes")
-        shape = len(columns), len(SHARES)
-        knots = finite_matrix(record, "knots", shape, np.inf)
-        require((knots[:, 1:] >= knots[:, :-1]).all(), "'knots' must rise")
-        return cls(columns, codes, knots, finite_matrix(record, "scores", shape, 10))
-
-
-def finite_matrix(record: Any, name: str, shape: tuple[int, int], most: float = 1e100) -> Floats:
-    """A record's list of rows, with no gaps and no number larger in size than `most`."""
-    values = matrix(record, name, shape)
-    require((abs(values) <= most).all(), f"{name!r} must hold numbers up to {most:g} in size")
-    return values
+        require((scores.knots[:, 1:] >= scores.knots[:, :-1]).all(), "'knots' must rise")
+        return scores
 
 
 def blocks(count: int, width: int, size: int = BLOCK) -> list[slice]:

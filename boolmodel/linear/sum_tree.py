@@ -1,43 +1,104 @@
-"""A decision tree whose questions are single thresholds or short weighted sums."""
+"""The default learner: an oblique decision tree, whose splits are thresholds or short sums."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from heapq import heappop, heappush
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.arrays import EPSILON, Floats, Ints
 from boolmodel.core.learner import ClassWeight, WeightedRows, check_seed
+from boolmodel.core.parallel import progress
 from boolmodel.core.reasons import Step, Term
-from boolmodel.core.records import field, numbers, require
+from boolmodel.core.records import Numbers, field, read, require
 from boolmodel.errors import check_choice, check_number
-from boolmodel.linear import tree_views
-from boolmodel.linear.clouds import Clouds
-from boolmodel.linear.growing import Node, grow
-from boolmodel.linear.learner import ScoreLearner
-from boolmodel.linear.questions import Question
-from boolmodel.linear.regression import sigmoid
+from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics, ScoreLearner, subsample
+from boolmodel.linear.scorecards import class_names, diagram, oblique_source, threshold_condition
 from boolmodel.linear.scores import NormalScores
-from boolmodel.tree.entropy import information
+from boolmodel.linear.splits import Node, Split, SplitSearch, sigmoid
+from boolmodel.tree.gain import information
+from boolmodel.tree.views import RENDERERS, TREE_FORMATS
 
 MAX_LEAVES = 400
 ROWS_PER_LEAF = 3  # for each variable of the table
+IMPURITY = 0.3  # times the scarcity of rows: the misclassified fraction at which splitting stops
+MAX_ROWS = 4_000  # A split is chosen from a sample of about so many rows at most.
+
+
+def grow(stats: ClassStatistics, max_leaves: int, budget: int, seed: int | None) -> Node:
+    """Grow a tree, best split first, in which no path uses more than `budget` variables.
+
+    Splitting stops when the misclassified weight is at most 2, or its fraction is at most
+    0.3 p / (p + n/5) for p variables and n rows, or when the best split gains less than it costs.
+    But a node that holds more than half of each of two classes is always split, and before the
+    others, since one of those classes could otherwise never be predicted.
+    """
+    z, labels, weights, n_classes = stats.z, stats.labels, stats.weights, stats.n_classes
+    slopes, starts = stats.discriminant(SHRINKAGE)
+    whole = np.bincount(labels, weights, n_classes)
+    waiting: list[tuple[tuple[bool, float, int], Node, Split, Ints, list[int]]] = []
+    ticket, rng = count(), np.random.default_rng(seed)
+
+    def leaf(rows: Ints, measured: list[int], last: bool = False) -> Node:
+        """A new leaf. Unless it is nearly pure, its best split joins the queue."""
+        counts, totals = (np.bincount(labels[rows], w, n_classes) for w in (None, weights[rows]))
+        node, needed = Node(counts, totals.astype(float)), np.count_nonzero(totals > whole / 2) > 1
+        mixed = totals.sum() - totals.max() > max(IMPURITY * stats.scarcity * totals.sum(), 2)
+        if last or not z.shape[1] or not (needed or mixed):
+            return node
+        some, their_weights = subsample(rows, weights, MAX_ROWS, rng)
+        if np.ptp(labels[some]):
+            scores = z[some].astype(float)
+            teacher = np.maximum(slopes.T @ scores.T + starts[:, None], -1e6)
+            here = SplitSearch(scores, labels[some], their_weights, teacher, stats.scarcity)
+            split, net_gain = here.best_split(measured, budget)
+            if needed or net_gain > EPSILON:
+                priority = not needed, -net_gain, next(ticket)
+                heappush(waiting, (priority, node, split, rows, measured))
+        return node
+
+    root = leaf(np.arange(len(z)), [])
+    for leaves in progress(range(2, max_leaves + 1), "leaves", max_leaves - 1):
+        if not waiting:
+            break
+        _, node, split, rows, measured = heappop(waiting)
+        yes = split.points(z, rows) > 0
+        if yes.any() and not yes.all():
+            measured = list(dict.fromkeys(measured + split.variables.tolist()))
+            node.split = split
+            node.children = [leaf(rows[s], measured, leaves == max_leaves) for s in (~yes, yes)]
+    return _collapsed(root)
+
+
+def _collapsed(root: Node) -> Node:
+    """The tree without the splits whose two leaves have the same class."""
+    done: list[Node] = []
+    for node, _ in reversed(list(root.walk())):
+        if node.split:
+            node = Node.joining(node.split, done.pop(), done.pop())
+            no, yes = node.children
+            if not (no.children or yes.children) and no.label == yes.label:
+                node = Node(node.counts, node.totals)
+        done.append(node)
+    return done[0]
 
 
 class SumTree(ScoreLearner):
-    """The readable default: a small tree, each of whose answers rests on a few measurements.
+    """The default: a small oblique decision tree, each of whose answers uses a few measurements.
 
-    The class is that of the leaf which a row reaches. The probabilities also weigh how narrowly it
-    passed each question on the way, and depend on nothing else.
+    A split tests one measurement or a short weighted sum. The class is that of the leaf which a row
+    reaches. The probabilities also depend on its margin at each split on its path.
 
     Args:
-        measurements: the most variables that the questions on one path may use.
+        measurements: the most variables that the splits on one path may use.
         max_leaves: None allows two leaves for each class, or, in a long and narrow table, one for
-            every three rows per variable, up to 400. A leaf is added only where it pays.
+            every three rows per variable, up to 400. A split must gain more than it costs.
         class_weight: "balanced" for the same weight in each class, None, or a dict of factors.
-        random_state: seeds the sample from which a question is chosen if rows are very many.
+        random_state: seeds the sample from which a split is chosen if rows are very many.
 
     >>> tree = SumTree().fit([[1], [2], [3], [7], [8], [9]], ["dim"] * 3 + ["bright"] * 3)
     >>> tree.predict([[2.5], [20]]).tolist(), tree.size_["leaves"]
@@ -66,33 +127,33 @@ class SumTree(ScoreLearner):
         if self.max_leaves is not None:
             check_number("max_leaves", self.max_leaves, 1, 10_000, whole=True)
 
-    def _learn(self, rows: WeightedRows, clouds: Clouds) -> None:
+    def _learn(self, rows: WeightedRows, stats: ClassStatistics) -> None:
         supported = int(rows.weights.sum() / ROWS_PER_LEAF / max(len(self.scores_), 1))
-        usual = max(2 * int(np.count_nonzero(clouds.shares)), min(supported, MAX_LEAVES))
-        self.root_ = grow(clouds, self.max_leaves or usual, self.measurements, self.random_state)
-        used = np.array(sorted({v for _, q in self._questions() for v in q.variables}), int)
+        usual = max(2 * int(np.count_nonzero(stats.shares)), min(supported, MAX_LEAVES))
+        self.root_ = grow(stats, self.max_leaves or usual, self.measurements, self.random_state)
+        used = np.array(sorted({v for _, q in self._splits() for v in q.variables}), int)
         self.scores_ = self.scores_[used]
-        for node, question in self._questions():
-            node.question = replace(question, variables=used.searchsorted(question.variables))
+        for node, split in self._splits():
+            node.split = replace(split, variables=used.searchsorted(split.variables))
 
-    def _questions(self) -> Iterator[tuple[Node, Question]]:
-        return ((node, node.question) for node, _ in self.root_.walk() if node.question)
+    def _splits(self) -> Iterator[tuple[Node, Split]]:
+        return ((node, node.split) for node, _ in self.root_.walk() if node.split)
 
     def _descend(self, z: Floats) -> Iterator[tuple[Node, Ints, Floats]]:
         """Each node that some rows reach, those rows, and their points there (none at a leaf)."""
         pending = [(self.root_, np.arange(len(z)))]
         while pending:
             node, rows = pending.pop()
-            points = node.question.points(z, rows) if node.question else np.zeros(0)
+            points = node.split.points(z, rows) if node.split else np.zeros(0)
             yield node, rows, points
             for child, goes in zip(node.children, (points <= 0, points > 0), strict=False):
                 if goes.any():
                     pending.append((child, rows[goes]))
 
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes) probabilities, which are the lower the more narrowly a row passed.
+        """(rows, classes) probabilities, which are less confident the smaller a row's margins.
 
-        At each question, the branch not taken gets the share sigmoid(-|points|) of what is left.
+        At each split, the branch not taken gets the share sigmoid(-|points|) of what is left.
         That share is spread like the training weight in that branch, and the rest like the leaf's.
         The leaf's class is then raised, if need be, to just above all others.
         """
@@ -112,43 +173,43 @@ class SumTree(ScoreLearner):
         return probabilities
 
     def reasons(self, values: Floats, answer: int) -> list[Step]:
-        """A step for each question on the path. Its points speak for the branch taken."""
+        """A step for each split on the path. Positive points favour the branch taken."""
         z, steps = self.scores_(values[None]), []
         for node, _, points in self._descend(z):
-            if question := node.question:
+            if split := node.split:
                 yes = bool(points[0] > 0)
                 sign, taken, other = 2 * yes - 1, node.children[yes], node.children[not yes]
-                parts = sign * question.terms(z[0, question.variables])
-                columns = self.scores_.columns[question.variables]
+                parts = sign * split.terms(z[0, split.variables])
+                columns = self.scores_.columns[split.variables]
                 distinct = dict.fromkeys(columns.tolist())
                 terms = tuple(Term(c, float(parts[columns == c].sum())) for c in distinct)
                 ruled_out = tuple(self.classes_[sorted(node.answers - taken.answers)].tolist())
-                if question.is_threshold:
-                    condition = tree_views.condition(self, question, yes)
+                if split.is_threshold:
+                    condition = threshold_condition(split, yes, self.scores_, self.attributes_)
                     term = replace(terms[0], contribution=abs(points.item()), condition=condition)
                     steps.append(Step((term,), ruled_out))
                 else:
-                    ahead, behind = (tree_views.answers(self, child) for child in (taken, other))
+                    ahead, behind = (class_names(child, self.classes_) for child in (taken, other))
                     meaning = f"the lead of {ahead} over {behind}, in points"
-                    steps.append(Step(terms, ruled_out, sign * question.start, meaning))
+                    steps.append(Step(terms, ruled_out, sign * split.start, meaning))
         return steps
 
     def measurements_per_answer(self, X: Any) -> float:
         values = self.encode(X)
         asked = np.zeros(values.shape, bool)
         for node, rows, _ in self._descend(self.scores_(values)):
-            if node.question:
-                asked[rows[:, None], self.scores_.columns[node.question.variables]] = True
+            if node.split:
+                asked[rows[:, None], self.scores_.columns[node.split.variables]] = True
         return float(asked.sum(axis=1).mean())
 
     @property
     def feature_importances_(self) -> Floats:
-        """The information that each question gains, shared among its terms by their size."""
+        """The information that each split gains, shared among its terms by their size."""
         bits = np.zeros(len(self.scores_))
-        for node, question in self._questions():
+        for node, split in self._splits():
             before, *after = information(np.array([x.totals for x in [node, *node.children]]))
-            sizes = abs(question.slopes) + abs(question.bends) + 1e-9
-            bits[question.variables] += max(before - sum(after), 0) * sizes / sizes.sum()
+            sizes = abs(split.slopes) + abs(split.bends) + 1e-9
+            bits[split.variables] += max(before - sum(after), 0) * sizes / sizes.sum()
         return self._shares(bits)
 
     @property
@@ -159,9 +220,10 @@ class SumTree(ScoreLearner):
 
     def view(self, format: str, member: int = 0, titles: Mapping[str, str] | None = None) -> str:
         self.check_fitted()
-        check_choice("format", format, tree_views.VIEWS)
+        check_choice("format", format, TREE_FORMATS)
         check_number("member", member, 0, 0, whole=True)
-        return tree_views.VIEWS[format](self, titles)
+        parts = self.root_, self.scores_, self.attributes_, self.classes_, titles
+        return oblique_source(*parts) if format == "python" else RENDERERS[format](diagram(*parts))
 
     def to_record(self) -> dict[str, Any]:
         record = self.record_header() | self.scores_.to_record()
@@ -171,33 +233,40 @@ class SumTree(ScoreLearner):
     def from_record(cls, record: Any) -> SumTree:
         model = cls.from_record_header(record)
         model.scores_ = NormalScores.from_record(record, model.attributes_)
-        subtrees: list[Node] = []  # Read backwards, each question follows its two subtrees.
+        subtrees: list[Node] = []  # Read backwards, each split follows its two subtrees.
         for entry in reversed(field(record, "nodes", list)):
             if isinstance(entry, dict) and "variables" in entry:
                 require(len(subtrees) > 1, "'nodes' do not make a tree")
-                question = _question_from_record(entry, len(model.scores_))
-                subtrees.append(Node.joining(question, subtrees.pop(), subtrees.pop()))
+                split = _split_from_record(entry, len(model.scores_))
+                subtrees.append(Node.joining(split, subtrees.pop(), subtrees.pop()))
             else:
-                counts = numbers(entry, "counts", int, 0, 2**40, len(model.classes_))
-                totals = numbers(entry, "totals", float, 0, 1e100, len(model.classes_))
-                require(counts.any() and totals.any(), "a leaf has no training rows")
-                subtrees.append(Node(counts, totals))
+                subtrees.append(_leaf_from_record(entry, len(model.classes_)))
         require(len(subtrees) == 1, "'nodes' do not make a tree")
         model.root_ = subtrees[0]
         return model
 
 
 def _node_to_record(node: Node) -> dict[str, Any]:
-    if not (question := node.question):
+    if not (split := node.split):
         return {"counts": node.counts.tolist(), "totals": node.totals.tolist()}
-    parts = {name: getattr(question, name).tolist() for name in ("variables", "slopes", "bends")}
-    return parts | {"start": [question.start]}
+    parts = {name: getattr(split, name).tolist() for name in ("variables", "slopes", "bends")}
+    return parts | {"start": [split.start]}
 
 
-def _question_from_record(entry: Any, n_variables: int) -> Question:
-    variables = numbers(entry, "variables", int, 0, n_variables - 1)
+def _leaf_from_record(entry: Any, n_classes: int) -> Node:
+    counts, totals = Numbers((n_classes,), 0, 2**40, int), Numbers((n_classes,), 0, 1e100)
+    leaf = Node(**read(entry, counts=counts, totals=totals))
+    require(leaf.counts.any() and leaf.totals.any(), "a leaf's 'counts' or 'totals' are all 0")
+    return leaf
+
+
+def _split_from_record(entry: Any, n_variables: int) -> Split:
+    variables, start, slopes, bends = read(
+        entry,
+        variables=Numbers(("terms",), 0, n_variables - 1, int),
+        start=Numbers((1,), -1e9, 1e9),
+        slopes=Numbers(("terms",), -1e9, 1e9),
+        bends=Numbers(("terms",), -1e9, 1e9),
+    ).values()
     require(0 < len(set(variables)) == len(variables), "'variables' must be distinct")
-    slopes, bends = (
-        numbers(entry, x, float, -1e9, 1e9, len(variables)) for x in ("slopes", "bends")
-    )
-    return Question(variables, numbers(entry, "start", float, -1e9, 1e9, 1).item(), slopes, bends)
+    return Split(variables, start.item(), slopes, bends)

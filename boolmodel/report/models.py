@@ -20,7 +20,7 @@ from boolmodel.report import html
 from boolmodel.report.html import Markup, tag
 from boolmodel.report.tables import percent
 from boolmodel.texture.descriptor import Feature
-from boolmodel.tree.learner import TreeLearner
+from boolmodel.tree.c45 import TreeLearner
 
 MOST_CLASSES, MOST_FEATURES, MOST_LEAVES = 20, 10, 100  # that a notebook shows at once
 

@@ -1,22 +1,173 @@
-"""Quinlan's C4.5: grow a tree by gain ratio, then prune it."""
+"""Quinlan's C4.5: grow a tree by gain ratio, then prune it.
+
+`TreeLearner` predicts, explains, shows and saves such trees, one alone or many in an ensemble.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Bools, Ints, first_best
-from boolmodel.core.learner import ClassWeight
+from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.learner import MAX_WEIGHT, ClassWeight, Learner, check_seed
+from boolmodel.core.reasons import Step, Term
+from boolmodel.core.records import Numbers, field, require
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.tree.discretize import DISCRETIZERS
-from boolmodel.tree.encoding import Training
+from boolmodel.tree.gain import Training
 from boolmodel.tree.growing import Growth, grow, lower_thresholds
-from boolmodel.tree.learner import TreeLearner
 from boolmodel.tree.pruning import collapse, prune_pessimistic, prune_reduced_error
-from boolmodel.tree.structure import Tree
-from boolmodel.tree.views import tree_text
+from boolmodel.tree.structure import LEAF, Cases, Tree, tree_from_record, tree_to_record
+from boolmodel.tree.views import RENDERERS, TREE_FORMATS, titled, tree_diagram, tree_source
+
+MAX_COUNTS = 200_000_000  # nodes times classes, over all trees: 1.6 GB once loaded
+
+
+class TreeLearner(Learner):
+    """A classifier whose probabilities are the mean of its trees', weighted by their votes.
+
+    After `fit`, `members_` are the trees and `votes_` their weights, which sum to 1.
+    """
+
+    min_cases: float
+    max_depth: int | None
+    random_state: int | None
+
+    members_: list[Tree]
+    votes_: Floats
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes) probabilities. A Table's or DataFrame's columns are matched by name."""
+        values = self.encode(X)
+        probabilities = np.zeros((len(values), len(self.classes_)))
+        for tree, vote in zip(self.members_, self.votes_, strict=True):
+            probabilities += vote * tree.predict_proba(values)
+        return probabilities
+
+    @property
+    def size_(self) -> dict[str, int]:
+        counts = len(self.members_), self.n_nodes_, self.n_leaves_, self.depth_
+        return dict(zip(("trees", "nodes", "leaves", "depth"), counts, strict=True))
+
+    @property
+    def n_nodes_(self) -> int:
+        """Inner nodes and leaves, over all trees."""
+        return sum(len(tree) for tree in self.members_)
+
+    @property
+    def n_leaves_(self) -> int:
+        """Leaves, over all trees."""
+        return sum(tree.leaves for tree in self.members_)
+
+    @property
+    def depth_(self) -> int:
+        """The number of tests on the longest path of any tree."""
+        return max(tree.depth for tree in self.members_)
+
+    @property
+    def attributes_used_(self) -> list[str]:
+        """The names of the attributes that some node tests, in column order."""
+        tested = np.unique(np.concatenate([tree.attribute for tree in self.members_]))
+        return [self.attributes_[column].name for column in tested[tested != LEAF]]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each attribute's share of the information gained by all tests, or zeros for no tests."""
+        bits: Floats = self.votes_ @ np.array([tree.importances() for tree in self.members_])
+        return bits / bits.sum() if bits.any() else bits
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_number("min_cases", self.min_cases, 0.001, MAX_WEIGHT)
+        check_seed(self.random_state)
+        if self.max_depth is not None:
+            check_number("max_depth", self.max_depth, 0, 10**9, whole=True)
+
+    def reasons(self, values: Floats, answer: int) -> list[Step]:
+        """For one tree, each test on the path. For several, what each attribute added to the vote.
+
+        Contributions are percentage points of the answer's probability.
+        """
+        prior, parts = (100 * shares[..., answer] for shares in contributions(self, values))
+        if len(self.members_) > 1:
+            terms = tuple(Term(c, float(parts[c])) for c in np.flatnonzero(parts).tolist())
+            meaning = f"the vote of {len(self.members_):,} trees for {self.classes_[answer]}, in %"
+            return [Step(terms, (), float(prior), meaning)]
+        steps, tree = [], self.members_[0]
+        for node in tree.path(values):
+            column = int(tree.attribute[tree.parent[node]])
+            lost = tree.answers(tree.parent[node]) - tree.answers(node) - {answer}
+            term = Term(column, float(parts[column]), tree.condition(node, self.attributes_))
+            steps.append(Step((term,), tuple(self.classes_[sorted(lost)].tolist())))
+        return steps
+
+    def measurements_per_answer(self, X: Any) -> float:
+        values = self.encode(X)
+        tested, start = np.zeros(values.shape, bool), Cases.at_root(np.ones(len(values)))
+        for tree in self.members_:
+            for cases in tree.descend(start, values, training=False):
+                cases = cases[tree.branches[cases.nodes] > 0]
+                tested[cases.rows, tree.attribute[cases.nodes]] = True
+        return float(tested.sum(axis=1).mean())
+
+    def view(self, format: str, member: int = 0, titles: Mapping[str, str] | None = None) -> str:
+        self.check_fitted()
+        check_choice("format", format, TREE_FORMATS)
+        check_number("member", member, 0, len(self.members_) - 1, whole=True)
+        tree, classes = self.members_[member], self.classes_.tolist()
+        if format == "python":
+            return tree_source(tree, self.attributes_, classes, titles)
+        return RENDERERS[format](tree_diagram(tree, titled(self.attributes_, titles), classes))
+
+    def to_record(self) -> dict[str, Any]:
+        record = self.record_header()
+        _check_size(self.n_nodes_, len(self.classes_))
+        trees = [tree_to_record(tree) for tree in self.members_]
+        return record | {"votes": self.votes_.tolist(), "trees": trees}
+
+    @classmethod
+    def from_record(cls, record: Any) -> TreeLearner:
+        model = cls.from_record_header(record)
+        trees, most = field(record, "trees", list), model.get_params().get("trees", 1)
+        require(len(trees) <= most, f"'trees' must have at most {most:,} entries")
+        model.votes_ = field(record, "votes", Numbers((len(trees),), 0, 1))
+        require(abs(model.votes_.sum() - 1) < 1e-9, "'votes' must sum to 1")
+        n_classes = len(model.classes_)
+        _check_size(sum(len(field(tree, "branches", list)) for tree in trees), n_classes)
+        nominal = np.array([a.values is not None for a in model.attributes_])
+        n_values = np.array([len(a.values or ()) for a in model.attributes_])
+        model.members_ = [tree_from_record(tree, nominal, n_values, n_classes) for tree in trees]
+        return model
+
+
+def contributions(learner: TreeLearner, values: Floats) -> tuple[Floats, Floats]:
+    """Split one encoded row's class probabilities into a prior and a part for each attribute.
+
+    Each step from a node to a child changes the class proportions, and the change is put down to
+    the attribute tested. Returns the prior (classes) and the parts (attributes, classes); the
+    prior plus the sum of the parts is `predict_proba`.
+    """
+    at_root = Cases.at_root(np.ones(1))
+    prior = np.zeros(len(learner.classes_))
+    parts = np.zeros((len(learner.attributes_), len(prior)))
+    for tree, vote in zip(learner.members_, learner.votes_, strict=True):
+        visits = Cases.joined(list(tree.descend(at_root, values[None], training=False)))
+        visits = visits[visits.nodes > 0]
+        parents = tree.parent[visits.nodes]
+        changes = tree.probabilities[visits.nodes] - tree.probabilities[parents]
+        np.add.at(parts, tree.attribute[parents], vote * visits.weights[:, None] * changes)
+        prior += vote * tree.probabilities[0]
+    return prior, parts
+
+
+def _check_size(n_nodes: int, n_classes: int) -> None:
+    if n_nodes * n_classes > MAX_COUNTS:
+        raise BoolmodelError(
+            f"{n_nodes:,} nodes times {n_classes:,} classes is past a model's limit of "
+            f"{MAX_COUNTS:,}; train fewer or smaller trees"
+        )
 
 
 class C45(TreeLearner):
@@ -137,7 +288,7 @@ class C45(TreeLearner):
 
     def __str__(self) -> str:
         """The fitted tree in J48's layout."""
-        return tree_text(self) if hasattr(self, "members_") else repr(self)
+        return self.view("text") if hasattr(self, "members_") else repr(self)
 
 
 def _third(classes: Ints, rng: np.random.Generator) -> Bools:

@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import EPSILON, Array, Floats, Ints, first_best
 from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.tree.entropy import information
-from boolmodel.tree.structure import tally
+from boolmodel.tree.gain import information, tally
 
 
 def discretize(

@@ -13,9 +13,9 @@ from boolmodel.core.arrays import EPSILON, Floats, first_best
 from boolmodel.core.learner import ClassWeight
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.errors import check_choice, check_number
-from boolmodel.tree.encoding import Training
+from boolmodel.tree.c45 import TreeLearner
+from boolmodel.tree.gain import Training
 from boolmodel.tree.growing import Growth, grow
-from boolmodel.tree.learner import TreeLearner
 from boolmodel.tree.structure import Tree
 
 E = TypeVar("E", bound="Ensemble")

@@ -1,19 +1,33 @@
-"""Growing a tree from the root down, all nodes of one depth at a time."""
+"""Growing a tree from the root down: each attribute's best test, and the choice among them.
+
+All nodes of one depth are handled together. gain.py defines gain, split info and the array layout.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import count
+from math import comb, log2
 
 import numpy as np
 
-from boolmodel.core.arrays import EPSILON, Floats, Ints, first_best
+from boolmodel.core.arrays import EPSILON, Array, Floats, Ints, first_best
 from boolmodel.core.parallel import progress
-from boolmodel.tree import splits
-from boolmodel.tree.encoding import Training
-from boolmodel.tree.frontier import Frontier
-from boolmodel.tree.splits import NO_TEST, Tests
-from boolmodel.tree.structure import LEAF, Cases, Tree, tally
+from boolmodel.tree.discretize import gaps_to_cut
+from boolmodel.tree.gain import (
+    NO_TEST,
+    Frontier,
+    Segments,
+    Tests,
+    Training,
+    between,
+    information,
+    phi,
+    tally,
+    threshold_tests,
+    two_way_information,
+)
+from boolmodel.tree.structure import LEAF, Cases, Tree
 
 # Attributes are scored in batches of about this many values, which stay in the processor's cache.
 BATCH = 200_000
@@ -141,9 +155,9 @@ def _tests(frontier: Frontier, columns: Ints, growth: Growth, rng: np.random.Gen
     values = frontier.look_up(frontier.data.by_column, columns)
     values[frontier.by_node.spread(~nominal)] = np.nan
     if growth.binary_nominal:
-        tests = splits.one_value_tests(frontier, values, growth.min_cases, growth.by_ratio)
+        tests = one_value_tests(frontier, values, growth.min_cases, growth.by_ratio)
     else:
-        tests = splits.many_way_tests(frontier, values, growth.min_cases)
+        tests = many_way_tests(frontier, values, growth.min_cases)
     if nominal.all():
         return tests
     return Tests(*np.where(nominal, tests, _numeric_tests(frontier, columns, growth, rng)))
@@ -154,10 +168,10 @@ def _numeric_tests(
 ) -> Tests:
     least, penalty = growth.min_cases, growth.threshold_penalty
     if growth.discretizer:
-        return splits.interval_tests(frontier, columns, least, penalty, growth.discretizer)
+        return interval_tests(frontier, columns, least, penalty, growth.discretizer)
     if growth.random_thresholds:
-        return splits.random_threshold_tests(frontier, columns, least, rng)
-    return splits.threshold_tests(frontier, columns, least, penalty)
+        return random_threshold_tests(frontier, columns, least, rng)
+    return threshold_tests(frontier, columns, least, penalty)
 
 
 def _branches(
@@ -169,7 +183,7 @@ def _branches(
     cuts = {}
     if growth.discretizer:
         for node in np.flatnonzero(split & ~data.nominal[attribute]).tolist():
-            cuts[node] = splits.interval_cuts(frontier, node, attribute[node], growth.discretizer)
+            cuts[node] = interval_cuts(frontier, node, attribute[node], growth.discretizer)
             branches[node] = len(cuts[node]) + 1
     first = np.cumsum(branches) - branches
     bounds = np.full(branches.sum(), np.inf)
@@ -186,3 +200,109 @@ def lower_thresholds(tree: Tree, data: Training) -> None:
         if not data.nominal[column]:
             values, nodes = np.sort(data.by_column[column]), tested == column
             tree.bound[nodes] = values[np.searchsorted(values, tree.bound[nodes], side="right") - 1]
+
+
+def random_threshold_tests(
+    frontier: Frontier, columns: Ints, min_cases: float, rng: np.random.Generator
+) -> Tests:
+    """For numeric attributes: "<= t" with t drawn evenly over the range at the node."""
+    by_node, by_class = frontier.by_node, frontier.by_node_and_class
+    values = frontier.look_up(frontier.data.by_column, columns)
+    low, high = (end.reduceat(values, by_node.starts, axis=1) for end in (np.fmin, np.fmax))
+    bound = between(low, high, rng.random(columns.shape))
+
+    class_left = by_class.sum((values <= by_node.spread(bound)) * frontier.weights)
+    class_known = by_class.sum(
+        ~np.isnan(values) * frontier.weights if frontier.data.has_missing else frontier.weights
+    )
+    per_node = Segments(frontier.nodes[by_class.starts])
+    left, known = per_node.sum(class_left), per_node.sum(class_known)
+    class_terms = per_node.sum(two_way_information(class_left, class_known))
+    gain = (two_way_information(left, known) - class_terms) / frontier.weight
+    valid = np.minimum(left, known - left) > min_cases - EPSILON
+    split_info = frontier.split_info(phi(left) + phi(known - left), known)
+    return Tests(np.where(valid, gain, NO_TEST), split_info, bound)
+
+
+def _branch_counts(frontier: Frontier, branch: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+    """Class counts of the branches that occur, given each case's branch (NaN for none).
+
+    Returns, per branch, its test (a flat index into (tried, nodes)), its number and its counts;
+    then each test's counts over all its branches.
+    """
+    tried, case = np.nonzero(~np.isnan(branch))
+    test = tried * len(frontier.weight) + frontier.nodes[case]
+    number = branch[tried, case].astype(int)
+    width = number.max(initial=0) + 1
+    keys, index = np.unique(test * width + number, return_inverse=True)
+    classes, weights = frontier.classes[case], frontier.weights[case]
+    n_classes = frontier.data.n_classes
+    counts = tally(index, classes, weights, (len(keys), n_classes))
+    known = tally(test, classes, weights, (len(branch) * len(frontier.weight), n_classes))
+    return keys // width, keys % width, counts, known
+
+
+def many_way_tests(frontier: Frontier, branch: Floats, min_cases: float) -> Tests:
+    """The test that sends each case to its `branch`; valid if two branches get `min_cases`."""
+    test, _, counts, known = _branch_counts(frontier, branch)
+    shape = len(branch), len(frontier.weight)
+
+    def per_test(per_branch: Array) -> Array:
+        return np.bincount(test, per_branch, len(known)).reshape(shape)
+
+    sizes = counts.sum(axis=1)
+    gain = (information(known).reshape(shape) - per_test(information(counts))) / frontier.weight
+    valid = per_test(sizes > min_cases - EPSILON) >= 2
+    return Tests(
+        np.where(valid, np.maximum(gain, 0), NO_TEST),
+        frontier.split_info(per_test(phi(sizes)), per_test(sizes)),
+        np.full(shape, np.inf),
+    )
+
+
+def one_value_tests(frontier: Frontier, values: Floats, min_cases: float, by_ratio: bool) -> Tests:
+    """For nominal attributes: the best test of one value against all the others."""
+    test, value, counts, known = _branch_counts(frontier, values)
+    result = np.full((3, len(known)), NO_TEST)
+    if len(test):
+        weight, rest = frontier.weight[test % len(frontier.weight)], known[test] - counts
+        gain = (information(known[test]) - information(counts) - information(rest)) / weight
+        inside, outside = counts.sum(axis=1), rest.sum(axis=1)
+        sides = np.stack([inside, outside, weight - inside - outside], axis=1)
+        split_info = np.maximum(information(sides) / weight, EPSILON)
+        gain = np.where(np.minimum(inside, outside) > min_cases - EPSILON, gain.clip(0), NO_TEST)
+        scores = gain / split_info if by_ratio else gain
+        [best] = Segments(test).first_best(scores[None], EPSILON)
+        result[:, test[best]] = gain[best], split_info[best], value[best]
+    return Tests(*result.reshape(3, len(values), -1))
+
+
+def interval_cuts(frontier: Frontier, node: int, column: int, discretizer: str) -> Floats:
+    """Where the discretizer cuts a numeric attribute, given only the cases at one node."""
+    cases = slice(frontier.by_node.starts[node], frontier.by_node.ends[node])
+    values = frontier.data.by_column[column, frontier.rows[cases]]
+    return between(
+        *gaps_to_cut(values, frontier.classes[cases], frontier.weights[cases], discretizer), 0.5
+    )
+
+
+def interval_tests(
+    frontier: Frontier, columns: Ints, min_cases: float, penalty: bool, discretizer: str
+) -> Tests:
+    """For numeric attributes: a branch for each interval that the discretizer makes.
+
+    With `penalty`, placing k cuts in C gaps costs log2(C choose k) / W. That is the threshold
+    penalty when k = 1, and it offsets the gain that more intervals win by chance.
+    """
+    values = frontier.look_up(frontier.data.by_column, columns)
+    branch, cost = np.full(values.shape, np.nan), np.zeros(columns.shape)
+    for tried, node in np.argwhere(~frontier.data.nominal[columns]):
+        cuts = interval_cuts(frontier, node, columns[tried, node], discretizer)
+        if len(cuts):
+            cases = np.arange(frontier.by_node.starts[node], frontier.by_node.ends[node])
+            cases = cases[~np.isnan(values[tried, cases])]
+            branch[tried, cases] = np.searchsorted(cuts, values[tried, cases])
+            cost[tried, node] = log2(comb(len(np.unique(values[tried, cases])) - 1, len(cuts)))
+    tests = many_way_tests(frontier, branch, min_cases)
+    gain = tests.gain - penalty * cost / frontier.weight
+    return tests._replace(gain=np.where(gain >= EPSILON, gain, NO_TEST))

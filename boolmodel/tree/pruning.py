@@ -11,9 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from boolmodel.core.arrays import EPSILON, Floats, Ints
-from boolmodel.tree.encoding import Training
-from boolmodel.tree.frontier import Segments
-from boolmodel.tree.structure import Cases, Tree, tally
+from boolmodel.tree.gain import Segments, Training, tally
+from boolmodel.tree.structure import Cases, Tree
 
 
 def collapse(tree: Tree) -> Tree:

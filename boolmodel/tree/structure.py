@@ -1,4 +1,4 @@
-"""A decision tree as flat arrays, and how rows travel down it.
+"""A decision tree as flat arrays: how rows travel down it, and how it is saved.
 
 Rows move one level at a time, all together. Growing, pruning and predicting share that one step,
 so none of them loops over rows or recurses.
@@ -6,14 +6,18 @@ so none of them loops over rows or recurses.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from boolmodel.core.arrays import EPSILON, Array, Bools, Floats, Ints, first_best
-from boolmodel.tree.entropy import information
+from boolmodel.core.reasons import Condition
+from boolmodel.core.records import Numbers, field, read, require, with_nulls
+from boolmodel.table import Attribute
+from boolmodel.tree.gain import information, tally
 
 LEAF = -1
 
@@ -49,12 +53,6 @@ class Cases:
     def __getitem__(self, which: Array) -> Cases:
         which = np.flatnonzero(which) if which.dtype == bool else which
         return Cases(self.rows.take(which), self.nodes.take(which), self.weights.take(which))
-
-
-def tally(groups: Ints, classes: Ints, weights: Floats, shape: tuple[int, ...]) -> Floats:
-    """The weight of each class in each group, as an array of `shape` (groups, classes)."""
-    cells = np.bincount(groups * shape[1] + classes, weights, minlength=shape[0] * shape[1])
-    return cells.astype(float, copy=False).reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -240,3 +238,104 @@ class Tree:
         ends = self.at_leaves(self.descend(cases, values, training=False))
         parts = ends.weights * self.probabilities[ends.nodes].T
         return np.stack([np.bincount(ends.rows, part, len(values)) for part in parts], axis=1)
+
+    def path(self, values: Floats) -> Iterator[int]:
+        """The nodes below the root that one row visits; the heaviest branch for a missing value."""
+        case = Cases.at_root(np.ones(1))
+        while self.branches[case.nodes[0]]:
+            case = self.step(case, values[None], training=False)
+            case = case[np.argmax(case.weights, keepdims=True)]
+            yield int(case.nodes[0])
+
+    def walk(self) -> Iterator[int]:
+        """The nodes in preorder: a node, then its subtrees one after another."""
+        pending = [0]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += reversed(range(self.first[node], self.first[node] + self.branches[node]))
+
+    def condition(self, node: int, attributes: Sequence[Attribute]) -> Condition:
+        """The condition on the branch from its parent to `node`."""
+        parent = self.parent[node]
+        attribute, first = attributes[self.attribute[parent]], self.first[parent]
+        if attribute.values is None:
+            above = -np.inf if node == first else float(self.bound[node - 1])
+            return Condition(attribute.name, above, float(self.bound[node]))
+        if np.isinf(self.bound[first]):
+            return Condition(attribute.name, equals=attribute.values[node - first])
+        value = attribute.values[int(self.bound[first])]
+        if node == first:
+            return Condition(attribute.name, equals=value)
+        return Condition(attribute.name, none_of=(value,))
+
+
+def tree_to_record(tree: Tree) -> dict[str, Any]:
+    """A tree as JSON data, level by level. spec/tree.md describes the format.
+
+    The links follow from each node's number of branches, so a record cannot describe a cycle.
+    """
+    leaves = tree.counts[tree.branches == 0]
+    present = leaves > 0
+    return {
+        "branches": tree.branches.tolist(),
+        "attributes": tree.attribute[tree.branches > 0].tolist(),
+        "bounds": with_nulls(tree.bound[_bounded(tree)]),
+        "leaf_sizes": present.sum(axis=1).tolist(),
+        "leaf_classes": np.nonzero(present)[1].tolist(),
+        "leaf_weights": [int(w) if w.is_integer() else w for w in leaves[present].tolist()],
+    }
+
+
+def tree_from_record(record: Any, nominal: Bools, n_values: Ints, n_classes: int) -> Tree:
+    """The tree that `tree_to_record` described. `nominal` and `n_values` describe the columns."""
+    size = len(field(record, "branches", list))
+    branches = field(record, "branches", Numbers((size,), 0, size, int))
+    first, inner = 1 + np.cumsum(branches) - branches, np.flatnonzero(branches)
+    connected = branches.sum() == size - 1 and (first[inner] > inner).all()
+    require(connected and 1 not in branches, "'branches' do not make a tree")
+
+    n_leaves = size - len(inner)
+    sizes = field(record, "leaf_sizes", Numbers((n_leaves,), 0, n_classes, int))
+    columns, classes, weights = read(
+        record,
+        attributes=Numbers((len(inner),), 0, len(nominal) - 1, int),
+        leaf_classes=Numbers((sizes.sum(),), 0, n_classes - 1, int),
+        leaf_weights=Numbers((sizes.sum(),), 0, 1e100),
+    ).values()
+    attribute = np.full(size, LEAF)
+    attribute[inner] = columns
+    counts = tally(np.flatnonzero(branches == 0).repeat(sizes), classes, weights, (size, n_classes))
+    tree = Tree(attribute, first, branches, np.full(size, np.inf), counts, nominal)
+    _read_bounds(record, tree, n_values)
+
+    tree = tree.compacted()
+    require((tree.weight[tree.parent] > 0).all(), "'leaf_weights' give a test no training weight")
+    return tree
+
+
+def _bounded(tree: Tree) -> Ints:
+    """The nodes whose bound is stored: a nominal test's first child, all but a numeric's last."""
+    nodes = np.arange(1, len(tree))
+    parents = tree.parent[nodes]
+    place = nodes - tree.first[parents]
+    nominal = tree.nominal[tree.attribute[parents]]
+    return nodes[np.where(nominal, place == 0, place < tree.branches[parents] - 1)]
+
+
+def _read_bounds(record: Any, tree: Tree, n_values: Ints) -> None:
+    """Fill in the tree's bounds, and check that each test fits its attribute."""
+    nodes = _bounded(tree)
+    stored = field(record, "bounds", Numbers((len(nodes),), nulls=True))
+    given = ~np.isnan(stored)
+    tree.bound[nodes[given]] = stored[given]
+
+    bound, parents = tree.bound[nodes], tree.parent[nodes]
+    branches, columns = tree.branches[parents], tree.attribute[parents]
+    one_value = (
+        (branches == 2) & (bound >= 0) & (bound < n_values[columns]) & (bound == np.floor(bound))
+    )
+    nominal_fits = np.where(given, one_value, branches == n_values[columns])
+    rising = bound < tree.bound[nodes + 1]
+    fits = np.where(tree.nominal[columns], nominal_fits, rising)
+    require(fits.all(), "a test in 'bounds' does not fit its attribute")

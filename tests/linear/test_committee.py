@@ -2,29 +2,29 @@ import numpy as np
 import pytest
 
 from boolmodel import Committee, Discriminant
-from boolmodel.linear import committee, kernel
-from boolmodel.linear.clouds import Clouds
-from boolmodel.linear.kernel import RIDGE, Bumps
+from boolmodel.linear import committee
+from boolmodel.linear.committee import RIDGE, KernelRidge
+from boolmodel.linear.discriminant import ClassStatistics
 
 
 def test_with_every_row_as_a_centre_it_is_kernel_ridge_regression():
     rng = np.random.default_rng(0)
     z, labels, weights = rng.normal(size=(40, 5)).round(2), np.arange(40) % 3, 1 + rng.random(40)
-    clouds = Clouds(z, labels, weights, 3)
-    bumps, new = Bumps.fit(clouds, 1 + rng.random(5), rng), rng.normal(size=(9, 5))
+    stats = ClassStatistics(z, labels, weights, 3)
+    model, new = KernelRidge.fit(stats, 1 + rng.random(5), rng), rng.normal(size=(9, 5))
 
     def closeness(rows):
-        return np.array([[np.exp(-bumps.scales @ (a - b) ** 2) for b in z] for a in rows])
+        return np.array([[np.exp(-model.scales @ (a - b) ** 2) for b in z] for a in rows])
 
-    targets = np.eye(3)[labels] - clouds.shares
+    targets = np.eye(3)[labels] - stats.shares
     heights = np.linalg.solve(closeness(z) + np.diag(RIDGE / weights), targets)
-    assert bumps.points(new) == pytest.approx(closeness(new) @ heights, abs=0.01)
+    assert model.points(new) == pytest.approx(closeness(new) @ heights, abs=0.01)
 
 
-def test_a_bumps_contributions_by_hand():
+def test_a_kernels_contributions_by_hand():
     # From (0, 0) to (2, 1) the distance goes from 4 to 1: by -4 through x and by +1 through y.
-    bumps = Bumps(np.array([[2.0, 0]]), np.ones(2), np.ones((1, 1)))
-    baseline, parts = bumps.contributions(np.array([2.0, 1]))
+    model = KernelRidge(np.array([[2.0, 0]]), np.ones(2), np.ones((1, 1)))
+    baseline, parts = model.contributions(np.array([2.0, 1]))
     assert baseline == pytest.approx([np.exp(-4)])
     assert parts[:, 0] == pytest.approx((np.exp(-1) - np.exp(-4)) * np.array([4, -1]) / 3)
 
@@ -41,7 +41,7 @@ def test_it_learns_an_interaction_of_a_nominal_and_a_numeric_column_with_gaps():
 
 def test_the_model_does_not_grow_with_a_long_table(monkeypatch):
     for module, name, value in [
-        (kernel, "MAX_CENTRES", 50),
+        (committee, "MAX_CENTRES", 50),
         (committee, "MAX_LEAVES", 20),
         (committee, "TREES", 3),
     ]:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 
 from boolmodel import C45, SumTree
-from boolmodel.linear.clouds import thinned
+from boolmodel.linear.discriminant import subsample
 from boolmodel.table import Table
 from tests.tree.tables import named_rows, problems, random_problem, run_source
 
@@ -26,7 +26,7 @@ RECORD = {
 }
 
 
-def clouds(rows, columns, n_classes, distance, seed=0):
+def gaussians(rows, columns, n_classes, distance, seed=0):
     rng = np.random.default_rng(seed)
     means = distance * rng.normal(size=(n_classes, columns))
     labels = np.arange(rows) % n_classes
@@ -77,7 +77,7 @@ def test_the_python_source_and_the_reasons_give_the_models_answer(problem):
 
 
 def test_an_answer_rests_only_on_the_measurements_in_its_reasons():
-    X, y = clouds(400, 60, 8, 0.6)
+    X, y = gaussians(400, 60, 8, 0.6)
     tree = SumTree().fit(X, y)
     probabilities, others, counts = tree.predict_proba(X[:40]), X[40:80].copy(), []
     for row, values in enumerate(X[:40]):
@@ -120,7 +120,7 @@ def test_counts_are_examples_and_not_weights():
 
 def test_users_names_are_only_strings_and_comments_in_the_source():
     names = ['a"]\nraise SystemExit #', "'''\\", "class"]
-    X, y = clouds(90, 3, 3, 1.5)
+    X, y = gaussians(90, 3, 3, 1.5)
     table = Table.numeric(X, names)
     for learner in SumTree(), C45():
         learner.fit(table, np.array(names)[y])
@@ -129,8 +129,8 @@ def test_users_names_are_only_strings_and_comments_in_the_source():
         assert [classify(row) for row in named_rows(table)] == learner.predict(table).tolist()
 
 
-def test_a_thinned_sample_keeps_the_mix_of_the_classes():
+def test_a_subsample_keeps_the_mix_of_the_classes():
     rare = np.arange(20_000) < 200
-    rows, weights = thinned(np.arange(20_000), 1 + 98.0 * rare, 2000, np.random.default_rng(0))
+    rows, weights = subsample(np.arange(20_000), 1 + 98.0 * rare, 2000, np.random.default_rng(0))
     assert np.count_nonzero(rare[rows]) == 200 and len(rows) < 2000
     assert np.average(rare[rows], weights=weights) == pytest.approx(0.5, abs=3 * 0.25 / 1000**0.5)

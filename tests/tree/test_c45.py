@@ -12,16 +12,11 @@ from hypothesis import strategies as st
 from boolmodel.errors import BoolmodelError
 from boolmodel.reference import c45 as reference
 from boolmodel.table import Table
-from boolmodel.tree.c45 import C45
-from boolmodel.tree.encoding import Training
-from boolmodel.tree.entropy import information
-from boolmodel.tree.frontier import Frontier
+from boolmodel.tree.c45 import C45, TreeLearner
+from boolmodel.tree.gain import Frontier, Training, information
 from boolmodel.tree.growing import Growth, grow
 from boolmodel.tree.pruning import pessimistic_errors, prune_reduced_error
-from boolmodel.tree.records import learner_from_record, learner_to_record
-from boolmodel.tree.rules import decision_path, rules
 from boolmodel.tree.structure import Cases
-from boolmodel.tree.views import tree_dot, tree_svg
 from tests.tree.tables import PLAY, WEATHER, problems, random_problem
 
 SETTINGS = st.fixed_dictionaries(
@@ -251,13 +246,15 @@ def test_nothing_recurses_by_depth(pruning):
     sys.setrecursionlimit(len(inspect.stack()) + 100)
     try:
         learner.fit(X, y)
-        record = json.loads(json.dumps(learner_to_record(learner)))
-        loaded = pickle.loads(pickle.dumps(learner_from_record(record)))
+        record = json.loads(json.dumps(TreeLearner.to_record(learner)))
+        loaded = pickle.loads(pickle.dumps(TreeLearner.from_record(record)))
         assert loaded.depth_ > 200
         assert loaded.score(X, y) == learner.score(X, y) > 0.95
-        assert len(rules(loaded)) == loaded.n_leaves_
-        assert max(len(decision_path(loaded, X, row)) for row in (0, 900, 1799)) > 100
-        assert all(view(loaded).count("\n") > 400 for view in (str, tree_dot, tree_svg))
+        assert loaded.view("rules").count("then ") == loaded.n_leaves_
+        assert (
+            max(len(list(loaded.tree_.path(loaded.encode(X)[row]))) for row in (0, 900, 1799)) > 100
+        )
+        assert all(loaded.view(format).count("\n") > 400 for format in ("text", "dot", "svg"))
     finally:
         sys.setrecursionlimit(limit)
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError
 from boolmodel.table import Table
-from boolmodel.tree.c45 import C45
+from boolmodel.tree.c45 import C45, TreeLearner
 from boolmodel.tree.ensembles import Bagging, Boosting, draw_rows, samme_vote
-from boolmodel.tree.records import learner_to_record
 from tests.tree.tables import problems, random_problem
 
 KINDS = pytest.mark.parametrize("kind", [Bagging, Boosting])
@@ -35,10 +34,12 @@ def test_an_ensemble_beats_one_tree(kind, thresholds):
 @KINDS
 def test_the_seed_fixes_the_result_with_any_executor(kind):
     table, labels = random_problem(0, rows=40)
-    expected = learner_to_record(kind(trees=30).fit(table, labels))
+    expected = TreeLearner.to_record(kind(trees=30).fit(table, labels))
     with ThreadPoolExecutor(2) as threads:
-        assert learner_to_record(kind(trees=30).fit(table, labels, executor=threads)) == expected
-    other = learner_to_record(kind(trees=30, random_state=1).fit(table, labels))
+        assert (
+            TreeLearner.to_record(kind(trees=30).fit(table, labels, executor=threads)) == expected
+        )
+    other = TreeLearner.to_record(kind(trees=30, random_state=1).fit(table, labels))
     assert other["trees"] != expected["trees"]
 
 
@@ -46,7 +47,7 @@ def test_spawned_processes_grow_the_same_trees():
     train = oblique(0, 40)
     with ProcessPoolExecutor(1, get_context("spawn")) as processes:
         remote = Bagging(trees=3).fit(*train, executor=processes)
-    assert learner_to_record(remote) == learner_to_record(Bagging(trees=3).fit(*train))
+    assert TreeLearner.to_record(remote) == TreeLearner.to_record(Bagging(trees=3).fit(*train))
 
 
 @THRESHOLDS

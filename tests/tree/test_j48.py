@@ -44,7 +44,7 @@ def test_the_tree_is_j48s(data, name, pruning):
 def test_glass_differs_only_by_wekas_absolute_gap(data, pruning, monkeypatch):
     """Weka cannot cut between values up to 1e-5 apart. Given that blindness, we agree."""
 
-    monkeypatch.setattr("boolmodel.tree.encoding.are_distinct", lambda low, high: low + 1e-5 < high)
+    monkeypatch.setattr("boolmodel.tree.gain.are_distinct", lambda low, high: low + 1e-5 < high)
     ours, wekas = ours_and_wekas(data, "glass", pruning)
     assert ours.splitlines() == wekas.splitlines()
 

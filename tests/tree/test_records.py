@@ -7,12 +7,9 @@ from hypothesis import strategies as st
 
 from boolmodel.errors import BoolmodelError
 from boolmodel.table import Table
-from boolmodel.tree import records
-from boolmodel.tree.c45 import C45
+from boolmodel.tree import c45
+from boolmodel.tree.c45 import C45, TreeLearner, contributions
 from boolmodel.tree.ensembles import Bagging, Boosting
-from boolmodel.tree.records import learner_from_record, learner_to_record
-from boolmodel.tree.rules import contributions, decision_path, rules_text
-from boolmodel.tree.views import tree_dot, tree_svg, tree_text
 from tests.tree.damage import damaged
 from tests.tree.tables import PLAY, WEATHER, problems, random_problem
 
@@ -36,28 +33,30 @@ FIRST_FORMAT = """{"kind": "c45", "settings": {"min_cases": 2}, "classes": ["no"
 
 
 def saved(learner):
-    return json.dumps(learner_to_record(learner), allow_nan=False)
+    return json.dumps(TreeLearner.to_record(learner), allow_nan=False)
 
 
 def test_the_first_format_is_still_read():
-    assert saved(learner_from_record(json.loads(FIRST_FORMAT))) == saved(C45().fit(WEATHER, PLAY))
+    assert saved(TreeLearner.from_record(json.loads(FIRST_FORMAT))) == saved(
+        C45().fit(WEATHER, PLAY)
+    )
 
 
 @given(problems(), st.sampled_from(LEARNERS))
 def test_save_and_load_change_nothing(problem, learner):
     table, labels = problem
-    loaded = learner_from_record(json.loads(saved(learner.fit(table, labels))))
+    loaded = TreeLearner.from_record(json.loads(saved(learner.fit(table, labels))))
     assert type(loaded) is type(learner)
     assert loaded.get_params() == learner.get_params()
     assert saved(loaded) == saved(learner)
-    assert tree_text(loaded) == tree_text(learner)
+    assert loaded.view("text") == learner.view("text")
     assert loaded.predict_proba(table).tobytes() == learner.predict_proba(table).tobytes()
 
 
 @pytest.mark.parametrize("labels", [[1, 2], ["1", "2"], [1.0, 2.0], [False, True]])
 def test_labels_keep_their_type_and_a_threshold_its_side(labels):
     X = np.repeat([[0.1 + 0.2], [0.7]], 3, axis=0)
-    loaded = learner_from_record(json.loads(saved(C45().fit(X, np.repeat(labels, 3)))))
+    loaded = TreeLearner.from_record(json.loads(saved(C45().fit(X, np.repeat(labels, 3)))))
     assert repr(loaded.predict([X[0], np.nextafter(X[0], 1)]).tolist()) == repr(labels)
 
 
@@ -78,13 +77,13 @@ def test_labels_keep_their_type_and_a_threshold_its_side(labels):
 )
 def test_damage_is_named(old, new, fault):
     with pytest.raises(BoolmodelError, match=fault):
-        learner_from_record(json.loads(FIRST_FORMAT.replace(old, new)))
+        TreeLearner.from_record(json.loads(FIRST_FORMAT.replace(old, new)))
 
 
 def test_a_model_past_the_limit_is_neither_saved_nor_loaded(monkeypatch):
-    monkeypatch.setattr(records, "MAX_COUNTS", 15)
+    monkeypatch.setattr(c45, "MAX_COUNTS", 15)
     with pytest.raises(BoolmodelError, match="8 nodes times 2 classes"):
-        learner_from_record(json.loads(FIRST_FORMAT))
+        TreeLearner.from_record(json.loads(FIRST_FORMAT))
     with pytest.raises(BoolmodelError, match="8 nodes times 2 classes"):
         saved(C45().fit(WEATHER, PLAY))
 
@@ -98,13 +97,13 @@ def sound_records():
 @given(st.data())
 def test_a_damaged_record_is_refused_or_works(sound_records, data):
     try:
-        learner = learner_from_record(damaged(sound_records, data))
+        learner = TreeLearner.from_record(damaged(sound_records, data))
     except BoolmodelError:
         return
     row = [0 if attribute.values != () else np.nan for attribute in learner.attributes_]
     table = Table(np.array([row, [np.nan] * len(row)]), learner.attributes_)
     assert learner.predict_proba(table).sum(axis=1) == pytest.approx(1)
     assert np.isfinite(learner.feature_importances_).all()
-    assert np.isfinite(contributions(learner, table, 1)[1]).all()
-    assert all(map(str, decision_path(learner, table, 1)))
-    assert all(view(learner) for view in (tree_text, tree_dot, tree_svg, rules_text, saved))
+    assert np.isfinite(contributions(learner, table.values[1])[1]).all()
+    assert all(str(step.terms) for step in learner.reasons(table.values[1], 0))
+    assert saved(learner) and all(map(learner.view, ("text", "dot", "svg", "rules")))

@@ -3,10 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from boolmodel.core.reasons import Condition
 from boolmodel.errors import BoolmodelError
-from boolmodel.tree.c45 import C45
+from boolmodel.tree import views
+from boolmodel.tree.c45 import C45, contributions
 from boolmodel.tree.ensembles import Bagging, Boosting
-from boolmodel.tree.rules import Condition, Rule, contributions, decision_path, rules, rules_text
+from boolmodel.tree.views import Rule
 from tests.tree.tables import PLAY, WEATHER, problems
 
 LEARNERS = st.sampled_from(
@@ -19,16 +21,26 @@ LEARNERS = st.sampled_from(
 )
 
 
+def rules(learner):
+    classes = learner.classes_.tolist()
+    return views.rules(views.tree_diagram(learner.members_[0], learner.attributes_, classes))
+
+
+def path(learner, values):
+    return [step.terms[0].condition for step in learner.reasons(values, 0)]
+
+
 def test_the_textbook_rules():
     tree = C45().fit(WEATHER, PLAY)
     sunny = Condition("outlook", equals="sunny")
     assert rules(tree)[0] == Rule((sunny, Condition("humidity", at_most=75)), "yes", 2, 1)
-    assert rules_text(tree).split("\n\n")[:2] == [
+    assert tree.view("rules").split("\n\n")[:2] == [
         "if   outlook = overcast\nthen yes  (cover 4, accuracy 100.0 %)",
         "if   outlook = sunny\nand  humidity > 75\nthen no  (cover 3, accuracy 100.0 %)",
     ]
     assert (
-        rules_text(C45(max_depth=0).fit(WEATHER, PLAY)) == "always yes  (cover 14, accuracy 64.3 %)"
+        C45(max_depth=0).fit(WEATHER, PLAY).view("rules")
+        == "always yes  (cover 14, accuracy 64.3 %)"
     )
 
 
@@ -53,25 +65,21 @@ def test_rules_and_paths_predict_as_the_tree_does(problem, learner):
         sample = {a.name: a.values[int(x)] if a.values else x for a, x in cells}
         [rule] = [r for r in found if all(c.holds(sample[c.attribute]) for c in r.conditions)]
         assert rule.label == predicted[row]
-        path = decision_path(learner, table, row)
-        assert all(
-            step.condition.holds(step.value) and step.value == sample[step.attribute]
-            for step in path
-        )
-        assert {step.attribute for step in path} == {c.attribute for c in rule.conditions}
+        taken = path(learner, table.values[row])
+        assert all(condition.holds(sample[condition.attribute]) for condition in taken)
+        assert {c.attribute for c in taken} == {c.attribute for c in rule.conditions}
 
 
 def test_the_path_follows_most_of_a_missing_value():
-    path = decision_path(C45().fit(WEATHER, PLAY), [["sunny", 70, None, "no"]])
-    assert [str(step) for step in path] == [
-        "outlook = sunny (it is sunny)",
-        "humidity > 75 (it is missing; 60% of the sample goes this way)",
-    ]
+    # Three of the five sunny days are humid.
+    tree = C45().fit(WEATHER, PLAY)
+    [values] = tree.encode([["sunny", 70, None, "no"]])
+    assert [*map(str, path(tree, values))] == ["outlook = sunny", "humidity > 75"]
 
 
 def test_contributions_by_hand():
     # The share of "yes" goes from 9/14 to 2/5 with outlook, and on to 0 with humidity.
-    prior, parts = contributions(C45().fit(WEATHER, PLAY), WEATHER, row=0)
+    prior, parts = contributions(C45().fit(WEATHER, PLAY), WEATHER.values[0])
     assert prior[1] == pytest.approx(9 / 14)
     assert parts[:, 1] == pytest.approx([2 / 5 - 9 / 14, 0, -2 / 5, 0])
 
@@ -79,13 +87,10 @@ def test_contributions_by_hand():
 @given(problems(), LEARNERS | st.just(Boosting(trees=3)))
 def test_contributions_add_up_to_the_probabilities(problem, learner):
     table, labels = problem
-    prior, parts = contributions(learner.fit(table, labels), table, row=3)
+    prior, parts = contributions(learner.fit(table, labels), table.values[3])
     assert prior + parts.sum(axis=0) == pytest.approx(learner.predict_proba(table)[3])
 
 
-def test_a_row_or_member_that_is_not_there():
-    tree = C45().fit(WEATHER, PLAY)
-    with pytest.raises(BoolmodelError, match="row must be a whole number from 0 to 13"):
-        decision_path(tree, WEATHER, row=14)
+def test_a_member_that_is_not_there():
     with pytest.raises(BoolmodelError, match="member"):
-        rules(tree, member=1)
+        C45().fit(WEATHER, PLAY).view("rules", member=1)

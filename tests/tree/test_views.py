@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from boolmodel.table import Table
 from boolmodel.tree.c45 import C45
-from boolmodel.tree.views import tree_dot, tree_svg, tree_text
 from tests.tree.tables import PLAY, WEATHER, named_rows, problems, random_problem, run_source
 
 ODD = '<b>&"x\\N&lt;'
@@ -27,19 +26,19 @@ def odd_tree():
 
 def test_a_tiny_threshold_is_not_printed_as_zero():
     tree = C45().fit(np.arange(6)[:, None] * 1.25e-9, list("aaabbb"))
-    assert tree_text(tree).startswith("x0 <= 2.5e-09: a (3.0)\nx0 > 2.5e-09: b (3.0)\n")
+    assert tree.view("text").startswith("x0 <= 2.5e-09: a (3.0)\nx0 > 2.5e-09: b (3.0)\n")
 
 
 def test_a_single_leaf():
     tree = C45(max_depth=0).fit(WEATHER, PLAY)
     assert (
-        tree_text(tree) == ": yes (14.0/5.0)\n\nNumber of Leaves  : \t1\n\nSize of the tree : \t1"
+        tree.view("text") == ": yes (14.0/5.0)\n\nNumber of Leaves  : \t1\n\nSize of the tree : \t1"
     )
-    assert texts(tree_svg(tree)) == ["all rows \u2192 yes (14.0/5.0)", "no", "yes"]
+    assert texts(tree.view("svg")) == ["all rows \u2192 yes (14.0/5.0)", "no", "yes"]
 
 
 def test_names_stay_text_in_svg(odd_tree):
-    assert texts(tree_svg(odd_tree))[1:3] == [
+    assert texts(odd_tree.view("svg"))[1:3] == [
         f"{ODD} <= 2 \u2192 {ODD} (3.0)",
         f"{ODD} > 2 \u2192 two lines  (3.0)",
     ]
@@ -48,13 +47,13 @@ def test_names_stay_text_in_svg(odd_tree):
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_names_stay_text_in_graphviz(odd_tree):
     drawn = subprocess.run(
-        ["dot", "-Tsvg"], input=tree_dot(odd_tree).encode(), capture_output=True, check=True
+        ["dot", "-Tsvg"], input=odd_tree.view("dot").encode(), capture_output=True, check=True
     )
     assert {ODD, f"{ODD} (3.0)", "<= 2", "> 2"} <= set(texts(drawn.stdout))
 
 
 def test_dot_has_an_edge_for_each_branch():
-    dot = tree_dot(C45().fit(WEATHER, PLAY))
+    dot = C45().fit(WEATHER, PLAY).view("dot")
     assert dot.count(" -> ") == 7
     assert '0 -> 2 [label="= overcast"];' in dot
 

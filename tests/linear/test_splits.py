@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.linear.regression import (
+from boolmodel.linear.splits import (
     JITTER,
     SIMPLICITY,
     backward_elimination,
