@@ -5,31 +5,23 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.cutouts import Reader
 from boolmodel.classifier.examples import labelled
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.core.arrays import Array, Ints
-from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.dataset import Sample
 from boolmodel.core.parallel import progress
-from boolmodel.errors import BoolmodelError, check_number
-from boolmodel.evaluation.duplicates import equal_rows, same_image
-from boolmodel.evaluation.folds import MAX_REPEATS, make_folds, merge_groups, numbered
-from boolmodel.files.inputs import read_input
+from boolmodel.errors import check_number
+from boolmodel.evaluation.folds import MAX_REPEATS
 from boolmodel.files.output import staged, write_text
 from boolmodel.files.samples import load_samples
-from boolmodel.papers.conditions import plan_conditions
-from boolmodel.papers.experiments import hep2_study, polyp_study
-from boolmodel.papers.study import Findings, Study, run_times, run_trials
+from boolmodel.papers.experiments import Study, hep2_study, polyp_study
+from boolmodel.papers.study import run_study
 from boolmodel.report.studies import sections, study_page, study_summary, study_text
-from boolmodel.texture.random_set import RandomSet
-
-TIMED_IMAGES, TIMED_PIXELS = 344, 2**22
 
 
 def add_commands(commands: Commands) -> None:
@@ -39,21 +31,23 @@ def add_commands(commands: Commands) -> None:
     add("input", type=Path, metavar="INPUT", help="class folders or a manifest")
     add("-o", "--output", type=Path, metavar="DIR", help="for the plots, a page and the numbers")
     add("--repeats", type=int, default=5, metavar="N", help="draws of rows and folds (default 5)")
-    options.add_shared(parser, "--seed", "--jobs", "--json", "--encoding")
-    options.add_image_options(parser)
+    options.add_shared(parser, "--seed", "--jobs", "--json")
+    options.add_reading_options(parser, "--encoding")
 
 
 def study(args: argparse.Namespace) -> None:
     check_number("--repeats", args.repeats, 1, MAX_REPEATS, whole=True)
     check_number("--seed", args.seed, 0, 2**32, whole=True)
-    dataset = read_input(args.input, encoding=args.encoding)
-    if dataset.table is not None:
-        raise BoolmodelError(f"{args.input} is a feature table; a study needs the images")
+    dataset = options.read_images(args, labelled=True)
     with ExitStack() as stack:
         if args.output:
             stage = stack.enter_context(staged(args.output, [args.input, *dataset.files]))
             page, numbers = (stage.path(f"{args.paper}.{kind}") for kind in ("html", "json"))
-        found = _run_study(args, labelled(dataset))
+        dataset, reading = labelled(dataset), {"channel": args.channel, "page": args.page}
+        paper, remarks = _paper(args, dataset.samples)
+        with workers(args.jobs) as executor:
+            found = run_study(paper, dataset, args.repeats, args.seed, executor, **reading)
+        found = replace(found, remarks=[*found.remarks, *remarks])
         summary = json.dumps(study_summary(found))
         if args.output:
             write_text(page, study_page(found))
@@ -66,30 +60,8 @@ def study(args: argparse.Namespace) -> None:
         print(f"wrote {args.output / page.name}, its plots and its numbers", file=sys.stderr)
 
 
-def _run_study(args: argparse.Namespace, dataset: Dataset) -> Findings:
-    paper, remarks = _paper(args, dataset.samples)
-    tables = {}
-    with workers(args.jobs) as executor:
-        for source, descriptor in paper.descriptors.items():
-            classifier = TextureClassifier(descriptor, channel=args.channel, page=args.page)
-            regions = classifier.measure(dataset, fingerprints=True, executor=executor)
-            tables[source] = regions.features
-        if regions.groups is None and regions.folds is not None:
-            remarks.append("The fold column stands in for groups.")
-        # Only equal features make copies here, since random folds are to split a field's cells.
-        equal = equal_rows(np.hstack([table.values for table in tables.values()]))
-        conditions, how = plan_conditions(
-            paper.draws, regions.labels, equal, _groups(regions, equal), args.repeats, args.seed
-        )
-        classes = numbered(regions.labels)
-        outcomes = run_trials(paper.trials, tables, classes, conditions, executor=executor)
-    timed = _timed_images(args, dataset.samples) if paper.timed else []
-    seconds = run_times(paper.descriptors, timed) if timed else {}
-    size = f"{len(classes):,} rows of {classes.max() + 1} classes."
-    return Findings(paper, tables, conditions, outcomes, seconds, [size, *how, *remarks])
-
-
 def _paper(args: argparse.Namespace, samples: Sequence[Sample]) -> tuple[Study, list[str]]:
+    """The study asked for, and a remark if these images make it depart from the paper."""
     if args.paper == "hep2":
         return hep2_study(), []
     loaded = progress(load_samples(samples, args.channel, args.page), "images", len(samples))
@@ -98,27 +70,3 @@ def _paper(args: argparse.Namespace, samples: Sequence[Sample]) -> tuple[Study, 
         return polyp_study(), []
     remark = "The paper slices 8-bit values. These have no known white, so each image is stretched."
     return polyp_study("stretch"), [remark]
-
-
-def _groups(regions: Dataset, equal: Ints) -> Array | None:
-    """Each row's group, or else its fold; None if it has neither. Copies of an image share one."""
-    same = merge_groups(equal, same_image(regions))
-    if regions.groups is not None:
-        return merge_groups(numbered(regions.groups), same)
-    if len(set(regions.folds or ())) > 1:
-        return make_folds(regions.labels, duplicates=same, folds=regions.folds).groups
-    return None
-
-
-def _timed_images(
-    args: argparse.Namespace, samples: Sequence[Sample]
-) -> list[tuple[Array, Array | None]]:
-    """As many random images as the polyps paper has, or fewer if they are large."""
-    order = np.random.default_rng(args.seed).permutation(len(samples))[:TIMED_IMAGES]
-    images, pixels = [], 0
-    reader = Reader(RandomSet(), args.channel, args.page)
-    for _, image, mask in reader.cutouts([samples[k] for k in order], {}):
-        images.append((image, mask))
-        if (pixels := pixels + image.size) > TIMED_PIXELS:
-            break
-    return images

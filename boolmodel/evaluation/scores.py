@@ -1,7 +1,8 @@
 """Scores of a classifier's answers, and their confidence intervals.
 
 In a confusion matrix, C[i, j] rows of class i were predicted as class j. The intervals take units
-(see `boolmodel.evaluation.folds`), not rows, as independent.
+(see `boolmodel.evaluation.folds`), not rows, as independent. All are Wilson intervals. The variance
+of the mean class accuracy has a closed form, and those of the other scores come from the jackknife.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Named configurations: the learners worth comparing, and those of C4.5 and of the two papers."""
+"""The configurations that `--preset` names: textbook C4.5, and those of the two papers."""
 
 from dataclasses import dataclass
 
@@ -7,33 +7,18 @@ from boolmodel.texture.descriptor import Descriptor
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.tree.c45 import C45
-from boolmodel.tree.discretize import DISCRETIZERS
-from boolmodel.tree.ensembles import Boosting, Ensemble
-
-ENSEMBLE_TREES = 500
-
-# These are patterns to clone, never to fit.
-LEARNERS: dict[str, str | C45 | Ensemble] = {
-    "tree": "tree",
-    "c45": C45(),
-    "tuned-c45": "tuned-c45",
-    "id3": C45(criterion="gain", pruning="none", min_cases=1),
-    **{name: C45(discretizer=name) for name in DISCRETIZERS},
-    "linear": "linear",
-    "ensemble": "ensemble",
-    "boosting": Boosting(trees=ENSEMBLE_TREES),
-}
 
 PAPER_TREE = C45(criterion="gain", pruning="reduced-error")
 
 
 @dataclass(frozen=True)
 class Preset:
+    """A descriptor and what is learnt from its features. Clone them before fitting."""
+
     descriptor: Descriptor
     steps: TableClassifier
 
 
-DEFAULT = Preset(MinkowskiCurves(), TableClassifier())
 PRESETS = {
     "c45": Preset(MinkowskiCurves(), TableClassifier(C45(), balance="none", screen=False)),
     "hep2-paper": Preset(

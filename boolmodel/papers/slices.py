@@ -49,7 +49,7 @@ class SliceChoice:
 
 
 def raggedness(table: Table) -> float:
-    """Return how far the objects in a table of `RandomSet` features are from being discs.
+    """How far the objects in a table of `RandomSet` features are from being discs.
 
     An object of area A and contour length u has the shape factor u^2 / (4 pi A), which is about 1
     for a disc. Its mean over an image's objects, weighted by area, is sum(u^2) / (4 pi sum(A)), and

@@ -1,113 +1,66 @@
-"""Run a study: cross-validate every trial under every condition, several times over.
+"""Run a study: call `cross_validate` for every trial under every condition, several times over.
 
-    trial        one way to learn a tree: which features, and which steps before it
-    experiment   some trials whose results are shown together
-    condition    which rows are drawn, and whether the folds are random or keep groups apart
-
-Within a repeat, all trials meet the same rows and folds. The two papers' studies are listed in
-`boolmodel.papers.experiments`.
+A *condition* is one sample size with one kind of fold. A sample has the paper's size or holds all
+rows, and its folds are random or keep each group whole. Within a repeat, all trials get the same
+rows and folds.
 """
 
-import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.cutouts import Reader
+from boolmodel.classifier.selection import preselect
 from boolmodel.classifier.table import TableClassifier
-from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.classifier.validation import cross_validate
+from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import clone
 from boolmodel.core.parallel import parallel_map, progress
+from boolmodel.evaluation.duplicates import equal_rows, same_image
+from boolmodel.evaluation.folds import Folds, make_folds, merge_groups, numbered
 from boolmodel.evaluation.scores import Scores
-from boolmodel.papers.conditions import Condition, Draw
+from boolmodel.papers.experiments import Method, Study
 from boolmodel.papers.presets import PAPER_TREE
 from boolmodel.papers.slices import compare_slices
 from boolmodel.table import Table
-from boolmodel.texture.descriptor import Descriptor
+from boolmodel.texture.random_set import RandomSet
 
-Source: TypeAlias = int | str
-"""The key of a descriptor and its table: S for a random set, or a name such as "COO-1"."""
+FOLDS = 5
+TIMINGS, TIMED_IMAGES, TIMED_PIXELS = 5, 344, 2**22  # The polyps paper has 344 images.
 
-RULES = ("validated", "convex")  # the choices of S that a `SliceChoice` offers
-TIMINGS = 5
+# Each measure's title, and the factor that gives it in those units. The errors are pooled over the
+# folds of a repeat, and the others are means over them.
+MEASURES = {
+    "error": ("error rate, %", 100),
+    "class_error": ("mean class error, %", 100),
+    "offered": ("features kept", 1),
+    "used": ("features used", 1),
+    "depth": ("tests on the longest path", 1),
+    "slices": ("mean S", 1),
+}
 
-
-@dataclass(frozen=True)
-class Trial:
-    """One way to learn the papers' tree: which features it gets, and which steps come before it.
-
-    `preselect` and `balance` are the settings of `TableClassifier`.
-    """
-
-    source: Source  # or one of RULES, which chooses S in each training fold
-    columns: str = ".*"  # a pattern for the names of the features to learn from
-    preselect: float | None = None
-    balance: str = "none"
-
-    def features(self, table: Table) -> Table:
-        """Return the columns of `table` that this trial learns from."""
-        names = enumerate(table.names)
-        return table.columns(c for c, name in names if re.fullmatch(self.columns, name))
+Outcome: TypeAlias = dict[Method, dict[str, float]]
+"""What one repeat found: each method's value of the measures that apply to it."""
 
 
-@dataclass(frozen=True)
-class Point:
-    """Where a trial's result is shown: at position `x` on the curve named `curve`.
-
-    Without an `x`, it is drawn as a horizontal line, or as a bar in a bar chart.
-    """
-
-    curve: str
-    trial: Trial
-    x: float | None = None
+class Condition(NamedTuple):
+    sample: str  # such as "30 + 30"
+    folding: str  # "random" or "grouped"
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """Some trials whose results are shown together, in one table and one plot."""
+class Repeat(NamedTuple):
+    """One random draw of rows, with its folds and the seed for its trees."""
 
-    name: str
-    title: str
-    points: Sequence[Point]
-    measure: str = "error"  # a field of `Outcome`
-    x_title: str = ""  # none for a bar chart
-
-
-@dataclass(frozen=True)
-class Study:
-    """The experiments of one paper, with the descriptors and sample sizes that they need."""
-
-    name: str
-    title: str
-    descriptors: Mapping[Source, Descriptor]
-    draws: Sequence[Draw]
-    experiments: Sequence[Experiment]
-    clustered: Trial | None = None  # whose features are drawn as a dendrogram
-    timed: bool = False  # whether the descriptors' run times are compared
-
-    @property
-    def trials(self) -> list[Trial]:
-        """The distinct trials, so that one that several experiments show is run only once."""
-        return list(dict.fromkeys(p.trial for e in self.experiments for p in e.points))
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """The results of one trial under one condition. Each field has a value for each repeat.
-
-    The errors are counted over all folds together, and the other fields are means over the folds.
-    """
-
-    error: Floats
-    class_error: Floats  # 1 - the mean class accuracy
-    offered: Floats  # the features that reach the tree
-    used: Floats  # those that it tests
-    depth: Floats
-    slices: Floats  # S; NaN for other descriptors
+    rows: Ints
+    folds: Folds  # of those rows
+    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,103 +68,214 @@ class Findings:
     """All that a study found, ready to be reported."""
 
     study: Study
-    tables: Mapping[Source, Table]
-    conditions: Sequence[Condition]
-    outcomes: Mapping[tuple[Trial, Condition], Outcome]
-    seconds: Mapping[Source, float]  # per image; empty unless the study is timed
+    tables: Mapping[str, Table]  # the features of all rows, by descriptor
+    outcomes: Mapping[Condition, Sequence[Outcome]]  # one for each repeat
+    seconds: Mapping[str, float]  # per image, by descriptor; empty unless the study is timed
     remarks: Sequence[str]  # on the rows and the folds
 
-
-@dataclass(frozen=True, eq=False)
-class _Split:
-    train: Ints
-    test: Ints
-    groups: Ints | None  # of the training rows
-    seed: int
+    def values(self, method: Method, measure: str) -> Floats:
+        """(conditions, repeats): the values of one measure."""
+        return np.array([[o[method][measure] for o in own] for own in self.outcomes.values()])
 
 
-def run_trials(
-    trials: Sequence[Trial],
-    tables: Mapping[Source, Table],
-    classes: Ints,
-    conditions: Sequence[Condition],
-    *,
+def run_study(
+    study: Study,
+    dataset: Dataset,
+    repeats: int,
+    seed: int,
     executor: Executor | None = None,
-) -> dict[tuple[Trial, Condition], Outcome]:
-    """Cross-validate each trial under each condition."""
-    plan = [(condition, *split) for condition in conditions for split in _splits(condition)]
-    work = partial(_run_split, trials, tables, classes)
-    results = parallel_map(executor, work, [split for _, _, split in plan])
-    runs: dict[tuple[Trial, Condition], dict[int, list[Any]]] = {}
-    for result, (condition, repeat, _) in zip(
-        progress(results, "folds", len(plan)), plan, strict=True
-    ):
-        for trial, run in zip(trials, result, strict=True):
-            runs.setdefault((trial, condition), {}).setdefault(repeat, []).append(run)
-    return {
-        key: Outcome(*np.transpose([_pooled(folds) for folds in repeats.values()]))
-        for key, repeats in runs.items()
-    }
+    **reading: Any,
+) -> Findings:
+    """Run a study on labelled images. `reading` holds `TextureClassifier`'s channel and page."""
+    tables = {}
+    for name, descriptor in study.descriptors.items():
+        classifier = TextureClassifier(descriptor, **reading)
+        regions = classifier.measure(dataset, fingerprints=True, executor=executor)
+        tables[name] = regions.features
+    # Only equal features make duplicates here, since random folds are to split a field's cells.
+    equal = equal_rows(np.hstack([table.values for table in tables.values()]))
+    groups = _groups(regions, equal)
+    plan, remarks = plan_conditions(study.samples, regions.labels, equal, groups, repeats, seed)
+    if regions.groups is None and regions.folds is not None:
+        remarks.append("The fold column stands in for groups.")
+
+    classes = numbered(regions.labels)
+    tasks = [repeat for own in plan.values() for repeat in own]
+    results = parallel_map(executor, partial(run_repeat, study, tables, classes), tasks)
+    done = list(progress(results, "repeats", len(tasks)))
+    outcomes = {c: done[k * repeats : (k + 1) * repeats] for k, c in enumerate(plan)}
+    seconds = _run_times(study, dataset, seed, reading) if study.timed else {}
+    size = f"{len(classes):,} rows of {classes.max() + 1} classes."
+    return Findings(study, tables, outcomes, seconds, [size, *remarks])
 
 
-def _splits(condition: Condition) -> Iterator[tuple[int, _Split]]:
-    for number, (rows, folds, seed) in enumerate(condition.repeats):
-        for _, train, test in folds.splits():
-            groups = None if folds.groups is None else folds.units[train]
-            yield number, _Split(rows[train], rows[test], groups, seed)
+def run_repeat(study: Study, tables: Mapping[str, Table], classes: Ints, repeat: Repeat) -> Outcome:
+    """Cross-validate every trial of a study on one draw of rows and folds."""
+    rows, folds, seed = repeat
+    tables, truth = {name: table.rows(rows) for name, table in tables.items()}, classes[rows]
+    tree = clone(PAPER_TREE).set_params(random_state=seed)
+    splits = [(train, test) for _, train, test in folds.splits()]
+    counted = [p.method for e in study.experiments if e.measure == "offered" for p in e.points]
 
-
-def _run_split(
-    trials: Sequence[Trial], tables: Mapping[Source, Table], classes: Ints, split: _Split
-) -> list[tuple[Ints, list[float]]]:
-    """Train and test on one split. Return each trial's confusion matrix, and its tree's sizes."""
-    tree = clone(PAPER_TREE).set_params(random_state=split.seed)
-    training = {source: table.rows(split.train) for source, table in tables.items()}
-    labels = classes[split.train]
-    choices, runs = {}, []
-    for trial in trials:
-        source = trial.source
-        if source in RULES:
-            if trial.columns not in choices:
-                rivals = {s: trial.features(t) for s, t in training.items() if isinstance(s, int)}
-                choices[trial.columns] = compare_slices(
-                    rivals, labels, split.groups, tree, split.seed
-                )
-            source = getattr(choices[trial.columns], str(source))
+    found: Outcome = {}
+    predicted = {}
+    for trial in study.trials:
+        table, cut = trial.features(tables), trial.preselect
         model = TableClassifier(
-            tree,
-            balance=trial.balance,
-            screen=False,
-            preselect=trial.preselect,
-            random_state=split.seed,
-        ).fit(trial.features(training[source]), labels)
-        predicted = model.predict(tables[source].rows(split.test))
-        scores = Scores.count(classes[split.test], predicted, classes.max() + 1)
-        fitted, slices = model.learner_, source if isinstance(source, int) else np.nan
-        sizes = [fitted.n_features_in_, len(fitted.attributes_used_), fitted.size_["depth"], slices]
-        runs.append((scores.confusion, sizes))
-    return runs
+            tree, balance=trial.balance, screen=False, preselect=cut, random_state=seed
+        )
+        result = cross_validate(model, table, truth, folds=folds.numbers[0])
+        predicted[trial] = result.predicted[0]
+        found[trial] = _errors(result.scores) | {
+            "used": float(np.mean([len(run.features) for run in result.runs])),
+            "depth": float(np.mean([run.size["depth"] for run in result.runs])),
+        }
+        if trial in counted:
+            kept = [
+                table.names if cut is None else preselect(table.rows(train), truth[train], cut)
+                for train, _ in splits
+            ]
+            found[trial]["offered"] = float(np.mean([len(columns) for columns in kept]))
+    found["majority"] = _errors(result.scores.majority)
+
+    choices = []
+    for train, _ in splits:
+        training = {s: trial.features(tables).rows(train) for s, trial in study.candidates.items()}
+        groups = None if folds.groups is None else folds.groups[train]
+        choices.append(compare_slices(training, truth[train], groups, tree, seed))
+    rules: dict[Method, list[int]] = {
+        "validated": [choice.validated for choice in choices],
+        "convex": [choice.convex for choice in choices],
+    }
+    for rule, slices in rules.items():
+        # The tree for the chosen S has already been learnt from the same training fold.
+        answers = np.empty_like(truth)
+        for s, (_, test) in zip(slices, splits, strict=True):
+            answers[test] = predicted[study.candidates[s]][test]
+        scores = Scores.count(truth, answers, len(result.classes))
+        found[rule] = _errors(scores) | {"slices": float(np.mean(slices))}
+    return found
 
 
-def _pooled(folds: list[tuple[Ints, list[float]]]) -> list[float]:
-    """Combine the folds of one repeat into a value for each field of `Outcome`."""
-    confusions, sizes = zip(*folds, strict=True)
-    scores = Scores(np.sum(confusions, axis=0))
-    return [scores.error_rate, 1 - scores.mean_class_accuracy, *np.mean(sizes, axis=0)]
+def _errors(scores: Scores) -> dict[str, float]:
+    return {"error": scores.error_rate, "class_error": 1 - scores.mean_class_accuracy}
 
 
-def run_times(
-    descriptors: Mapping[Source, Descriptor], regions: Sequence[tuple[Array, Array | None]]
-) -> dict[Source, float]:
-    """Return each descriptor's time in seconds per image, for images that are already in memory.
+def plan_conditions(
+    samples: Sequence[tuple[int, int]],
+    labels: Sequence[str],
+    duplicates: Ints,
+    groups: Ints | None,
+    repeats: int,
+    seed: int,
+) -> tuple[dict[Condition, list[Repeat]], list[str]]:
+    """Draw the rows and folds of each condition, and say in remarks how they were made.
+
+    Each repeat draws its rows anew. Random and grouped folds use those same rows and are equally
+    many, so that only the grouping differs. Duplicates always share a fold.
+    """
+    classes, rng = numbered(labels), np.random.default_rng(seed)
+    seeds = rng.integers(2**32, size=repeats).tolist()
+    sizes, remarks = _class_sizes(samples, np.bincount(classes))
+    drawn = {name: [_draw(classes, own, rng) for _ in seeds] for name, own in sizes.items()}
+
+    count = min(FOLDS, len(np.unique(duplicates)))
+    foldings: dict[str, Ints | None] = {"random": None}
+    if groups is None:
+        remarks.append("Grouped folds cannot be made: no group or fold column parts the rows.")
+    else:
+        units = merge_groups(duplicates, groups)
+        fewest = min(len(np.unique(units[rows])) for draws in drawn.values() for rows in draws)
+        if fewest < 2:
+            remarks.append("Grouped folds cannot be made: a sample has all its rows in one group.")
+        else:
+            count, foldings["grouped"] = min(count, fewest), units
+            kept = f"each of {units.max() + 1:,} groups whole"
+            remarks.append(f"Grouped folds keep {kept}; groups that share an image count as one.")
+    if len(foldings) == 1:
+        remarks.append("Random folds flatter, if several images are of one patient or slide.")
+
+    def repeat(rows: Ints, units: Ints | None, seed: int) -> Repeat:
+        folds = make_folds(
+            [labels[row] for row in rows],
+            groups=None if units is None else units[rows],
+            duplicates=duplicates[rows],
+            folds=max(count, 2),
+            seed=seed,
+        )
+        return Repeat(rows, folds, seed)
+
+    plan = {
+        Condition(name, folding): [repeat(r, units, s) for r, s in zip(draws, seeds, strict=True)]
+        for name, draws in drawn.items()
+        for folding, units in foldings.items()
+    }
+    spread = f"mean (standard deviation) over {repeats} repeats" if repeats > 1 else "no repeats"
+    return plan, [f"{count} stratified folds; {spread} (seed {seed}).", *remarks]
+
+
+def _groups(regions: Dataset, equal: Ints) -> Ints | None:
+    """Each row's group, or else its fold; None if it has neither. Duplicates share one."""
+    same = merge_groups(equal, same_image(regions))
+    if regions.groups is not None:
+        return merge_groups(numbered(regions.groups), same)
+    if len(set(regions.folds or ())) > 1:
+        return make_folds(regions.labels, duplicates=same, folds=regions.folds).groups
+    return None
+
+
+def _class_sizes(
+    samples: Sequence[tuple[int, int]], available: Ints
+) -> tuple[dict[str, Ints], list[str]]:
+    """The rows to draw of each class, by the sample's name, and remarks on any cut or dropped.
+
+    If one class has too few rows, all classes shrink in proportion.
+    """
+    found, remarks = {}, []
+    for largest, others in samples:
+        wanted = np.full(len(available), others)
+        wanted[available.argmax()] = largest
+        sizes = np.rint(wanted * min(1, (available / wanted).min())).astype(int)
+        asked, name = _name(wanted), _name(sizes)
+        if sizes.min() < FOLDS or sizes.sum() == available.sum():
+            remarks.append(f"The set is too small to draw the paper's sample of {asked} from.")
+            continue
+        found[name] = sizes
+        if name != asked:
+            remarks.append(f"The set is too small for the paper's {asked}, so {name} are drawn.")
+    return found | {f"all {available.sum():,}": available}, remarks
+
+
+def _name(sizes: Ints) -> str:
+    largest, others, classes = sizes.max(), sizes.min(), len(sizes)
+    if classes == 2:
+        return f"{largest} + {others}"
+    return f"{classes} x {others}" if largest == others else f"{largest} + {classes - 1} x {others}"
+
+
+def _draw(classes: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
+    parts = [rng.permutation(np.flatnonzero(classes == k))[:size] for k, size in enumerate(sizes)]
+    return np.sort(np.concatenate(parts))
+
+
+def _run_times(
+    study: Study, dataset: Dataset, seed: int, reading: Mapping[str, Any]
+) -> dict[str, float]:
+    """Each descriptor's time in seconds per image, on random images that are already in memory.
 
     The descriptors take turns, so that a busy machine slows all alike, and the best turn counts.
     """
-    images, masks = zip(*regions, strict=True)
-    seconds = dict.fromkeys(descriptors, np.inf)
+    order = np.random.default_rng(seed).permutation(len(dataset))[:TIMED_IMAGES]
+    images, masks, pixels = [], [], 0
+    for _, image, mask in Reader(RandomSet(), **reading).cutouts(dataset.rows(order).samples, {}):
+        images.append(image)
+        masks.append(mask)
+        if (pixels := pixels + image.size) > TIMED_PIXELS:
+            break
+    seconds = dict.fromkeys(study.descriptors, np.inf)
     for _ in range(TIMINGS):
-        for source, descriptor in descriptors.items():
+        for name, descriptor in study.descriptors.items():
             start = time.perf_counter()
             descriptor.transform(images, masks)
-            seconds[source] = min(seconds[source], (time.perf_counter() - start) / len(images))
+            seconds[name] = min(seconds[name], (time.perf_counter() - start) / len(images))
     return seconds

@@ -112,7 +112,7 @@ def test_a_file_of_the_users_is_not_replaced(run, tmp_path):
 def test_a_feature_table_one_class_and_no_repeats_are_refused(run, tmp_path):
     (tmp_path / "table.csv").write_text("x,label\n1,a\n2,b\n")
     for words, message in [
-        ([tmp_path / "table.csv"], "a study needs the images"),
+        ([tmp_path / "table.csv"], "is a feature table; give images"),
         ([manifest(tmp_path, classes=1)], "only one class"),
         ([tmp_path / "set.csv", "--repeats", 0], "--repeats must be"),
     ]:
