@@ -10,7 +10,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array
 
-CACHE_PIXELS = 2**18  # in a strip of a grey image
+CACHE_PIXELS = 2**18  # in a block of a grey image
 SLAB_PIXELS = 2**19  # in a slab of a binary array, whose temporaries are smaller
 FEWEST_ROWS = 64  # A thinner strip would consist mostly of its overlap with the next.
 

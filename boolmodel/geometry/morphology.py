@@ -5,17 +5,17 @@ and they apply to binary and grey images alike. Only its part inside the image c
 neither erodes nor dilates an object.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
-from boolmodel.geometry.blocks import slabs
+from boolmodel.geometry.blocks import CACHE_PIXELS, slabs
 from boolmodel.geometry.components import compress_paths, connected_runs
 
 Reach = int | tuple[int, int]  # one number for a square; (vertical, horizontal) for a rectangle
 
-_PIXELS_AT_ONCE = 1 << 16  # Rows are independent; this many pixels stay in the processor's cache.
 
 _FORWARD = ((0, 1), (1, -1), (1, 0), (1, 1))  # with their opposites, the eight neighbours
 
@@ -41,8 +41,9 @@ def opening(image: Array, reach: Reach) -> Array:
 
 def open_with_disc(binary: Bools, radius: float) -> Bools:
     """The opening with a disc instead of a square: the union of the discs that fit inside."""
-    centres = distance_transform(binary) > radius
-    return distance_transform(~centres) <= radius
+    reach = math.ceil(radius)
+    centres = near_squared_distance(binary, reach) > radius**2
+    return near_squared_distance(~centres, reach) <= radius**2
 
 
 def _sweep(pick: Callable[[Array, Array], Array], image: Array, reach: Reach) -> Array:
@@ -83,13 +84,8 @@ def fill_holes(binary: Bools, largest: float = np.inf) -> Bools:
 def distance_transform(binary: Bools) -> Floats:
     """The exact Euclidean distance from each pixel to the nearest False pixel, between centres.
 
-    A squared distance is the sum of a vertical and a horizontal part, so it is found in two passes:
-
-        g[i, k]     the distance from (i, k) to the nearest False pixel of column k
-        d[i, j]^2 = min over k of g[i, k]^2 + (j - k)^2
-
     The frame is not background: pad with False where it should be. An image without any False
-    pixel gives infinity.
+    pixel gives infinity. The time per pixel grows with the greatest distance.
 
     >>> (distance_transform(np.array([[0, 1, 1], [1, 1, 1]], bool)) ** 2).round().tolist()
     [[0.0, 1.0, 4.0], [1.0, 2.0, 5.0]]
@@ -97,54 +93,18 @@ def distance_transform(binary: Bools) -> Floats:
     binary = np.asarray(binary, bool)
     if binary.all():
         return np.full(binary.shape, np.inf)
-    vertical = np.minimum(_distance_upwards(binary), _distance_upwards(binary[::-1])[::-1])
-    distance = np.empty(binary.shape)
-    for rows in slabs(binary.shape, _PIXELS_AT_ONCE):
-        distance[rows] = np.sqrt(_minimise_along_rows(vertical[rows].astype(np.int64) ** 2))
-    return distance
-
-
-def _distance_upwards(binary: Bools) -> Ints:
-    """Steps up to a False pixel; where there is none, more than any distance in the image."""
-    row = np.arange(len(binary), dtype=np.int32)[:, None]
-    last_false = np.maximum.accumulate(np.where(binary, np.int32(-sum(binary.shape)), row), axis=0)
-    return np.subtract(row, last_false, out=last_false)
-
-
-def _minimise_along_rows(squares: Ints) -> Ints:
-    """min over k of squares[i, k] + (j - k)^2, for every i and j.
-
-    The best k never moves left as j moves right. So we solve the middle column first, then the
-    columns halfway between solved ones, each searching only between its two neighbours' answers.
-    A round looks at every k about once, and there are log2(width) rounds.
-    """
-    height, width = squares.shape
-    span = 1 << width.bit_length()  # the spacing of the solved columns; two beyond the frame start
-    best = np.full((height, span + 1), width - 1)  # best[:, j + 1] is the answer for column j
-    best[:, 0] = 0
-    while span > 1:
-        span //= 2
-        j = np.arange(span - 1, width, 2 * span)
-        low, high = best[:, j + 1 - span], best[:, j + 1 + span]
-        # All the searches low..high of this round, laid end to end.
-        lengths = (high - low + 1).ravel()
-        starts = np.cumsum(lengths) - lengths
-        k = np.arange(lengths.sum()) + np.repeat(low.ravel() - starts, lengths)
-        row = np.repeat(np.arange(height), lengths.reshape(low.shape).sum(axis=1))
-        cost = squares.ravel()[row * width + k] + (np.repeat(np.tile(j, height), lengths) - k) ** 2
-        # The least of cost * width + k has the least cost, and leaves its k as the remainder.
-        least = np.minimum.reduceat(cost * width + k, starts)
-        best[:, j + 1] = least.reshape(low.shape) % width
-    k = best[:, 1 : width + 1]
-    result: Ints = np.take_along_axis(squares, k, axis=1) + (np.arange(width) - k) ** 2
-    return result
+    reach = 32
+    while (squares := near_squared_distance(binary, reach)).max() > reach**2:
+        reach *= 2
+    return np.asarray(np.sqrt(squares, dtype=float))
 
 
 def near_squared_distance(binary: Bools, reach: int) -> Ints:
     """The squared distance transform of an image or volume, truncated at reach^2 + 1.
 
-    Only `reach` neighbours on either side are tried along each axis, in small integer types. For a
-    short reach this is much faster than `distance_transform`.
+    A squared distance is a sum over the axes, so it is minimised along one axis after another:
+
+        d[j] = min over k of d[k] + (j - k)^2, for |j - k| <= reach
 
     >>> near_squared_distance(np.array([[0, 1, 1, 1], [1, 1, 1, 1]], bool), reach=2).tolist()
     [[0, 1, 4, 5], [1, 2, 5, 5]]
@@ -153,7 +113,7 @@ def near_squared_distance(binary: Bools, reach: int) -> Ints:
     squares: Ints = np.multiply(binary, far, dtype=np.min_scalar_type(2 * far))
     for axis in range(binary.ndim):
         lines = np.moveaxis(squares, axis, 0)
-        for part in slabs(lines.swapaxes(0, 1).shape, 4 * _PIXELS_AT_ONCE):
+        for part in slabs(lines.swapaxes(0, 1).shape, CACHE_PIXELS):
             given = np.ascontiguousarray(lines[:, part])
             least = given.copy()
             for shift in range(1, min(reach + 1, len(given))):
