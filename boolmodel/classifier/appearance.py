@@ -10,7 +10,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.dataset import Appearance
-from boolmodel.texture.exposure import grey_unit
+from boolmodel.texture.grey_levels import grey_unit
 
 GRID = 128
 """A larger region is judged by a grid of about this many pixels a side."""

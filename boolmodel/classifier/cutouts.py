@@ -21,8 +21,8 @@ from boolmodel.regions.cutting import (
     whole_cells,
 )
 from boolmodel.texture.descriptor import Descriptor
-from boolmodel.texture.exposure import pixel_scale
-from boolmodel.texture.records import settings_text
+from boolmodel.texture.grey_levels import pixel_scale
+from boolmodel.texture.tables import settings_text
 
 SAME_PIXEL_SIZE = 1.03  # Pixel sizes that differ by less than this factor count as equal.
 MAX_ZOOMED_PIXELS = 150_000_000

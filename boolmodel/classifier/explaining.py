@@ -32,8 +32,7 @@ from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, Predictions
 from boolmodel.core.reasons import Step, Term
 from boolmodel.errors import BoolmodelError, check_choice, check_number, raise_all
 from boolmodel.table import Table
-from boolmodel.texture.channels import PerChannel
-from boolmodel.texture.descriptor import Feature
+from boolmodel.texture.descriptor import Feature, PerChannel
 from boolmodel.texture.words import describe_texture
 from boolmodel.tree.c45 import TreeLearner
 

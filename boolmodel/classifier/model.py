@@ -35,10 +35,9 @@ from boolmodel.files.output import PathLike
 from boolmodel.files.samples import Channels
 from boolmodel.table import Table
 from boolmodel.texture.batches import Images
-from boolmodel.texture.channels import PerChannel
-from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.descriptor import Descriptor, Feature, PerChannel
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
-from boolmodel.texture.records import descriptor_from_record, descriptor_to_record
+from boolmodel.texture.tables import descriptor_from_record, descriptor_to_record
 
 
 class TextureClassifier(Classifier):

@@ -9,8 +9,7 @@ from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.dataset import PIXEL_SIZES
 from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.regions.cutting import scaled_regions, widened_boxes
-from boolmodel.texture.channels import PerChannel, prefix
-from boolmodel.texture.descriptor import Descriptor
+from boolmodel.texture.descriptor import Descriptor, PerChannel, prefix
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
 
 INTENSITIES = ("mean", "std", "min", "median", "max", "sum")

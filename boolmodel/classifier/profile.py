@@ -13,7 +13,7 @@ from boolmodel.classifier.spread import Spread
 from boolmodel.core.dataset import PIXEL_SIZES, Appearance
 from boolmodel.core.records import field, numbers, require, texts
 from boolmodel.errors import BoolmodelError, check_number, note
-from boolmodel.texture.exposure import DEEP, MID_DEEP, are_comparable, scales_of_set
+from boolmodel.texture.grey_levels import DEEP, MID_DEEP, are_comparable, scales_of_set
 
 SIZE_PERCENTS = 1, 10, 90, 99
 NO_MASK = "it has no mask, and the model learnt from masked regions; give its mask"

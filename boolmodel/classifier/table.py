@@ -30,7 +30,7 @@ from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree
 from boolmodel.table import Attribute, Table
-from boolmodel.texture.offer import offered
+from boolmodel.texture.tables import offered
 from boolmodel.tree.c45 import C45
 
 BALANCES = ("weights", "sample", "none")

@@ -18,8 +18,8 @@ from boolmodel.core.dataset import Dataset
 from boolmodel.errors import note, raise_all
 from boolmodel.evaluation.folds import deal, numbered
 from boolmodel.evaluation.scores import units_per_class
-from boolmodel.texture.exposure import are_comparable, scales_of_set
-from boolmodel.texture.offer import applicable
+from boolmodel.texture.grey_levels import are_comparable, scales_of_set
+from boolmodel.texture.tables import applicable
 
 WITNESSES = 32
 """So many features judge whether a region is familiar."""

@@ -23,7 +23,7 @@ from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics
 from boolmodel.linear.scores import NormalScores
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import CONFOUNDERS
-from boolmodel.texture.offer import declaration
+from boolmodel.texture.tables import declaration
 from boolmodel.tree.c45 import C45
 
 INNER_FOLDS = 3

@@ -26,7 +26,7 @@ from boolmodel.regions.windows import MAX_SIZE
 from boolmodel.report.maps import ClassMap, class_map, heat_picture
 from boolmodel.report.pictures import png_bytes, to_rgb8
 from boolmodel.report.tables import decimal
-from boolmodel.texture.channels import visible
+from boolmodel.texture.batches import visible
 
 
 def add_commands(commands: Commands) -> None:

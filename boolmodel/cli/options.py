@@ -20,8 +20,8 @@ from boolmodel.files.roles import Roles
 from boolmodel.papers.presets import PRESETS
 from boolmodel.table import Attribute
 from boolmodel.texture.descriptor import Combined, Descriptor
+from boolmodel.texture.grey_levels import NORMALIZATIONS
 from boolmodel.texture.haralick import AGGREGATES, Haralick
-from boolmodel.texture.levels import NORMALIZATIONS
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
 from boolmodel.texture.random_set import FEATURE_SETS, RandomSet
 from boolmodel.tree.c45 import C45

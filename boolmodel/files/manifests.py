@@ -15,7 +15,7 @@ from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.sheets import HEAD_ROWS, Sheet, scan
 from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain
 from boolmodel.table import Attribute
-from boolmodel.texture.offer import declaration
+from boolmodel.texture.tables import declarations
 
 COLUMNS = (
     "image",
@@ -41,8 +41,8 @@ def is_manifest(sheet: Sheet, like: Sequence[Attribute] | None) -> bool:
         return True
     if like is not None:
         names = set(map(plain, sheet.names))
-        ours = sum(declaration(Attribute(name)) is not None for name in sheet.names)
-        return ours < 20 and 2 * sum(plain(a.name) in names for a in like) <= len(like)
+        has_most = 2 * sum(plain(a.name) in names for a in like) > len(like)
+        return not (has_most or declarations(sheet.names))
     head = [cells for _, cells in islice(sheet.rows([]), HEAD_ROWS)]
     extra = [c for c, name in enumerate(sheet.names) if not (name in COLUMNS or is_called_id(name))]
     numbers = {sheet.names[c]: [row[c] for row in head if looks_numeric(row[c])] for c in extra}

@@ -18,9 +18,8 @@ from boolmodel.errors import BoolmodelError, note
 from boolmodel.regions.cutting import SAME_SIZE, scaled
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import cut_windows, window_positions
-from boolmodel.texture.batches import as_region
-from boolmodel.texture.channels import visible
-from boolmodel.texture.exposure import pixel_scale
+from boolmodel.texture.batches import as_region, visible
+from boolmodel.texture.grey_levels import pixel_scale
 
 PORTION_WINDOWS = 1024
 PORTION_PIXELS = 2**21

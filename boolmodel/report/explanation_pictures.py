@@ -12,8 +12,7 @@ from boolmodel.classifier.wording import rounded
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.report.charts import axis_scale, svg_picture, svg_text, ticks
 from boolmodel.report.pictures import Captioned, feature_tile, region_tile, slice_tiles
-from boolmodel.texture.channels import PerChannel, prefix
-from boolmodel.texture.descriptor import Combined, Descriptor
+from boolmodel.texture.descriptor import Combined, Descriptor, PerChannel, prefix
 from boolmodel.texture.random_set import RandomSet
 
 LARGE, MEDIUM, SMALL = 190, 150, 110  # the sides of tiles, in pixels

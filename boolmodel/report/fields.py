@@ -13,8 +13,8 @@ from boolmodel.files.samples import load_sample, same_files
 from boolmodel.regions.cells import segment
 from boolmodel.regions.cutting import bounding_boxes
 from boolmodel.report.pictures import display_range, stretch
-from boolmodel.texture.channels import visible
-from boolmodel.texture.exposure import grey_unit
+from boolmodel.texture.batches import visible
+from boolmodel.texture.grey_levels import grey_unit
 
 # Paul Tol's "light" scheme, made for filled cells with black labels and for colour-blind readers.
 CLASS_COLOURS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#bbcc33", "#99ddff")

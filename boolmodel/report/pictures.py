@@ -19,8 +19,7 @@ from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.morphology import dilate, erode
 from boolmodel.regions.cells import Segmentation
 from boolmodel.regions.cutting import bounding_boxes
-from boolmodel.texture.batches import Region, as_region
-from boolmodel.texture.channels import visible
+from boolmodel.texture.batches import Region, as_region, visible
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.texture.zones import REACH
 

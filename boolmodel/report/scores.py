@@ -14,8 +14,7 @@ from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.evaluation.results import Estimate, Evaluation
 from boolmodel.report.tables import Grid, Part, aligned, as_text, decimal, percent
-from boolmodel.texture.offer import declaration
-from boolmodel.texture.records import descriptor_to_record
+from boolmodel.texture.tables import declaration, descriptor_to_record
 
 BASELINES = {
     "majority": "always the majority",

@@ -115,20 +115,21 @@ def as_list(images: Images, masks: Images | None) -> tuple[list[Any], list[Any]]
 
 def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region]:
     """Check all images, and name every bad one in a single error."""
+    images, masks = as_list(images, masks)
     regions, problems = [], []
-    for index, (image, mask) in enumerate(zip(*as_list(images, masks), strict=True)):
+    for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
         try:
             regions.append(as_region(image, mask, margin))
         except BoolmodelError as error:
-            problems.append(f"image {index}: {error}")
+            problems.append(f"image {index}: {error}" if len(images) > 1 else str(error))
     raise_all(problems)
     return regions
 
 
-def plan_batches(regions: list[Region], least_cost: int) -> Iterator[list[int]]:
+def plan_batches(regions: list[Region], histogram_size: int) -> Iterator[list[int]]:
     """Share out the indices of the regions: like sizes together, about `CACHE_PIXELS` in a batch.
 
-    A region counts as at least `least_cost` pixels, for the histograms that it will need.
+    A region counts as at least `histogram_size` pixels, for the histograms that it will need.
     """
     # Heights within about 6 % count as alike, so that the widths can be sorted too.
     keys = [(p.dtype.char, p.ndim, int(16 * math.log(len(p))), p.shape[1]) for p, *_ in regions]
@@ -138,7 +139,7 @@ def plan_batches(regions: list[Region], least_cost: int) -> Iterator[list[int]]:
         tallest = widest = 0
         for index in indices:
             height, width = regions[index].pixels.shape[:2]
-            cost = max((max(tallest, height) + 2) * (max(widest, width) + 2), least_cost)
+            cost = max((max(tallest, height) + 2) * (max(widest, width) + 2), histogram_size)
             if members and (len(members) + 1) * cost > CACHE_PIXELS:
                 yield members
                 members, tallest, widest = [], 0, 0
@@ -183,3 +184,10 @@ def keep_freed_memory() -> None:
     until it has once freed a block larger than all that a batch needs. This one is never touched.
     """
     np.empty(30 * 2**20, np.uint8)
+
+
+def visible(image: Array) -> Array:
+    """An image to show: two channels as magenta and green, and of more the first three."""
+    if np.ndim(image) == 2 or image.shape[2] in (1, 3):
+        return image
+    return image[..., :3] if image.shape[2] > 3 else image[..., [0, 1, 0]]

@@ -1,22 +1,25 @@
-"""What all descriptors share: declared features, batching, and scikit-learn's transformer methods.
+"""What all descriptors share: declared features, `transform`, and ways to combine descriptors.
 
 A descriptor first *declares* its features, which costs nothing, and then measures those that it is
 asked for. A feature's name keeps its value for good: a mended feature gets a new name.
 """
 
+import re
+import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Bools, Floats
-from boolmodel.core.estimator import Estimator, Transformer, check_masks_reach_scoring
+from boolmodel.core.estimator import Estimator
 from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, check_choice
 from boolmodel.texture.batches import (
@@ -35,6 +38,8 @@ from boolmodel.texture.batches import (
 NEEDS = ("colour", "mask", "surroundings", "brightness")
 CONFOUNDERS = ("absolute brightness", "the finest detail", "colour")
 
+D = TypeVar("D", bound="Descriptor")
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -52,6 +57,8 @@ class Feature:
         confounder: "absolute brightness", "the finest detail" or "colour", if the feature may tell
             the camera or the slide instead of the class. Screening may leave such a group out.
         superseded: whether it is kept only for the models that use it, and offered to no learner.
+        quantity: what is measured, without its slice or distance. Reasons that are all of one
+            family are grouped by it.
 
     >>> Feature("mean", "mean grey level", needs={"brightness"}).title
     'mean grey level'
@@ -64,6 +71,7 @@ class Feature:
     title: str = ""
     confounder: str = ""
     superseded: bool = False
+    quantity: str = ""
 
     def __post_init__(self) -> None:
         for need in self.needs:
@@ -75,7 +83,16 @@ class Feature:
         object.__setattr__(self, "title", self.title or self.meaning)
 
 
-class Descriptor(Estimator, Transformer, ABC):
+class Part(NamedTuple):
+    """Some columns of a table, and the simple descriptor that measures them."""
+
+    descriptor: "Descriptor"
+    columns: list[int]
+    names: list[str]  # as that descriptor calls them
+    select: Callable[[Any], Any] = lambda image: image  # what it sees of an image
+
+
+class Descriptor(Estimator, ABC):
     """Turns each image into a row of named numbers. It learns nothing, so `fit` is optional.
 
     To write your own, give `describe_features` and `measure_one`. Ours give `measure` instead,
@@ -90,9 +107,22 @@ class Descriptor(Estimator, Transformer, ABC):
     [[100.0], [0.5]]
     """
 
+    fitted_with_masks_ = False
+
     @abstractmethod
     def describe_features(self) -> list[Feature]:
         """Check the settings, and list the features in the order of their columns."""
+
+    def features_by_name(self) -> Mapping[str, Feature]:
+        """Every feature that can be asked for, including those that only older models use.
+
+        The built-in descriptors cache their declarations, so this is cheap to call.
+        """
+        return _by_name(self, self.describe_features())
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The names of the columns of `transform`."""
+        return np.array([feature.name for feature in self.describe_features()], dtype=object)
 
     def measure_one(self, image: Array, mask: Bools) -> ArrayLike:
         """One finite number for each feature.
@@ -106,8 +136,8 @@ class Descriptor(Estimator, Transformer, ABC):
         """How many pixels beyond the mask's bounding box the descriptor looks."""
         return 0
 
-    def least_cost(self) -> int:
-        """The size of the histograms that an image needs, however small it is."""
+    def histogram_size(self) -> int:
+        """The number of histogram bins that an image needs, however small it is."""
         return 0
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
@@ -138,6 +168,10 @@ class Descriptor(Estimator, Transformer, ABC):
         """For each name, the pixels that it is about, as (n, h, w); None if it is about all."""
         return [None] * len(names)
 
+    def parts(self, names: list[str]) -> Iterator[Part]:
+        """Share out the named features. Only a descriptor that holds others overrides this."""
+        yield Part(self, list(range(len(names))), names)
+
     def transform(
         self,
         images: Images,
@@ -150,57 +184,57 @@ class Descriptor(Estimator, Transformer, ABC):
 
         Args:
             images: an (n, h, w) or (n, h, w, 3) array, or a list of images of any sizes.
-            masks: for each image None, or an (h, w) array that is not 0 inside the region.
-            features: the names of the columns to give, in this order; by default all. Only what
-                they need is measured, and their values are those of the full table.
+            masks: for each image None, or an (h, w) array that is not 0 inside the region. A
+                descriptor that was fitted with masks requires them.
+            features: the names of the columns to give, in this order; by default those of
+                `get_feature_names_out`. Only what they need is measured, and a feature's value
+                does not depend on the others.
             executor: a pool of threads or processes that shares the work.
 
         Returns:
             The feature table, (n, features), finite throughout.
         """
-        names = self._checked(features)
-        regions = as_regions(images, masks, self.margin())
-        plan = list(plan_batches(regions, self.least_cost())) if names else []
-        work = ([regions[index] for index in indices] for indices in plan)
-        results = parallel_map(executor, partial(self._measure_regions, names), work)
-        table = np.empty((len(regions), len(names)))
-        for indices, rows in zip(plan, results, strict=True):
-            table[indices] = rows
-        return table
-
-    def _measure_regions(self, names: list[str], regions: list[Region]) -> Floats:
-        keep_freed_memory()
-        return self.measure(stack(regions), names)
+        if masks is None and self.fitted_with_masks_:
+            raise BoolmodelError(
+                f"{self!r} was fitted with masks, but is given none; pass masks here too. In a "
+                "scikit-learn pipeline or search, first call "
+                "sklearn.set_config(enable_metadata_routing=True), or use a TextureClassifier "
+                "with a dataset as X"
+            )
+        names = self._checked(self.get_feature_names_out() if features is None else features)
+        images, masks = as_list(images, masks)
+        table = np.empty((len(images), len(names)))
+        for descriptor, columns, own, select in self.parts(names):
+            regions = as_regions(map(select, images), masks, descriptor.margin())
+            plan = list(plan_batches(regions, descriptor.histogram_size())) if own else []
+            work = ([regions[index] for index in indices] for indices in plan)
+            results = parallel_map(executor, partial(_measure_batch, descriptor, own), work)
+            for indices, rows in zip(plan, results, strict=True):
+                table[np.ix_(indices, columns)] = rows
+        return self._as_output(table) if features is None else table
 
     def measured_sets(
         self, names: Iterable[str], image: Array, mask: Array | None = None
     ) -> dict[str, Bools | None]:
         """For each named feature, the (h, w) set of pixels that it measures, if it has one."""
         names = self._checked(names)
-        region = as_region(image, mask, self.margin())
-        return {
-            name: None if sets is None else unstack(sets, region, np.shape(image))
-            for name, sets in zip(names, self.pictures(stack([region]), names), strict=True)
-        }
+        sets: dict[str, Bools | None] = dict.fromkeys(names)
+        for descriptor, columns, own, select in self.parts(names):
+            region = as_region(select(image), mask, descriptor.margin())
+            for column, found in zip(
+                columns, descriptor.pictures(stack([region]), own), strict=True
+            ):
+                if found is not None:
+                    sets[names[column]] = unstack(found, region, np.shape(image))
+        return sets
 
     def measured_set(self, name: str, image: Array, mask: Array | None = None) -> Bools | None:
         """The slice or threshold set of `image` that feature `name` measures, if it has one."""
         return self.measured_sets([name], image, mask)[name]
 
-    def _by_name(self) -> Mapping[str, object]:
-        """The declared features by name. A descriptor that has many keeps this ready."""
-        features = self.describe_features()
-        by_name = {feature.name: feature for feature in features}
-        if len(by_name) < len(features):
-            twice = Counter(feature.name for feature in features).most_common(1)[0][0]
-            raise BoolmodelError(f"{self!r} declares {twice} twice; give each feature its own name")
-        return by_name
-
-    def _checked(self, names: Iterable[str] | None) -> list[str]:
-        """The names as a list, once each is known to be declared. None stands for all."""
-        declared = self._by_name()
-        if names is None:
-            return list(declared)
+    def _checked(self, names: Iterable[str]) -> list[str]:
+        """The names as a list, once each is known to be declared."""
+        declared = self.features_by_name()
         names = [names] if isinstance(names, str) else list(names)
         if unknown := [name for name in names if name not in declared]:
             raise BoolmodelError(
@@ -208,21 +242,34 @@ class Descriptor(Estimator, Transformer, ABC):
             )
         return names
 
-    def get_feature_names_out(self, input_features: object = None) -> Array:
-        """The names of the columns of `transform`."""
-        return np.array([feature.name for feature in self.describe_features()], dtype=object)
-
-    def fit(self, images: Images, y: object = None) -> "Descriptor":
-        """Nothing is learnt; this is for scikit-learn's pipelines."""
+    def fit(self: D, images: Images, y: object = None, masks: Images | None = None) -> D:
+        """For scikit-learn's pipelines. Nothing is learnt but whether there are masks."""
+        self.fitted_with_masks_ = masks is not None and any(mask is not None for mask in masks)
         return self
 
     def fit_transform(self, images: Images, y: Any = None, masks: Images | None = None) -> Floats:
-        """The same as `transform`. The second place takes masks, or a pipeline's unused labels."""
+        """`fit`, then `transform`. The second place takes masks, or a pipeline's unused labels."""
         if masks is None and y is not None and any(np.ndim(entry) > 1 for entry in y):
             masks = y
-        if masks is not None:
-            check_masks_reach_scoring()
-        return self.transform(images, masks)
+        masks = None if masks is None else list(masks)
+        return self.fit(images, masks=masks).transform(images, masks)
+
+    def set_output(self: D, *, transform: str | None = None) -> D:
+        """Make `transform` give a "pandas" or "polars" frame, unless `features` are picked."""
+        if transform is not None:
+            check_choice("transform", transform, ("default", "pandas", "polars"))
+            self._sklearn_output_config = {"transform": transform}  # `clone` keeps this name.
+        return self
+
+    def _as_output(self, table: Floats) -> Floats:
+        """The table, or the data frame that `set_output` or scikit-learn's settings ask for."""
+        sklearn = sys.modules.get("sklearn")
+        configured = sklearn.get_config()["transform_output"] if sklearn else "default"
+        library = getattr(self, "_sklearn_output_config", {}).get("transform", configured)
+        if library != "default":
+            columns = zip(self.get_feature_names_out(), table.T, strict=True)
+            table = import_module(library).DataFrame(dict(columns))
+        return table
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils  # Only scikit-learn calls this method, so it is installed.
@@ -236,6 +283,21 @@ class Descriptor(Estimator, Transformer, ABC):
         )
 
 
+def _measure_batch(descriptor: Descriptor, names: list[str], regions: list[Region]) -> Floats:
+    keep_freed_memory()
+    return descriptor.measure(stack(regions), names)
+
+
+def _by_name(descriptor: Descriptor, features: list[Feature]) -> dict[str, Feature]:
+    by_name = {feature.name: feature for feature in features}
+    if len(by_name) < len(features):
+        twice = Counter(feature.name for feature in features).most_common(1)[0][0]
+        raise BoolmodelError(
+            f"{descriptor!r} declares {twice} twice; give each feature its own name"
+        )
+    return by_name
+
+
 class Combined(Descriptor):
     """Several descriptors side by side. Each sees the images just as it would alone."""
 
@@ -243,44 +305,91 @@ class Combined(Descriptor):
         self.descriptors = descriptors
 
     def describe_features(self) -> list[Feature]:
-        features = [feature for part in self.descriptors for feature in part.describe_features()]
+        self.features_by_name()  # which checks the parts against each other
+        return [feature for part in self.descriptors for feature in part.describe_features()]
+
+    def features_by_name(self) -> Mapping[str, Feature]:
+        features: dict[str, Feature] = {}
+        for own in (part.features_by_name() for part in self.descriptors):
+            if both := features.keys() & own.keys():
+                raise BoolmodelError(
+                    f"two descriptors give the feature {min(both)}; combine unlike ones"
+                )
+            features.update(own.items())
         if not features:
             raise BoolmodelError("there is no descriptor to combine")
-        name, count = Counter(feature.name for feature in features).most_common(1)[0]
-        if count > 1:
-            raise BoolmodelError(f"two descriptors give the feature {name}; combine unlike ones")
         return features
 
     def margin(self) -> int:
         return max(part.margin() for part in self.descriptors)
 
-    def transform(
-        self,
-        images: Images,
-        masks: Images | None = None,
-        *,
-        features: Iterable[str] | None = None,
-        executor: Executor | None = None,
-    ) -> Floats:
-        names = self._checked(features)
-        images, masks = as_list(images, masks)
-        table = np.empty((len(images), len(names)))
-        for part in self.descriptors:
-            if columns := _columns_of(part, names):
-                own = [names[k] for k in columns]
-                table[:, columns] = part.transform(images, masks, features=own, executor=executor)
-        return table
-
-    def measured_sets(
-        self, names: Iterable[str], image: Array, mask: Array | None = None
-    ) -> dict[str, Bools | None]:
-        names = self._checked(names)
-        sets: dict[str, Bools | None] = dict.fromkeys(names)
-        for part in self.descriptors:
-            sets |= part.measured_sets([names[k] for k in _columns_of(part, names)], image, mask)
-        return sets
+    def parts(self, names: list[str]) -> Iterator[Part]:
+        for descriptor in self.descriptors:
+            own = descriptor.features_by_name()
+            if columns := [k for k, name in enumerate(names) if name in own]:
+                for part in descriptor.parts([names[k] for k in columns]):
+                    yield part._replace(columns=[columns[k] for k in part.columns])
 
 
-def _columns_of(part: Descriptor, names: list[str]) -> list[int]:
-    own = set(part.get_feature_names_out())
-    return [k for k, name in enumerate(names) if name in own]
+def prefix(channel: int | str) -> str:
+    """What stands before the names of a channel's features.
+
+    >>> prefix(0), prefix("green"), prefix("Alexa 488")
+    ('ch0_', 'green_', 'Alexa-488_')
+    """
+    name = re.sub(r"[\W_]+", "-", str(channel))
+    return f"ch{name}_" if name.isdecimal() else f"{name}_"
+
+
+@lru_cache(2**14)
+def in_channel(feature: Feature, channel: str) -> Feature:
+    """A feature as measured in one channel."""
+    return replace(
+        feature,
+        name=prefix(channel) + feature.name,
+        meaning=f"{feature.meaning}, in channel {channel}",
+        title=f"{feature.title} (channel {channel})",
+    )
+
+
+class PerChannel(Descriptor):
+    """A descriptor for (h, w, channels) images. Each channel is measured as a grey image."""
+
+    def __init__(self, descriptor: Descriptor, channels: Sequence[int | str]) -> None:
+        self.descriptor = descriptor
+        self.channels = channels
+
+    def describe_features(self) -> list[Feature]:
+        return self._in_channels(self.descriptor.describe_features())
+
+    def features_by_name(self) -> Mapping[str, Feature]:
+        return _by_name(self, self._in_channels(self.descriptor.features_by_name().values()))
+
+    def _in_channels(self, features: Iterable[Feature]) -> list[Feature]:
+        if not 0 < len(set(map(prefix, self.channels))) == len(self.channels):
+            raise BoolmodelError(f"name each channel once, unlike {list(self.channels)}")
+        grey = [feature for feature in features if "colour" not in feature.needs]
+        return [in_channel(f, channel) for channel in map(str, self.channels) for f in grey]
+
+    def margin(self) -> int:
+        return self.descriptor.margin()
+
+    def parts(self, names: list[str]) -> Iterator[Part]:
+        for index, start in enumerate(map(prefix, self.channels)):
+            if columns := [k for k, name in enumerate(names) if name.startswith(start)]:
+                select = partial(self._plane, index)
+                for part in self.descriptor.parts([names[k].removeprefix(start) for k in columns]):
+                    yield part._replace(columns=[columns[k] for k in part.columns], select=select)
+
+    def plane_of(self, name: str, image: Array) -> Array:
+        """The (h, w) plane of an image that the named feature measures."""
+        plane: Array = next(self.parts(self._checked(name))).select(image)
+        return plane
+
+    def _plane(self, index: int, image: Array) -> Array:
+        if np.shape(image)[2:] != (len(self.channels),):
+            raise BoolmodelError(
+                f"an image of the channels {list(self.channels)} has the shape "
+                f"(h, w, {len(self.channels)}), not {np.shape(image)}"
+            )
+        return np.asanyarray(image)[..., index]

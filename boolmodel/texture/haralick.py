@@ -16,7 +16,7 @@ from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.cooccurrence import Cooccurrence, count_pairs
 from boolmodel.texture.descriptor import Descriptor, Feature
-from boolmodel.texture.levels import check_grey_settings, needs_of, quantize
+from boolmodel.texture.grey_levels import check_grey_settings, needs_of, quantize
 
 MAX_LEVELS = 4096
 MAX_DISTANCE = 10_000
@@ -171,7 +171,7 @@ def _declare(
     distances: tuple[int, ...], aggregate: str, max_correlation: bool, normalize: str
 ) -> tuple[list[Feature], dict[str, tuple[int, int, Formula]]]:
     """The features, and by name the distance, the part of the aggregate and the formula of each."""
-    features, recipes = [], {}
+    features, columns = [], {}
     formulas = [f for f in FORMULAS if max_correlation or f is not maximal_correlation]
     parts = enumerate(AGGREGATES[aggregate].items())
     for distance, (k, (part, how)), formula in product(distances, parts, formulas):
@@ -184,10 +184,11 @@ def _declare(
                 needs=needs_of(normalize),
                 title=f"{title} at {distance} px"
                 + ("" if part in ("mean", "merged") else f", {how}"),
+                quantity=title,
             )
         )
-        recipes[features[-1].name] = distance, k, formula
-    return features, recipes
+        columns[features[-1].name] = distance, k, formula
+    return features, columns
 
 
 class Haralick(Descriptor):
@@ -198,7 +199,7 @@ class Haralick(Descriptor):
 
     Args:
         levels: L, from 1 to 4,096.
-        normalize: "none", "stretch" or "equalize"; see `boolmodel.texture.levels`.
+        normalize: "none", "stretch" or "equalize"; see `boolmodel.texture.grey_levels`.
         aggregate: "mean-range" over the four directions (the papers' COO-1), "merged" into one
             matrix (COO-2), or all four "directions".
         max_correlation: whether to give f14, which is slow and which the papers leave out.
@@ -248,13 +249,13 @@ class Haralick(Descriptor):
         distances = tuple(map(int, self.distances))
         return _declare(distances, self.aggregate, bool(self.max_correlation), self.normalize)
 
-    def least_cost(self) -> int:
+    def histogram_size(self) -> int:
         return 4 * int(self.levels)
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
         quantized = quantize(batch, int(self.levels), self.normalize, self.value_range, self.smooth)
-        recipes = self._declared()[1]
-        wanted = [recipes[name] for name in names]
+        columns = self._declared()[1]
+        wanted = [columns[name] for name in names]
         values: dict[tuple[int, Formula], Floats] = {}
         for distance in {distance for distance, _, _ in wanted}:
             formulas = list({formula for d, _, formula in wanted if d == distance})

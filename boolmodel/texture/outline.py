@@ -6,19 +6,12 @@
 All sums are of whole numbers, so flips and quarter turns change no bit.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, ratio
 from boolmodel.geometry.binary import ahead, count
 from boolmodel.geometry.blocks import strips
-from boolmodel.texture import layers
-from boolmodel.texture.layers import Layer
-from boolmodel.texture.recipes import Recipe, declare
-from boolmodel.texture.workspace import Workspace, remembered
-
-WHOLE = Layer("region", 1, "smooth")
+from boolmodel.texture.scale_space import ScaleSpace, cached
 
 _QUADRANT = [(1, 0), (3, 1), (2, 1), (3, 2), (1, 1), (2, 3), (1, 2), (1, 3)]
 NORMALS = np.array(_QUADRANT + [(-b, a) for a, b in _QUADRANT])
@@ -27,25 +20,25 @@ NORMALS = np.vstack([NORMALS, -NORMALS])
 them that pass through pixel centres also meet in a pixel centre."""
 
 
-def area(work: Workspace) -> Floats:
+def area(space: ScaleSpace) -> Floats:
     """A, the number of pixels in the region."""
-    return layers.pixels(work, WHOLE).astype(float)
+    return space.domain_size(0).astype(float)
 
 
-@remembered
-def perimeter(work: Workspace) -> Floats:
+@cached
+def perimeter(space: ScaleSpace) -> Floats:
     """U: pi / 2 times the crossings of the outline per unit length of line, times the area."""
-    mask, width = layers.packed_domain(work, WHOLE), layers.mask(work, "region").shape[2]
+    mask, width = space.packed_domain(0), space.mask().shape[2]
     steps = 1, width, width + 1, width - 1
     across, down, falling, rising = (count(mask ^ ahead(mask, step)) for step in steps)
     length: Floats = np.pi / 8 * ((across + down) + (falling + rising) / 2**0.5)
     return length
 
 
-@remembered
-def variances(work: Workspace) -> Floats:
+@cached
+def variances(space: ScaleSpace) -> Floats:
     """The variances of the region along its long and its short axis, as (2, n)."""
-    mask = layers.mask(work, "region")
+    mask = space.mask()
     powers = [np.arange(size)[:, None] ** np.arange(3) for size in mask.shape[1:]]
     by_row = np.hstack([mask[:, rows] @ powers[1].astype(float) for rows in strips(mask)])
     # Python's whole numbers cannot overflow, so the mean is removed with no rounding error.
@@ -58,14 +51,14 @@ def variances(work: Workspace) -> Floats:
     )
     total, gap = (yy + xx).astype(float), np.sqrt(((yy - xx) ** 2 + 4 * xy**2).astype(float))
     # A pixel is a unit square, which has a variance of its own.
-    both: Floats = np.array([total + gap, total - gap]) / (2 * area(work) ** 2) + 1 / 12
+    both: Floats = np.array([total + gap, total - gap]) / (2 * area(space) ** 2) + 1 / 12
     return both
 
 
-@remembered
-def hull(work: Workspace) -> Floats:
+@cached
+def hull(space: ScaleSpace) -> Floats:
     """The pixels in the tightest polygon with sides across `NORMALS`, and its perimeter: (2, n)."""
-    mask = layers.mask(work, "region")
+    mask = space.mask()
     first, last = mask.argmax(axis=2), mask.shape[2] - 1 - mask[..., ::-1].argmax(axis=2)
     down, right = NORMALS.T[..., None, None]
     reach = down * np.arange(mask.shape[1]) + right * np.where(right > 0, last, first)
@@ -79,62 +72,39 @@ def hull(work: Workspace) -> Floats:
     return np.array([pixels, length + np.pi])  # The outline runs half a pixel further out.
 
 
-def roundness(work: Workspace) -> Floats:
+def roundness(space: ScaleSpace) -> Floats:
     """4 pi A / U^2."""
-    return ratio(4 * np.pi * area(work), perimeter(work) ** 2)
+    return ratio(4 * np.pi * area(space), perimeter(space) ** 2)
 
 
-def elongation(work: Workspace) -> Floats:
+def elongation(space: ScaleSpace) -> Floats:
     """The ratio of the axes of the ellipse that has the region's variances."""
-    return np.sqrt(ratio(*variances(work)))
+    return np.sqrt(ratio(*variances(space)))
 
 
-def solidity(work: Workspace) -> Floats:
+def solidity(space: ScaleSpace) -> Floats:
     """A over the area of the hull."""
-    return ratio(area(work), hull(work)[0])
+    return ratio(area(space), hull(space)[0])
 
 
-def raggedness(work: Workspace) -> Floats:
+def raggedness(space: ScaleSpace) -> Floats:
     """U over the perimeter of the hull."""
-    return ratio(perimeter(work), hull(work)[1])
+    return ratio(perimeter(space), hull(space)[1])
 
 
-def ellipticity(work: Workspace) -> Floats:
+def ellipticity(space: ScaleSpace) -> Floats:
     """A over the area of the ellipse that has the region's variances."""
-    return ratio(area(work), 4 * np.pi * np.sqrt(variances(work).prod(axis=0)))
+    return ratio(area(space), 4 * np.pi * np.sqrt(variances(space).prod(axis=0)))
 
 
-def waviness(work: Workspace) -> Floats:
+def waviness(space: ScaleSpace) -> Floats:
     """U over 2 pi times the root mean square of that ellipse's half axes: about its perimeter."""
-    return ratio(perimeter(work), 2 * np.pi * np.sqrt(2 * variances(work).sum(axis=0)))
+    return ratio(perimeter(space), 2 * np.pi * np.sqrt(2 * variances(space).sum(axis=0)))
 
 
-def _show(work: Workspace) -> Bools:
-    return work.batch.mask
+SHAPE_MEASURES = area, elongation, roundness, solidity, raggedness, ellipticity, waviness
 
 
-def recipes() -> Iterator[Recipe]:
-    """The features of the region's shape."""
-    for measure, title, meaning in [
-        (area, "size of the region", "area of the region, in pixels"),
-        (elongation, "elongation", "length over width of the ellipse that fits the region"),
-        (roundness, "roundness", "roundness of the region (4 pi area / outline^2; 1 for a disc)"),
-        (solidity, "solidity", "share of its convex hull that the region fills"),
-        (
-            raggedness,
-            "ragged outline",
-            "length of the region's outline over that of its convex hull",
-        ),
-        (
-            ellipticity,
-            "likeness to an ellipse",
-            "area of the region over that of the ellipse that fits it",
-        ),
-        (
-            waviness,
-            "wavy outline",
-            "length of the region's outline over that of the ellipse that fits it",
-        ),
-    ]:
-        feature = declare(f"shape_{measure.__name__}", title, meaning, "shape", needs=["mask"])
-        yield Recipe(feature, WHOLE, measure, (), _show)
+def show_mask(space: ScaleSpace) -> Bools:
+    """The pixels that all of these measure."""
+    return space.batch.mask

@@ -8,7 +8,7 @@ Each slice is read as a Boolean model, and its objects as the grains. A slice wi
 for every feature.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
@@ -22,11 +22,69 @@ from boolmodel.errors import check_choice, check_number
 from boolmodel.geometry.components import measure_objects
 from boolmodel.texture.batches import Batch, as_region, stack, unstack
 from boolmodel.texture.descriptor import Descriptor, Feature
-from boolmodel.texture.levels import check_grey_settings, needs_of, quantize
-from boolmodel.texture.moments import Distribution
+from boolmodel.texture.grey_levels import check_grey_settings, needs_of, quantize
 
 MAX_SLICES = 256
 SIZE_BINS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """The moments of a quantity, such as object area, in many groups at once.
+
+    Values and their groups come in matching portions, and results have one entry per group. m_k is
+    the k-th central moment with divisor n. An empty group gives 0 throughout, and a group with no
+    spread gives 0 for everything that would divide by the spread.
+    """
+
+    values: list[Array]
+    groups: list[Ints]  # flat indices into `shape`
+    shape: tuple[int, int]
+
+    def add_up(self, terms: Iterable[Array | None]) -> Floats:
+        """Each group's sum of `terms`, given in portions like the values; None counts 1 each."""
+        sums = np.zeros(self.shape)
+        for group, term in zip(self.groups, terms, strict=True):
+            sums += np.bincount(group, term, sums.size).reshape(self.shape)
+        return sums
+
+    def central_moment(self, k: int) -> Floats:
+        """m_k, the mean of (x - mean)^k."""
+        portions = zip(self.values, self.groups, strict=True)
+        return ratio(self.add_up((x - self.mean.take(g)) ** k for x, g in portions), self.count)
+
+    @cached_property
+    def count(self) -> Floats:
+        return self.add_up(None for _ in self.groups)
+
+    @cached_property
+    def total(self) -> Floats:
+        return self.add_up(self.values)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return ratio(self.total, self.count)
+
+    @cached_property
+    def std(self) -> Floats:
+        """sqrt(m_2). Equal values with an inexact mean must still have no spread."""
+        std = np.sqrt(self.central_moment(2))
+        return np.where(std > 1e-9 * self.mean, std, 0)
+
+    @property
+    def variation(self) -> Floats:
+        """The coefficient of variation, std / mean."""
+        return ratio(self.std, self.mean)
+
+    @property
+    def skewness(self) -> Floats:
+        """m_3 / std^3."""
+        return ratio(self.central_moment(3), self.std**3)
+
+    @property
+    def kurtosis(self) -> Floats:
+        """The excess m_4 / std^4 - 3, which is 0 for a normal distribution."""
+        return ratio(self.central_moment(4) - 3 * self.std**4, self.std**4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +197,7 @@ def _declare(
     slices: int, feature_set: str, normalize: str
 ) -> tuple[list[Feature], dict[str, tuple[str, int]]]:
     """The features, and by name the statistic and the slice of each."""
-    features, recipes = [], {}
+    features, columns = [], {}
     for t, statistic in product(range(slices), FEATURE_SETS[feature_set]):
         title, meaning, _ = STATISTICS[statistic]
         tone = ("dark", "mid-grey", "bright")[3 * (2 * t + 1) // (2 * slices)]
@@ -150,10 +208,11 @@ def _declare(
                 family="random set",
                 needs=needs_of(normalize),
                 title=f"{title} in {tone} slice {t}",
+                quantity=title,
             )
         )
-        recipes[features[-1].name] = statistic, t
-    return features, recipes
+        columns[features[-1].name] = statistic, t
+    return features, columns
 
 
 class RandomSet(Descriptor):
@@ -161,7 +220,7 @@ class RandomSet(Descriptor):
 
     Args:
         slices: S, from 1 to 256.
-        normalize: "none", "stretch" or "equalize"; see `boolmodel.texture.levels`.
+        normalize: "none", "stretch" or "equalize"; see `boolmodel.texture.grey_levels`.
         features: "standard" (7 a slice), "basic" (5), "extended" (12) or "all" (22).
         connectivity: whether an object hangs together by 8 or by 4 neighbours.
         smooth: the sigma, in pixels, of a Gaussian applied first; 0 for none.
@@ -198,7 +257,7 @@ class RandomSet(Descriptor):
         check_grey_settings(self.normalize, self.value_range, self.smooth)
         return list(_declare(int(self.slices), self.features, self.normalize)[0])
 
-    def least_cost(self) -> int:
+    def histogram_size(self) -> int:
         return int(self.slices)
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
@@ -212,8 +271,8 @@ class RandomSet(Descriptor):
         return [levels == t + 1 for _, t in self._statistics_and_slices(names)]
 
     def _statistics_and_slices(self, names: Sequence[str]) -> list[tuple[str, int]]:
-        recipes = _declare(int(self.slices), self.features, self.normalize)[1]
-        return [recipes[name] for name in names]
+        columns = _declare(int(self.slices), self.features, self.normalize)[1]
+        return [columns[name] for name in names]
 
     def slice_images(self, image: Array, mask: Array | None = None) -> Bools:
         """The S binary images of one image, as (S, h, w). They partition the mask."""

@@ -1,45 +1,38 @@
-"""Zones of a region, from its centre to just outside its mask.
+"""Concentric zones of a region, from its centre to just outside its mask, and the sets in them."""
 
-Depth is counted by peeling the mask a layer at a time. Taking the 4 and the 8 neighbours in turn
-peels in octagons, which is near enough to circles, and works on a whole batch at once.
-"""
-
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Bools
+from boolmodel.core.arrays import Array, Bools, Floats, ratio
+from boolmodel.geometry.binary import Words, count, pack_where
 from boolmodel.geometry.blocks import filter_in_strips
 from boolmodel.geometry.morphology import fill_holes
+from boolmodel.texture.filters import erosion_depth
+from boolmodel.texture.measures import PixelSet, show_sets
+from boolmodel.texture.scale_space import MAX_DEPTH, Layer, ScaleSpace, cached
 
-REACH = 8
-"""How far outside the mask, in pixels, the surroundings go."""
+OUTER_ZONES = ("outside", "fringe")
+ZONES = (*OUTER_ZONES, "edge", "rim", "middle", "centre")
 
-DEEPEST = 32
-"""Peeling stops here, so the zones of a larger region are as wide as those of one this deep."""
-
-PINHOLE = 25
-"""The largest hole, in pixels, that is passed over."""
-
-
-class Zone(NamedTuple):
-    title: str  # fits "bright spots ..."
-    meaning: str  # fits "share of ..."
+REACH = 8  # where the surroundings end, in pixels outside the mask
+FRINGE = 3  # where the fringe ends
+INNER_ENDS = (0.1, 0.25, 0.55)  # where edge, rim and middle end, as shares of the greatest depth
+PINHOLE = 25  # the largest hole, in pixels, that does not move the zones
 
 
-ZONES = {
-    "outside": Zone("further outside", "the ring from 4 px to 8 px outside the region"),
-    "fringe": Zone("just outside", "the ring up to 3 px outside the region"),
-    "edge": Zone("on the edge", "the region's edge (up to 10 % of its depth)"),
-    "rim": Zone("in the rim", "the region's rim (10 to 25 % of its depth)"),
-    "middle": Zone("halfway in", "the region's middle ring (25 to 55 % of its depth)"),
-    "centre": Zone("near the centre", "the region's centre (beyond 55 % of its depth)"),
-}
-_FRINGE = 3
-_INNER_ENDS = (0.1, 0.25, 0.55)  # where edge, rim and middle end, as shares of the greatest depth
+class Surroundings(ScaleSpace):
+    """The scale space of the regions together with their outer zones."""
+
+    def box(self) -> tuple[slice, ...]:
+        return (slice(None),)
+
+    @cached
+    def mask(self) -> Bools:
+        return _zones(ScaleSpace(self.batch, self.cache)) > 0
 
 
-def without_pinholes(mask: Bools) -> Bools:
+def _without_pinholes(mask: Bools) -> Bools:
     """The masks with their small holes filled, since a dead pixel is no edge of the region."""
     return fill_holes(mask.reshape(-1, mask.shape[2]), PINHOLE).reshape(mask.shape)
 
@@ -50,40 +43,54 @@ def zone_numbers(mask: Bools, known: Bools, depth: Array) -> Array:
     `depth` is that of the region without its pinholes, which are themselves in no zone.
     """
     solid = depth > 0
-    distance = filter_in_strips(lambda part: peel(~part, REACH + 1), REACH + 2, solid)
+    distance = filter_in_strips(lambda part: erosion_depth(~part, REACH + 1), REACH + 2, solid)
     deepest = depth.max(axis=(1, 2), keepdims=True)
     zones = np.zeros(mask.shape, np.uint8)
-    for reach in REACH, _FRINGE, 0:
+    for reach in REACH, FRINGE, 0:
         zones += (distance <= reach).view(np.uint8)
-    for end in _INNER_ENDS:
+    for end in INNER_ENDS:
         zones += (depth > (end * deepest).astype(np.uint8)).view(np.uint8)
     zones *= (known & (solid == mask)).view(np.uint8)
     return zones
 
 
-def peel(sets: Bools, most: int) -> Array:
-    """Peel up to `most` layers off framed sets, and return each pixel's depth in layers.
+@cached
+def _zones(regions: ScaleSpace) -> Array:
+    """The zone numbers in the shape of the batch, given the scale space of the regions alone."""
+    batch, mask = regions.batch, regions.mask()
+    solid = filter_in_strips(_without_pinholes, PINHOLE + 1, mask)
+    depth = np.zeros(batch.mask.shape, np.uint8)
+    is_solid = np.array_equal(solid, mask)
+    depth[regions.box()] = regions.depth() if is_solid else erosion_depth(solid, MAX_DEPTH)
+    return zone_numbers(batch.mask, batch.known(), depth)
 
-    That is 1 on the edge and 0 outside. The frame, whether it is in the sets or not, stays as it
-    is.
 
-    >>> peel(np.pad(np.ones((1, 3, 4), bool), ((0, 0), (1, 1), (1, 1))), 9)[0, 2].tolist()
-    [0, 1, 2, 2, 1, 0]
-    """
-    width, frame = sets.shape[2], sets.copy()
-    frame[:, 1:-1, 1:-1] = False
-    depth, left, frame = np.zeros(sets.size, np.uint8), sets.flatten(), frame.ravel()
-    is_framed = frame.any()
-    # These views follow `left` as it shrinks.
-    above, here, below = left[: -2 * width], left[width:-width], left[2 * width :]
-    for layer in range(most):
-        depth += left.view(np.uint8)
-        upright = above & here
-        upright &= below
-        beside = upright if layer % 2 else here
-        np.logical_and(upright[1:-1], beside[:-2] & beside[2:], out=here[1:-1])
-        if is_framed:
-            left |= frame
-        elif layer % 2 and not np.count_nonzero(left):
-            break
-    return depth.reshape(sets.shape)
+@cached
+def _packed_zones(space: ScaleSpace) -> Words:
+    """The zones within the box of a scale space, as (zones, n, words)."""
+    numbers = _zones(ScaleSpace(space.batch, space.cache))[space.box()]
+    return pack_where(np.equal, numbers, np.arange(len(ZONES))[:, None] + 1)
+
+
+@cached
+def _zone_shares(
+    space: ScaleSpace, cut: Callable[..., Words], layer: Layer, levels: tuple[float, ...]
+) -> Floats:
+    """The share of each zone that the set of each level covers, as (zones, levels, n)."""
+    words, zones = cut(space, layer, levels), _packed_zones(space)
+    covered, total = np.array([count(words & zone) for zone in zones]), count(zones)[:, None]
+    return ratio(np.where(np.array(levels)[:, None] < 0, total - covered, covered), total)
+
+
+def zone_share(space: ScaleSpace, pixels: PixelSet, zone: str) -> Floats:
+    """The share of a zone that a set covers, as (n,); 0 for a zone with no pixel."""
+    cut, layer, levels, _ = pixels
+    share: Floats = _zone_shares(space, cut, layer, levels)[ZONES.index(zone), pixels.row]
+    return share
+
+
+def show_in_zone(space: ScaleSpace, pixels: PixelSet, zone: str) -> Bools:
+    """The part of a set that lies in a zone, in the shape of the batch."""
+    in_zone = _zones(ScaleSpace(space.batch, space.cache)) == ZONES.index(zone) + 1
+    shown: Bools = show_sets(space, pixels) & in_zone
+    return shown

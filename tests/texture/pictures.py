@@ -33,5 +33,7 @@ def region_of(image, mask):
 
 
 def named(descriptor, image, mask=None):
-    row = descriptor.transform([image], [mask])[0]
-    return dict(zip(descriptor.get_feature_names_out(), row.tolist(), strict=True))
+    """Every feature by name, superseded ones included."""
+    names = list(descriptor.features_by_name())
+    row = descriptor.transform([image], [mask], features=names)[0]
+    return dict(zip(names, row.tolist(), strict=True))

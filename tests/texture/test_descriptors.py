@@ -18,7 +18,7 @@ from boolmodel import (
     sample_textures,
 )
 from boolmodel.geometry import blocks
-from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.descriptor import Descriptor, Feature, PerChannel
 from tests.texture.pictures import masked_images, turns_and_flips
 
 INSIDE_ONLY = [
@@ -226,6 +226,43 @@ def test_a_wrong_row_is_refused_by_name(row, words, monkeypatch):
     monkeypatch.setattr(Own, "measure_one", lambda *_: row)
     with pytest.raises(BoolmodelError, match=rf"Own\.measure_one.*{words}"):
         Own().transform([IMAGE])
+
+
+def test_a_descriptor_fitted_with_masks_requires_them():
+    images, masks = IMAGES[:2], [None, DISC]
+    for descriptor in Haralick(), Combined([Haralick(), Own()]):
+        fitted = descriptor.fit_transform(images, masks=iter(masks))
+        assert np.array_equal(descriptor.transform(images, masks), fitted)
+        with pytest.raises(BoolmodelError, match="fitted with masks.*enable_metadata_routing"):
+            descriptor.transform(images)
+        assert descriptor.fit(images, masks=[None, None]).transform(images).shape == fitted.shape
+
+
+def test_a_pipeline_never_drops_the_masks():
+    sklearn = pytest.importorskip("sklearn")
+    from sklearn.pipeline import make_pipeline
+
+    masks = [DISC] * len(IMAGES)
+    pipeline = make_pipeline(Haralick(), C45()).fit(IMAGES, LABELS, haralick__masks=masks)
+    with pytest.raises(BoolmodelError, match="fitted with masks"):
+        pipeline.predict(IMAGES)
+    table = Haralick().transform(IMAGES, masks)
+    with sklearn.config_context(enable_metadata_routing=True):
+        found = pipeline.fit(IMAGES, LABELS, masks=masks).predict_proba(IMAGES, masks=masks)
+    assert np.array_equal(found, C45().fit(table, LABELS).predict_proba(table))
+
+
+def test_each_channel_is_measured_as_a_grey_image():
+    planes = [np.where(DISC, IMAGES[0], np.nan), IMAGES[1].astype(float)]
+    both = Combined([Haralick(), MinkowskiCurves()])
+    descriptor, image = PerChannel(both, [0, "GFP"]), np.dstack(planes)
+    own = ["contrast4", "contrast_d1_mean", "detail4_dark_area"]
+    names = [start + name for name in own for start in ("GFP_", "ch0_")]
+    expected = both.transform(planes[::-1], features=own).T.ravel()
+    assert np.array_equal(descriptor.transform([image], features=names)[0], expected)
+    assert np.array_equal(descriptor.plane_of("GFP_contrast4", image), planes[1])
+    shown = descriptor.measured_set("ch0_detail4_dark_area", image)
+    assert np.array_equal(shown, both.measured_set("detail4_dark_area", planes[0]))
 
 
 def test_fit_transform_takes_masks_where_transform_does():

@@ -7,7 +7,7 @@ import pytest
 
 from boolmodel import Haralick, MinkowskiCurves, RandomSet
 from boolmodel.geometry.resampling import blur
-from boolmodel.texture import curves, workspace
+from boolmodel.texture import measures, scale_space
 from tests.texture.pictures import named
 
 DESCRIPTOR = MinkowskiCurves()
@@ -97,11 +97,11 @@ def test_without_a_mask_there_are_no_surroundings():
     assert not DESCRIPTOR.transform([CLOUDS], features=names).any()
 
 
-def test_forgetting_results_changes_nothing(monkeypatch):
+def test_evicting_results_changes_nothing(monkeypatch):
     whole = named(DESCRIPTOR, COLOURS, CELL)
-    for module in workspace, curves:
+    for module in scale_space, measures:
         monkeypatch.setattr(module, "LARGE", 1000)
-    monkeypatch.setattr(workspace, "ROOM", {"f": 30_000, "u": 5000})
+    monkeypatch.setattr(scale_space, "CAPACITY", {"f": 30_000, "u": 5000})
     assert named(DESCRIPTOR, COLOURS, CELL) == whole
 
 

@@ -4,26 +4,26 @@ from hypothesis import given, settings
 
 from boolmodel import MinkowskiCurves, sample_textures
 from boolmodel.geometry.minkowski import minkowski_functionals
-from boolmodel.texture.scales import PASSES, TOP, scale_space
-from boolmodel.texture.zones import ZONES, peel, zone_numbers
+from boolmodel.texture.filters import PASSES, TOP, erosion_depth, next_scale
+from boolmodel.texture.zones import ZONES, zone_numbers
 from tests.texture.pictures import masked_images, turns_and_flips
 
 DESCRIPTOR = MinkowskiCurves()
-NAMES = DESCRIPTOR.get_feature_names_out().tolist()
-FEATURES = DESCRIPTOR.describe_features()
+NAMES = list(DESCRIPTOR.features_by_name())  # the superseded ones too
+FEATURES = DESCRIPTOR.features_by_name().values()
 TEXTURE = sample_textures(1, size=81)[0][0]
 RADIUS = np.hypot(*np.mgrid[-40:41, -40:41])
 CELL = RADIUS < 25
 
 
 def named(image, mask=None):
-    return dict(zip(NAMES, DESCRIPTOR.transform([image], [mask])[0], strict=True))
+    return dict(zip(NAMES, DESCRIPTOR.transform([image], [mask], features=NAMES)[0], strict=True))
 
 
 def smoothings(grid, mask):
     grid, mask = (np.pad(array, 1)[None] for array in (np.float32(grid), mask))
     for width in PASSES:
-        grid = scale_space(grid, mask, width)
+        grid = next_scale(grid, mask, width)
         yield grid[0, 1:-1, 1:-1]
 
 
@@ -41,7 +41,7 @@ def test_smoothing_keeps_a_flat_region_flat():
 
 
 def test_zones_are_rings():
-    zones = zone_numbers(CELL[None], np.ones((1, 81, 81), bool), peel(CELL[None], 32))[0]
+    zones = zone_numbers(CELL[None], np.ones((1, 81, 81), bool), erosion_depth(CELL[None], 32))[0]
     middles = [RADIUS[zones == z].mean() for z in range(1, len(ZONES) + 1)]
     # The means of the rings that end at 33, 28, 25, 22.5, 18.75 and 11.25; octagons are a bit off.
     assert middles == pytest.approx([30.6, 26.5, 23.8, 20.7, 15.3, 7.5], abs=1)
@@ -98,7 +98,7 @@ def test_nothing_beyond_the_surroundings_matters():
 def test_flips_and_depth_change_no_bit():
     for image, mask in (TEXTURE[:70], CELL[:70]), (np.dstack([TEXTURE, TEXTURE.T, CELL]), CELL):
         images = turns_and_flips(image) + turns_and_flips(image.astype(np.uint16) * 257)
-        table = DESCRIPTOR.transform(images, turns_and_flips(mask) * 2)
+        table = DESCRIPTOR.transform(images, turns_and_flips(mask) * 2, features=NAMES)
         relative = [not name.startswith("absolute_") for name in NAMES]
         assert (table[:8] == table[0]).all()
         assert (table[8:, relative] == table[0, relative]).all()

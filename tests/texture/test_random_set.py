@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from boolmodel import BoolmodelError, RandomSet
 from boolmodel.reference.random_set import grey_levels, random_set
-from boolmodel.texture.levels import NORMALIZATIONS
+from boolmodel.texture.grey_levels import NORMALIZATIONS
 from tests.texture.pictures import EXAMPLE, masked_images, named, region_of
 
 RAMP = np.arange(256, dtype=np.uint8).reshape(16, 16)

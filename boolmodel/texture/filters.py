@@ -1,4 +1,4 @@
-"""A scale space whose arithmetic is exact, and its derivatives.
+"""Smoothing, derivatives and distances, in exact integer arithmetic.
 
 A threshold set changes when a rounding error moves one pixel across the threshold, and ordinary
 smoothing rounds differently once a picture is turned. So pictures are first put on a grid of whole
@@ -20,7 +20,7 @@ from boolmodel.geometry.blocks import filter_in_strips, strips
 TOP = 2**19
 
 PASSES = {2: (1,), 4: (1, 1), 8: (2, 2), 16: (4, 4), 32: (8, 8)}
-"""The passes that lead from smooth(w / 2) to smooth(w), by the spacing of their taps.
+"""The passes that lead from the width w / 2 to the width w, by the spacing of their taps.
 
 A pass of [1 2 1] / 4 with its taps s apart adds s^2 / 2 to the variance. So these lead to Gaussians
 of about sigma = 0.7, 1.2, 2.3, 4.6 and 9.2 pixels (the "a trous" scheme)."""
@@ -60,8 +60,8 @@ def hue_on_grid(one: Array, other: Array, mask: Bools, brightest: Floats) -> Arr
     return grid
 
 
-def scale_space(grid: Array, mask: Bools, width: int, weights: Weights | None = None) -> Array:
-    """The next level of the scale space: smooth(width), given smooth(width / 2).
+def next_scale(grid: Array, mask: Bools, width: int, weights: Weights | None = None) -> Array:
+    """The next level of the scale space: f_width, given f_(width / 2).
 
     Only pixels inside the mask take part. Calls with the same mask save time if they are given the
     same dictionary of `weights`, at first empty.
@@ -144,7 +144,7 @@ def laplacian(grid: Array) -> Array:
     return total
 
 
-def curvature_gap(grid: Array) -> Array:
+def curvature_difference(grid: Array) -> Array:
     """sqrt((f_xx - f_yy)^2 + (2 f_xy)^2), the difference of the principal curvatures.
 
     It is large on a line, which bends one way only, and 0 at the centre of a round spot.
@@ -157,7 +157,57 @@ def curvature_gap(grid: Array) -> Array:
     return _length(straight, diagonal)
 
 
-def quantiles(values: Array, mask: Bools, percents: tuple[int, ...], signed: bool = True) -> Floats:
+def offsets(lag: int) -> list[tuple[int, int]]:
+    """The whole steps (down, right) in four directions that are nearest to `lag` pixels long.
+
+    >>> offsets(7)
+    [(0, 7), (7, 0), (5, 5), (5, -5)]
+    """
+    step = round(lag / 2**0.5)
+    return [(0, lag), (lag, 0), (step, step), (step, -step)]
+
+
+def brighter_neighbours(grid: Array, radius: int) -> Array:
+    """How many of each pixel's 8 neighbours, about `radius` pixels away, are brighter than it."""
+    flat, brighter = grid.ravel(), np.zeros(grid.size, np.uint8)
+    for down, right in offsets(radius):
+        step = down * grid.shape[2] + right
+        brighter[:-step] += (flat[step:] > flat[:-step]).view(np.uint8)
+        brighter[step:] += (flat[:-step] > flat[step:]).view(np.uint8)
+    return brighter.reshape(grid.shape)
+
+
+def erosion_depth(sets: Bools, most: int) -> Array:
+    """The number of erosions, up to `most`, that remove each pixel: 1 on the edge, 0 outside.
+
+    Eroding by 4 and by 8 neighbours in turn gives the octagonal distance, which is close to the
+    Euclidean one. The frame, whether it is in the sets or not, stays as it is.
+
+    >>> erosion_depth(np.pad(np.ones((3, 4), bool), 1)[None], 9)[0, 2].tolist()
+    [0, 1, 2, 2, 1, 0]
+    """
+    width, frame = sets.shape[2], sets.copy()
+    frame[:, 1:-1, 1:-1] = False
+    depth, left, frame = np.zeros(sets.size, np.uint8), sets.flatten(), frame.ravel()
+    is_framed = frame.any()
+    # These views follow `left` as it shrinks.
+    above, here, below = left[: -2 * width], left[width:-width], left[2 * width :]
+    for step in range(most):
+        depth += left.view(np.uint8)
+        upright = above & here
+        upright &= below
+        beside = upright if step % 2 else here
+        np.logical_and(upright[1:-1], beside[:-2] & beside[2:], out=here[1:-1])
+        if is_framed:
+            left |= frame
+        elif step % 2 and not np.count_nonzero(left):
+            break
+    return depth.reshape(sets.shape)
+
+
+def percentiles(
+    values: Array, mask: Bools, percents: tuple[int, ...], signed: bool = True
+) -> Floats:
     """The values with these percentages of the masked pixels below them, as (percents, n).
 
     If not `signed`, they are those of the magnitudes.
