@@ -4,7 +4,6 @@ The learner gives its steps, whose terms are columns and points. Here the terms 
 strongest become reasons, each with its value, its pixels and its range in training.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isnan
@@ -284,7 +283,7 @@ def group_terms(terms: Sequence[Term], features: Sequence[Feature]) -> list[tupl
     for term in terms:
         feature = features[term.column]
         family = FAMILY_TITLES.get(feature.family, feature.family)
-        name = family if has_families else re.split(" in | at ", feature.title)[0]
+        name = family if has_families else feature.quantity
         key = name if name and len(terms) > LONGEST_UNGROUPED else term.column
         members.setdefault(key, []).append(term)
     groups = []
@@ -355,6 +354,6 @@ def _classified(
     try:
         regions = Dataset(samples, classifier.features(images, masks, classifier.needed_))
     except BoolmodelError as error:
-        raise BoolmodelError(f"{place}: {str(error).removeprefix('image 0: ')}") from None
+        raise BoolmodelError(f"{place}: {error}") from None
     note_segmenting_and_scaling(regions, classifier.image_profile())
     return calls(dataset, classifier.answer(regions, min_confidence), {}), regions.features, cutouts

@@ -12,7 +12,7 @@ from boolmodel.classifier.wording import rounded
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.report.charts import axis_scale, svg_picture, svg_text, ticks
 from boolmodel.report.pictures import Captioned, feature_tile, region_tile, slice_tiles
-from boolmodel.texture.descriptor import Combined, Descriptor, PerChannel, prefix
+from boolmodel.texture.descriptor import Combined, Descriptor, PerChannel
 from boolmodel.texture.random_set import RandomSet
 
 LARGE, MEDIUM, SMALL = 190, 150, 110  # the sides of tiles, in pixels
@@ -62,7 +62,9 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
     """What was measured in this region, and the same in a low and a high training example."""
 
     def tile(region: Cutout, pixels: Bools | None) -> Array:
-        image = _measured_plane(region.image, reason.feature, why.descriptor)
+        image = region.image
+        if isinstance(why.descriptor, PerChannel):
+            image = why.descriptor.plane_of(reason.feature, image)
         brighten = "brightness" not in reason.declared.needs
         return feature_tile(image, region.mask, pixels, MEDIUM, brighten=brighten)
 
@@ -84,13 +86,6 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
 def strongest_tiles(stage: Stage, why: Explanation, most: int) -> list[Captioned]:
     """The set of the strongest reason in each of the first groups of a sum, with its points."""
     return [(reason_tiles(g.reasons[0], why)[0][0], g.summary) for g in stage.groups[:most]]
-
-
-def _measured_plane(image: Array, feature: str, descriptor: Descriptor | None) -> Array:
-    if not isinstance(descriptor, PerChannel):
-        return image
-    starts = [feature.startswith(prefix(channel)) for channel in descriptor.channels]
-    return image[..., starts.index(True)]
 
 
 def slices(why: Explanation) -> tuple[str, list[Captioned]]:
