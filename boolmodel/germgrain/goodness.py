@@ -40,8 +40,6 @@ from boolmodel.germgrain.window import Window
 LEVEL = 0.05  # the share of true Boolean models that the test rejects
 Z = 1.96  # 95 % of a normal distribution lies within this many standard deviations
 SIMULATIONS = 99  # unless another number is asked for
-
-
 POINTS = 12  # on each contact distribution
 RINGS = np.arange(1, 2.9, 0.2)  # the edges of the rings of the covariance, in grain chords
 

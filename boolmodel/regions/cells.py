@@ -32,7 +32,7 @@ _RADIUS_PER_SIGMA = 1.5
 _PER_OCTAVE = 3  # scales at which the contrast is measured
 _USUAL_RADIUS = 40  # pixels
 
-_SHORTEST = 64  # pixels. The edge of a cell stays in one row that long only if its radius is 500.
+_SHORTEST_BAR = 64  # pixels. The edge of a cell stays in one row that long only at a radius of 500.
 _LETTERING = 24  # pixels above and below an edge, for the bar's body and its caption
 
 
@@ -269,5 +269,5 @@ def _around_horizontal_edges(grey: Floats, noise: float) -> Bools:
     # A thin line has a second edge close by, so it is enough that one side is flat.
     abrupt = step > 3 * np.minimum(beside[:-4], beside[4:]) + 5 * noise
     abrupt[:, [0, -1]] = False  # An edge must be long enough within the frame.
-    middles = erode(abrupt, (0, _SHORTEST // 2))
-    return dilate(middles, (_LETTERING, _SHORTEST // 2 + 4))
+    middles = erode(abrupt, (0, _SHORTEST_BAR // 2))
+    return dilate(middles, (_LETTERING, _SHORTEST_BAR // 2 + 4))
