@@ -31,9 +31,9 @@ _MODULES = {
     "SumTree": "linear.sum_tree",
     "Committee": "linear.committee",
     "TableClassifier": "classifier.table",
-    "TextureClassifier": "classifier",
-    "cross_validate": "classifier",
-    "evaluate": "classifier",
+    "TextureClassifier": "classifier.model",
+    "cross_validate": "classifier.validation",
+    "evaluate": "classifier.validation",
     "read_dataset": "files.inputs",
     "region_table": "classifier.objects",
     "Descriptor": "texture.descriptor",
@@ -47,13 +47,13 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
-    from boolmodel.classifier import TextureClassifier as TextureClassifier
-    from boolmodel.classifier import cross_validate as cross_validate
-    from boolmodel.classifier import evaluate as evaluate
     from boolmodel.classifier.explaining import explain as explain
     from boolmodel.classifier.explaining import explain_row as explain_row
+    from boolmodel.classifier.model import TextureClassifier as TextureClassifier
     from boolmodel.classifier.objects import region_table as region_table
     from boolmodel.classifier.table import TableClassifier as TableClassifier
+    from boolmodel.classifier.validation import cross_validate as cross_validate
+    from boolmodel.classifier.validation import evaluate as evaluate
     from boolmodel.errors import BoolmodelError as BoolmodelError
     from boolmodel.files.images import read_image as read_image
     from boolmodel.files.inputs import read_dataset as read_dataset

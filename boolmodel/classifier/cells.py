@@ -1,4 +1,4 @@
-"""Find the cells of fields and save their outlines, so that a label stays with its cell."""
+"""Fields of cells as files: tell them from patches, segment them, and save their label images."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from boolmodel.core.arrays import Array
-from boolmodel.core.dataset import Sample
+from boolmodel.core.dataset import FoundCells, Sample
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.fields import lossless_suffix
@@ -67,11 +67,32 @@ def segmented(
             problems.append(f"{field.place} has no finite pixel: check how it was saved")
         elif not problems:
             cells = find_cells(loaded[0])
-            labels = cells.labels.astype(np.uint16 if cells.labels.max() < 2**16 else np.int32)
-            yield loaded[0], cells, labels
+            yield loaded[0], cells, FoundCells.pack(cells.labels).labels()
     raise_all(problems)
 
 
+def with_saved_cells(regions: Sequence[Sample], folder: Path) -> tuple[Sample, ...]:
+    """Save the label images of the cells that were found, and give each cell its file as a mask.
+
+    A file is named by a hash of its pixels, so no later run can change what a manifest means, and
+    equal cells get equal names.
+    """
+    fields = dict.fromkeys((region.image, region.cells) for region in regions if region.cells)
+    if not fields:
+        return tuple(regions)
+    masks = {}
+    with staged(folder, [image for image, _ in fields]) as stage:
+        for image, cells in fields:
+            labels = cells.labels()
+            digest = hashlib.sha256(repr(labels.shape).encode() + labels.tobytes()).hexdigest()
+            name = f"{image.stem[:50]}-{digest[:12]}{lossless_suffix(labels)}"
+            if name not in stage.names:
+                write_image(stage.path(name), labels)
+            masks[image] = folder / name
+    return tuple(r._replace(mask=masks[r.image]) if r.cells else r for r in regions)
+
+
+# TEMPORARY
 def with_cells(
     samples: Sequence[Sample], folder: Path, channel: int | str | None, page: int | None
 ) -> Iterator[Sample]:

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.cutouts import Cutout
-from boolmodel.classifier.examples import as_dataset, labelled
+from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.explanation import Example
+from boolmodel.classifier.extract import Region
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.spread import percentiles
+from boolmodel.classifier.profile import percentiles
 from boolmodel.core.arrays import Floats
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.frames import as_table
@@ -130,7 +130,7 @@ class Exemplars:
             examples[row] = Example(name, sample.label, pixels.get(row))
         return examples
 
-    def _pixels(self, rows: list[int]) -> dict[int, Cutout]:
+    def _pixels(self, rows: list[int]) -> dict[int, Region]:
         """Read some regions again. Each is copied, since a view would keep its field in memory."""
         samples = [self.regions.samples[row]._replace(origin=row) for row in sorted(set(rows))]
         problems: dict[int, str] = {}

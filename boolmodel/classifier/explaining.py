@@ -12,16 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.answering import note_segmenting_and_scaling, unfamiliarity_in_words
-from boolmodel.classifier.calls import calls
-from boolmodel.classifier.cutouts import Cutout
-from boolmodel.classifier.examples import as_dataset
+from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.exemplars import Exemplars, as_exemplars
 from boolmodel.classifier.explanation import Explanation, Group, Reason, Stage, points_of, total_of
-from boolmodel.classifier.measuring import with_pixel_sizes
+from boolmodel.classifier.extract import Region, note_segmenting_and_scaling, with_pixel_sizes
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.spread import Spread
+from boolmodel.classifier.predict import unfamiliarity_in_words
+from boolmodel.classifier.profile import Spread
 from boolmodel.classifier.table import TableClassifier
+from boolmodel.classifier.voting import answers_by_row
 from boolmodel.classifier.wording import (
     features_of,
 )
@@ -171,7 +170,7 @@ def _unlike_features(
 
 
 def _answer(
-    classifier: TextureClassifier, row: Table, region: Cutout | None, exemplars: Exemplars | None
+    classifier: TextureClassifier, row: Table, region: Region | None, exemplars: Exemplars | None
 ) -> Explanation:
     """An explanation with its class, probabilities and similar examples, but no reasons yet."""
     classes = classifier.classes_.tolist()
@@ -237,7 +236,7 @@ def _reasons(
     classifier: TextureClassifier,
     names: list[str],
     row: Table,
-    region: Cutout | None,
+    region: Region | None,
     exemplars: Exemplars | None,
 ) -> dict[str, Reason]:
     """A reason for each named feature, as yet without its part in the answer."""
@@ -338,7 +337,7 @@ def _classified(
     dataset: Dataset,
     segment: bool | None,
     min_confidence: float | None,
-) -> tuple[Predictions, Table, Sequence[Cutout | None]]:
+) -> tuple[Predictions, Table, Sequence[Region | None]]:
     """Classify a dataset of one row, and keep the measurements and pixels of its regions."""
     if dataset.table is not None:
         return classifier.classify(dataset, min_confidence=min_confidence), dataset.table, [None]
@@ -356,4 +355,8 @@ def _classified(
     except BoolmodelError as error:
         raise BoolmodelError(f"{place}: {error}") from None
     note_segmenting_and_scaling(regions, classifier.image_profile())
-    return calls(dataset, classifier.answer(regions, min_confidence), {}), regions.features, cutouts
+    return (
+        answers_by_row(dataset, classifier.answer(regions, min_confidence), {}),
+        regions.features,
+        cutouts,
+    )

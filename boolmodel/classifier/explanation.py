@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from math import nan
 from typing import Any, NamedTuple
 
-from boolmodel.classifier.cutouts import Cutout
-from boolmodel.classifier.spread import Quantiles
+from boolmodel.classifier.extract import Region
+from boolmodel.classifier.profile import Quantiles
 from boolmodel.classifier.wording import (
     capitalised,
     digits_to_tell_apart,
@@ -31,7 +31,7 @@ class Example(NamedTuple):
 
     name: str
     label: Any
-    region: Cutout | None  # None for a row of a table
+    region: Region | None  # None for a row of a table
     value: float = nan
     pixels: Bools | None = None
 
@@ -194,7 +194,7 @@ class Explanation:
     review: str = ""  # as in `Predictions`
     cause: str = ""
     remarks: tuple[str, ...] = ()  # on which region of the image this is
-    region: Cutout | None = None  # None for a row of a table, as are the next two
+    region: Region | None = None  # None for a row of a table, as are the next two
     descriptor: Descriptor | None = None
     description: Description | None = None
     pixel_size: float | None = None  # in microns

@@ -1,43 +1,43 @@
-"""A descriptor and a learner joined: from labelled images to predictions and a model file."""
+"""A descriptor and a learner joined: from labelled images to predictions and a model file.
+
+Every use of a model takes the same three steps:
+
+    images --extract--> regions --measure--> named table --predict--> answers
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.answering import (
-    MIN_CONFIDENCE,
-    answers,
-    causes_to_withhold,
-    note_segmenting_and_scaling,
-)
-from boolmodel.classifier.calls import calls
-from boolmodel.classifier.cutouts import Reader
-from boolmodel.classifier.examples import as_dataset, labelled
-from boolmodel.classifier.measuring import measure, with_pixel_sizes
-from boolmodel.classifier.profile import NO_MASK, OTHER_SCALE, Profile
+from boolmodel.classifier.arguments import as_dataset, labelled
+from boolmodel.classifier.extract import Extractor, note_segmenting_and_scaling, with_pixel_sizes
+from boolmodel.classifier.measure import measure, measure_examples, settings_of
+from boolmodel.classifier.predict import find_unfamiliar, predict
+from boolmodel.classifier.profile import Profile
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
-from boolmodel.classifier.training import learn_profile, measure_examples
+from boolmodel.classifier.voting import answers_by_row
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, first_best, to_python
 from boolmodel.core.dataset import Dataset
-from boolmodel.core.estimator import Classifier, check_masks_reach_scoring, clone
-from boolmodel.core.learner import accuracy, labels_of
-from boolmodel.core.predictions import NO_CLASS, Predictions
+from boolmodel.core.estimator import Classifier, clone
+from boolmodel.core.learner import Learner, accuracy, labels_of
+from boolmodel.core.predictions import NO_CLASS, Cause, Doubt, Predictions
 from boolmodel.core.records import field, require
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files.images import channel_index
 from boolmodel.files.models import save
 from boolmodel.files.output import PathLike
-from boolmodel.files.samples import Channels
 from boolmodel.table import Table
 from boolmodel.texture.batches import Images
 from boolmodel.texture.descriptor import Descriptor, Feature, PerChannel
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
-from boolmodel.texture.tables import descriptor_from_record, descriptor_to_record
+from boolmodel.texture.tables import applicable, descriptor_from_record, descriptor_to_record
 
 
 class TextureClassifier(Classifier):
@@ -53,7 +53,8 @@ class TextureClassifier(Classifier):
             `C45`, or any scikit-learn classifier, is used with its own settings, and a
             `TableClassifier` adds steps before it.
         channel, page: which part of each file is read. With a list of channels, each is measured
-            by itself. An (h, w, channels) array may hold all channels, or just those.
+            by itself. An (h, w, channels) array may hold all channels, or just those; if its shape
+            fits both, list them in the order of the file.
 
     After `fit`, `model_` is the fitted `TableClassifier`, and `str` gives the tree.
 
@@ -65,6 +66,7 @@ class TextureClassifier(Classifier):
     """
 
     model_: TableClassifier
+    _fitted_descriptor: Descriptor  # a copy, which later changes to `descriptor` do not reach
     profile_: Profile | None  # of the training regions; None if it learnt from a table
 
     def __init__(
@@ -82,71 +84,15 @@ class TextureClassifier(Classifier):
 
     @classmethod
     def around(cls, model: Classifier) -> TextureClassifier:
-        """Wrap a fitted `TableClassifier` as this class. One of this class is returned as it is."""
+        """Any fitted model or learner as this class. One of this class is returned as it is."""
         model.check_fitted()
         if isinstance(model, TextureClassifier):
             return model
-        assert isinstance(model, TableClassifier)
-        classifier = cls(learner=clone(model))
-        classifier.model_, classifier.profile_ = model, None
+        steps = TableClassifier.around(model) if isinstance(model, Learner) else model
+        assert isinstance(steps, TableClassifier)
+        classifier = cls(learner=clone(steps))
+        classifier._adopt(classifier._chosen_descriptor(), steps, None)
         return classifier
-
-    @property
-    def descriptor_(self) -> Descriptor:
-        """The descriptor in use; with several channels, one that measures each of them."""
-        if not isinstance(self.descriptor, Descriptor | None):
-            raise BoolmodelError(
-                f"descriptor must be one such as RandomSet(), not {self.descriptor!r}"
-            )
-        descriptor, channels = self.descriptor or MinkowskiCurves(), self._channels
-        return PerChannel(descriptor, channels) if isinstance(channels, tuple) else descriptor
-
-    @property
-    def _channels(self) -> Channels:
-        channels: Channels = tuple(self.channel) if isinstance(self.channel, list) else self.channel
-        return channels
-
-    @property
-    def classes_(self) -> Array:
-        return self.model_.classes_
-
-    @property
-    def declared(self) -> dict[str, Feature]:
-        """The descriptor's features, by name."""
-        return {feature.name: feature for feature in self.descriptor_.describe_features()}
-
-    def features(
-        self, images: Images, masks: Images | None = None, names: Sequence[str] | None = None
-    ) -> Table:
-        """The named features of some images; by default, all that `model_` was offered."""
-        names = self.model_.columns_ if names is None else names
-        return Table.numeric(self.descriptor_.transform(images, masks, features=names), names)
-
-    @property
-    def needed_(self) -> list[str]:
-        """What a prediction measures: the learner's features, and those that judge familiarity."""
-        familiarity = self.profile_ and self.profile_.familiarity
-        used = self.model_.learner_.attributes_used_
-        return list(dict.fromkeys(used + (familiarity.features if familiarity else [])))
-
-    def reader(self, *, segment: bool | None = False) -> Reader:
-        """How the fitted model gets its regions. `segment` is as in `classify`."""
-        profile = self.image_profile()
-        segment = profile.masked if segment is None else segment
-        part = self._channels, self.page
-        return Reader(self.descriptor_, *part, profile, profile.pixel_size, segment)
-
-    def measure(
-        self,
-        dataset: Dataset,
-        *,
-        everything: bool = False,
-        fingerprints: bool = False,
-        executor: Executor | None = None,
-    ) -> Dataset:
-        """Measure the features to learn from; with `everything`, all that the descriptor has."""
-        reader = Reader(self.descriptor_, self._channels, self.page, fingerprints=fingerprints)
-        return measure_examples(dataset, reader, everything=everything, executor=executor)
 
     def fit(
         self,
@@ -165,14 +111,16 @@ class TextureClassifier(Classifier):
         `pixel_size`, in microns, the model can scale images of another magnification. `executor` is
         a pool of threads or processes that shares the work.
         """
-        steps = as_table_classifier(self.learner)
+        steps, descriptor = as_table_classifier(self.learner), self._chosen_descriptor()
         steps.check_settings()
-        if masks is not None:
-            check_masks_reach_scoring()
         examples = labelled(as_dataset(images, labels, masks, groups, pixel_size=pixel_size))
-        regions = self.measure(examples, executor=executor)
-        self.model_ = steps.fit(regions, executor=executor)
-        self.profile_ = learn_profile(regions, self.model_)
+        regions = clone(self).measure(examples, executor=executor)
+        steps.fit(regions, executor=executor)
+        profile = None
+        if regions[0].appearance:
+            used, classes = steps.learner_.attributes_used_, steps.classes_.tolist()
+            profile = Profile.fit(regions, used, classes, steps.format_version_)
+        self._adopt(descriptor, steps, profile)
         return self
 
     def classify(
@@ -183,6 +131,7 @@ class TextureClassifier(Classifier):
         segment: bool | None = None,
         min_confidence: float | None = None,
         pixel_size: float | None = None,
+        keep_pixels: bool = False,
         executor: Executor | None = None,
     ) -> Predictions:
         """What the command `predict` writes. An image of several regions gets their vote.
@@ -194,56 +143,15 @@ class TextureClassifier(Classifier):
             segment: whether an image without a mask is searched for cells. By default it is, if
                 the model learnt from masked regions.
             min_confidence: the probability below which an answer is marked as unsure; by default
-                0.75, and none for a model of format version 1.
+                0.75.
             pixel_size: in microns. If the model knows its own, the images are scaled to that.
+            keep_pixels: whether the regions keep the pixels of their files, up to 256 MB in all,
+                so that pictures can be drawn without reading them again.
         """
         self.check_fitted()
         dataset = as_dataset(images, masks=masks, pixel_size=pixel_size)
-        regions, problems = self.regions_of(dataset, segment, executor)
-        return calls(dataset, self.answer(regions, min_confidence, executor), problems)
-
-    def regions_of(
-        self, dataset: Dataset, segment: bool | None = None, executor: Executor | None = None
-    ) -> tuple[Dataset, dict[int, str]]:
-        """Measure the features `needed_` of new regions. Also return the fault of each bad row."""
-        if dataset.table is not None:
-            self._check_settings_of(dataset)
-            return dataset, {}
-        reader = self.reader(segment=segment)
-        dataset, declared = with_pixel_sizes(dataset, reader.pixel_size), self.declared
-        regions, problems = measure(dataset, reader, [declared[n] for n in self.needed_], executor)
-        note_segmenting_and_scaling(regions, self.image_profile())
-        return regions, problems
-
-    def answer(
-        self,
-        regions: Dataset,
-        min_confidence: float | None = None,
-        executor: Executor | None = None,
-    ) -> Predictions:
-        """Answer for each region of a dataset that holds the features `needed_`."""
-        if min_confidence is None:
-            min_confidence = 0 if self.model_.measured_with_ is None else MIN_CONFIDENCE
-        check_number("min_confidence", min_confidence, 0, 1)
-        causes = [""] * len(regions)
-        if self.profile_ and len(regions):
-            causes = causes_to_withhold(self.model_, self.reader(), regions, executor)
-        return answers(self.model_, regions, causes, min_confidence)
-
-    def _check_settings_of(self, table: Dataset) -> None:
-        """Refuse a table measured with other settings. Pixel sizes count if both state one."""
-        learnt = self.reader().settings if self.profile_ else self.model_.measured_with_
-        if learnt is None or (self.model_.measured_with_ is None and not table.measured_with):
-            return  # Format version 1 stated nothing.
-        texts = [table.measured_with, learnt]
-        if not all("microns" in text for text in texts):
-            texts = [text.partition("pixels of")[0].removesuffix("; ") for text in texts]
-        if texts[0] != texts[1]:
-            found = f"was measured with {texts[0]}" if texts[0] else "states no settings"
-            raise BoolmodelError(
-                f"{table.place} {found}, and the model's examples were measured with "
-                f"{texts[1] or 'the defaults'}; run `features` again with the model's settings"
-            )
+        regions, faults = self.regions_of(dataset, segment, executor, keep_pixels=keep_pixels)
+        return answers_by_row(dataset, self.answer(regions, min_confidence, executor), faults)
 
     def predict_proba(self, images: Images | Dataset, masks: Images | None = None) -> Floats:
         """(images, classes) probabilities, in the order of `classes_`."""
@@ -261,25 +169,137 @@ class TextureClassifier(Classifier):
         """The share of the images predicted rightly."""
         return accuracy(self.predict(images, masks), labels_of(images, labels))
 
-    def _classify_or_refuse(self, images: Images | Dataset, masks: Images | None) -> Predictions:
-        """Classify, but raise if any image cannot be judged. Arrays are not searched for cells."""
-        found = self.classify(images, masks, segment=None if isinstance(images, Dataset) else False)
-        withheld = np.flatnonzero(found.winners == NO_CLASS)
-        places = {row: found.samples[row].place or f"row {row + 1}" for row in withheld}
-        raise_all(
-            [
-                found.causes[row] if row in found.unreadable else f"{place}: {found.causes[row]}"
-                for row, place in places.items()
-                if np.isnan(found.probabilities[row]).any()
-                or found.causes[row].startswith((NO_MASK, OTHER_SCALE))
-            ]
+    def features(
+        self, images: Images, masks: Images | None = None, names: Sequence[str] | None = None
+    ) -> Table:
+        """The named features of some images; by default, all that `model_` was offered."""
+        names = self.model_.columns_ if names is None else names
+        return Table.numeric(self.descriptor_.transform(images, masks, features=names), names)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to `path` as JSON. `load` reads it back, and it predicts the same."""
+        save(self, path)
+
+    # The three steps, as this model takes them.
+
+    def extractor(self, *, segment: bool = False) -> Extractor:
+        """How the model gets its regions. With `segment`, it searches images for cells."""
+        descriptor, profile = self.descriptor_, getattr(self, "profile_", None)
+        channel = tuple(descriptor.channels) if isinstance(descriptor, PerChannel) else self.channel
+        pixel_size = profile.pixel_size if profile else None
+        return Extractor(descriptor.margin(), channel, self.page, profile, pixel_size, segment)
+
+    def reader(self, segment=False):  # TEMPORARY
+        return self.extractor(segment=self.image_profile().masked if segment is None else segment)
+
+    def measure(
+        self,
+        dataset: Dataset,
+        *,
+        features: Sequence[Feature] | None = None,
+        everything: bool = False,  # TEMPORARY
+        segment: bool = False,
+        fingerprints: bool = False,
+        keep_pixels: bool = False,
+        limit: int | None = None,
+        executor: Executor | None = None,
+    ) -> Dataset:
+        """Extract and measure regions as for learning. A dataset with a table stays as it is.
+
+        Args:
+            features: by default those that apply to the images, and any that the model needs.
+            segment: whether images without a mask are searched for cells.
+            fingerprints: whether to note what is needed to find duplicates.
+            keep_pixels, limit: as for `boolmodel.classifier.measure.measure`.
+        """
+        if dataset.table is not None:
+            return dataset
+        descriptor = self.descriptor_
+        features = descriptor.describe_features() if everything else features  # TEMPORARY
+        if features is None:
+            masked = segment or any(sample.mask is not None for sample in dataset)
+            live = descriptor.describe_features()
+            needed = self.needed_ if getattr(self, "profile_", None) else []
+            features = applicable(live, masked=masked) or live
+            features = list(dict.fromkeys([*features, *(self.declared[name] for name in needed)]))
+        extractor = replace(
+            self.extractor(segment=segment), profile=None, fingerprints=fingerprints
         )
-        if len(withheld):
-            note(
-                f"{len(withheld):,} of {len(found):,} images are unfamiliar, and `classify` gives "
-                f"them no class. Such is {places[withheld[0]]}: {found.causes[withheld[0]]}"
+        return measure_examples(
+            dataset, extractor, descriptor, features, executor, keep_pixels=keep_pixels, limit=limit
+        )
+
+    def regions_of(
+        self,
+        dataset: Dataset,
+        segment: bool | None = None,
+        executor: Executor | None = None,
+        *,
+        keep_pixels: bool = False,
+        limit: int | None = None,
+    ) -> tuple[Dataset, dict[int, str]]:
+        """Extract new regions and measure what is `needed_`. Also return each bad row's fault."""
+        if dataset.table is not None:
+            learnt = self.model_.measured_with_
+            if self.profile_:
+                learnt = settings_of(self.extractor(), self.descriptor_)
+            self.model_.check_measured_alike(dataset, learnt)
+            return dataset, {}
+        profile, declared = self.image_profile(), self.declared
+        regions, faults = measure(
+            with_pixel_sizes(dataset) if profile.pixel_size else dataset,
+            self.extractor(segment=profile.masked if segment is None else segment),
+            self.descriptor_,
+            [declared[name] for name in self.needed_],
+            executor,
+            keep_pixels=keep_pixels,
+            limit=limit,
+        )
+        note_segmenting_and_scaling(regions, profile)
+        return regions, faults
+
+    def answer(
+        self,
+        regions: Dataset,
+        min_confidence: float | None = None,
+        executor: Executor | None = None,
+    ) -> Predictions:
+        """Predict each region of a dataset that holds the features `needed_`."""
+        doubts: list[Doubt | None] = [None] * len(regions)
+        if self.profile_ and len(regions):
+            doubts = find_unfamiliar(
+                regions, self.model_, self.needs_, self.extractor(), self.descriptor_, executor
             )
-        return found
+        return predict(self.model_, regions, doubts, min_confidence)
+
+    # What the model knows.
+
+    @property
+    def descriptor_(self) -> Descriptor:
+        """The descriptor in use; with several channels, one that measures each of them."""
+        return self._fitted_descriptor if hasattr(self, "model_") else self._chosen_descriptor()
+
+    @property
+    def classes_(self) -> Array:
+        return self.model_.classes_
+
+    @property
+    def declared(self) -> Mapping[str, Feature]:
+        """The descriptor's features, by name."""
+        return self.descriptor_.features_by_name()
+
+    @property
+    def needed_(self) -> list[str]:
+        """What a prediction measures: the features of the learner and of the novelty detector."""
+        novelty = self.profile_ and self.profile_.novelty
+        used = self.model_.learner_.attributes_used_
+        return list(dict.fromkeys(used + (novelty.features if novelty else [])))
+
+    @property
+    def needs_(self) -> set[str]:
+        """What the learner's features depend on, such as "colour", "brightness" or a "mask"."""
+        declared, used = self.declared, self.model_.learner_.attributes_used_
+        return {need for name in used for need in declared[name].needs}
 
     def image_profile(self) -> Profile:
         """Return `profile_`, or raise if the model learnt from a table and so has none."""
@@ -291,18 +311,14 @@ class TextureClassifier(Classifier):
             )
         return self.profile_
 
-    def save(self, path: PathLike) -> None:
-        """Write the model to `path` as JSON. `load` reads it back, and it predicts the same."""
-        save(self, path)
-
     def to_record(self) -> dict[str, Any]:
         """The fitted model as plain data. One that learnt from a table is just its `model_`."""
         self.check_fitted()
         if self.profile_ is None:
             return self.model_.to_record()
         images = {
-            "descriptors": descriptor_to_record(self.descriptor or MinkowskiCurves()),
-            "channel": to_python(np.array(self.channel, object)),
+            "descriptors": descriptor_to_record(self.descriptor_),
+            "channel": to_python(np.array(self.extractor().channel, object)),
             "page": to_python(self.page),
             "seen": self.profile_.to_record(),
         }
@@ -319,10 +335,50 @@ class TextureClassifier(Classifier):
         for channel in model.channel if isinstance(model.channel, list) else [model.channel]:
             channel_index(channel)
         check_number("page", 0 if model.page is None else model.page, 0, 10**9, whole=True)
-        model.model_, model.profile_ = steps, Profile.from_record(field(images, "seen", dict))
+        profile = Profile.from_record(field(images, "seen", dict), steps.format_version_)
+        model._adopt(model._chosen_descriptor(), steps, profile)
         given = model.declared.keys() >= {*steps.columns_, *model.needed_}
         require(given, "'descriptors' do not give its features")
         return model
 
     def __str__(self) -> str:
         return registry.render("model text", self) if hasattr(self, "model_") else repr(self)
+
+    def _adopt(
+        self, descriptor: Descriptor, model: TableClassifier, profile: Profile | None
+    ) -> None:
+        self._fitted_descriptor, self.model_, self.profile_ = descriptor, model, profile
+
+    def _chosen_descriptor(self) -> Descriptor:
+        """A new descriptor, as the settings now describe it."""
+        if not isinstance(self.descriptor, Descriptor | None):
+            raise BoolmodelError(
+                f"descriptor must be one such as RandomSet(), not {self.descriptor!r}"
+            )
+        descriptor = deepcopy(self.descriptor) if self.descriptor else MinkowskiCurves()
+        several = isinstance(self.channel, list | tuple)
+        return PerChannel(descriptor, tuple(self.channel)) if several else descriptor
+
+    def _classify_or_refuse(self, images: Images | Dataset, masks: Images | None) -> Predictions:
+        """Classify, but raise if any image cannot be judged. Arrays are not searched for cells."""
+        found = self.classify(images, masks, segment=None if isinstance(images, Dataset) else False)
+
+        def problem(row: int) -> str:
+            return f"{found.samples[row].place or f'row {row + 1}'}: {found.causes[row]}"
+
+        if (bare := found.rows_with(Cause.NO_MASK)) and not isinstance(images, Dataset):
+            raise BoolmodelError(
+                f"{problem(bare[0])}. In a scikit-learn search, first call "
+                "sklearn.set_config(enable_metadata_routing=True), or pass a dataset as X"
+            )
+        unjudged = {*found.rows_with(Cause.NO_MASK, Cause.PIXEL_SCALE)}
+        unjudged.update(np.flatnonzero(np.isnan(found.probabilities).any(axis=1)).tolist())
+        raise_all(
+            [found.causes[k] if k in found.unreadable else problem(k) for k in sorted(unjudged)]
+        )
+        if len(withheld := np.flatnonzero(found.winners == NO_CLASS)):
+            note(
+                f"{len(withheld):,} of {len(found):,} images are unfamiliar, and `classify` gives "
+                f"them no class. Such is {problem(withheld[0])}"
+            )
+        return found

@@ -1,23 +1,35 @@
-"""What the training regions of a model were like, and what in a new region does not match."""
+"""What the training regions of a model were like, and what in a new region does not match.
+
+Besides its size and pixel type, three numbers describe a region whatever the descriptor:
+
+    brightness   the mean grey value
+    structure    the variance of the grey values, divided by half the mean squared difference of
+                 neighbours; 1 for independent noise, and larger for a smoother region
+    prominence   the correlation of the grey values with the mask; 1 for an even, bright object on
+                 a dark ground
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.classifier.familiarity import Familiarity
-from boolmodel.classifier.spread import Spread
-from boolmodel.core.dataset import PIXEL_SIZES, Appearance
-from boolmodel.core.records import field, numbers, require, texts
-from boolmodel.errors import BoolmodelError, check_number, note
-from boolmodel.texture.grey_levels import DEEP, MID_DEEP, are_comparable, scales_of_set
+from boolmodel.classifier.novelty import NoveltyDetector, held_out_folds, novelty_features
+from boolmodel.core.arrays import Array, Bools, Floats
+from boolmodel.core.dataset import PIXEL_SIZES, Appearance, Dataset
+from boolmodel.core.predictions import Cause, Doubt
+from boolmodel.core.records import Numbers, Texts, field, read, require, with_nulls
+from boolmodel.errors import BoolmodelError, note
+from boolmodel.evaluation.folds import numbered
+from boolmodel.table import Table
+from boolmodel.texture.grey_levels import DEEP, MID_DEEP, are_comparable, grey_unit, scales_of_set
 
 SIZE_PERCENTS = 1, 10, 90, 99
-NO_MASK = "it has no mask, and the model learnt from masked regions; give its mask"
-OTHER_SCALE = "the model uses absolute brightness, and the pixels are on another scale"
+PERCENTS = 10, 50, 90
+
 ODD_SIZE = 1.3
 """A region is of an odd size if it is this many times wider or narrower than those of training."""
 
@@ -28,28 +40,31 @@ FAINT = 1.5
 """A region is too faint, or too like noise, if nearly all of training exceed it by this factor."""
 
 PROMINENCE_MARGIN = 0.1  # how far a region's prominence may fall below that of training
+GRID = 128  # A larger region is judged by a grid of about this many pixels a side.
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """The masks, size and pixel type of the training regions.
+    """The masks, size, pixel type and features of the training regions.
 
-    A model of format version 1 has only the first three fields, and finds nothing unfamiliar.
+    Format version 1 recorded only `masked`, `side` and `scales`, and so finds nothing unfamiliar.
     """
 
+    format_version: int
     masked: bool  # whether most have a mask
     side: float  # the square root of their median area, in pixels
     scales: tuple[str, ...]  # see `boolmodel.texture.exposure.pixel_scale`
-    sides: tuple[float, ...] = ()  # the side at each of SIZE_PERCENTS
+    sides: tuple[float, ...]  # the side at each of SIZE_PERCENTS
     kinds: tuple[str, ...] = ()  # those that occur of "grey", "colour", "masked" and "whole"
     least: tuple[float, ...] = ()  # the brightness, structure and prominence that nearly all reach
     pixel_size: float | None = None  # in microns
-    familiarity: Familiarity | None = None
+    novelty: NoveltyDetector | None = None
     spread: Spread | None = None  # of the features that a prediction measures
 
     @classmethod
-    def of(cls, looks: Sequence[Appearance]) -> Profile:
-        """The profile of some regions, as yet without its `familiarity` and `spread`."""
+    def fit(cls, regions: Dataset, used: list[str], classes: list[Any], version: int) -> Profile:
+        """The profile of measured regions, for a learner of these `classes` and `used` features."""
+        looks, table = [s.appearance for s in regions if s.appearance], regions.features
         areas = [look.area for look in looks]
         smallest, low, high, largest = np.sqrt(np.percentile(areas, SIZE_PERCENTS)).tolist()
         # A new field is not scaled if its cells' side is from `low` to `high`. Training fields
@@ -57,111 +72,291 @@ class Profile:
         fields = [look.field_side for look in looks if look.field_side]
         low, high = min([low, *(x / 1.1 for x in fields)]), max([high, *(x * 1.1 for x in fields)])
         facts = [(look.brightness, look.structure, look.prominence) for look in looks]
+
+        labels = numbered(regions.labels)
+        folds = held_out_folds(
+            labels, numbered(regions.groups or regions.folds or range(len(looks)))
+        )
+        needs = {need for a in table.attributes if a.name in used for need in a.feature.needs}
+        novelty = NoveltyDetector.fit(table.named(novelty_features(table, needs)), labels, folds)
+        measured = table.named(dict.fromkeys(used + novelty.features))
         return cls(
-            2 * sum(look.masked for look in looks) > len(looks),
-            float(np.median(areas)) ** 0.5,
-            scales_of_set(look.scale for look in looks),
-            (smallest, max(low, 1), high, largest),
-            tuple(sorted({kind for look in looks for kind in _kinds(look)})),
-            tuple(np.quantile(facts, 0.002, axis=0, method="lower").tolist()),
-            looks[0].pixel_size,
+            format_version=version,
+            masked=2 * sum(look.masked for look in looks) > len(looks),
+            side=float(np.median(areas)) ** 0.5,
+            scales=scales_of_set(look.scale for look in looks),
+            sides=(smallest, max(low, 1), high, largest),
+            kinds=tuple(sorted({kind for look in looks for kind in _kinds(look)})),
+            least=tuple(np.quantile(facts, 0.002, axis=0, method="lower").tolist()),
+            pixel_size=looks[0].pixel_size,
+            novelty=novelty,
+            spread=Spread.of(measured, regions.labels, classes),
         )
 
-    def misread_scales(self, looks: Sequence[Appearance], needs: set[str]) -> set[str]:
-        """The pixel scales of `looks` whose brightness a model with these `needs` would misread.
+    def mismatches(self, looks: Sequence[Appearance], needs: set[str]) -> list[Doubt | None]:
+        """For each region, why a model with these `needs` cannot judge it; None if it can.
 
-        If that is all of them, or any for a model of format version 1, an error is raised instead.
+        If the brightness of all of them would be misread, this raises instead.
         """
         found = {look.scale for look in looks}
-        if self.familiarity is None:
+        if self.format_version == 1:  # It knew no scale between 12 and 16 bits.
             found = {DEEP if scale == MID_DEEP else scale for scale in found}
+        scales, misread = scales_of_set(found), set()
+        if "brightness" in needs and not are_comparable(self.scales, scales):
+            # A dark image may be on the scale of a bright one, and so be misread with it.
+            misread = found - {scale for scale in scales if are_comparable(self.scales, (scale,))}
+            if misread == found or self.format_version == 1:
+                raise BoolmodelError(self._other_scale(scales).text)
+        if self.format_version == 1:
             if self.masked and not any(look.masked for look in looks):
                 note("the model learnt from masked regions, but these images are measured whole")
-        scales = scales_of_set(found)
-        if "brightness" not in needs or are_comparable(self.scales, scales):
-            return set()
-        # A dark image may be on the scale of a bright one, and so be misread with it.
-        sound = {scale for scale in scales if are_comparable(self.scales, (scale,))}
-        if not sound or self.familiarity is None:
-            raise BoolmodelError(self.other_scale(scales))
-        return found - sound
+            return [None] * len(looks)
+        return [
+            self._other_scale([look.scale])
+            if look.scale in misread
+            else self._mismatch(look, needs)
+            for look in looks
+        ]
 
-    def other_scale(self, scales: Sequence[str]) -> str:
-        """Why pixels on these scales cannot be judged."""
-        return (
-            f"{OTHER_SCALE} ({' and '.join(scales)}) than its training images "
-            f"({' and '.join(self.scales)}); convert them so that white is the same. 8 bits, full "
-            "16 bits and floats from 0 to 1 all go together"
-        )
-
-    @property
-    def size_remedy(self) -> str:
-        """What to do about another magnification."""
-        return (
-            "give the pixel size" if self.pixel_size else "give pixel sizes both to train and here"
-        )
-
-    def mismatch(self, look: Appearance, needs: set[str]) -> str:
-        """Why a model with these `needs` cannot judge a region at all; empty if it can."""
-        if self.familiarity is None:
-            return ""
-        colour, masked = _kinds(look)
-        if masked == "whole" and masked not in self.kinds:
-            return NO_MASK
-        if colour not in self.kinds and needs & {"colour", "brightness"}:
-            return f"it is a {colour} image, and the model learnt from none; give the same kind"
-        side, smallest, largest = look.area**0.5, self.sides[0], self.sides[-1]
-        # A texture may be cut at any size that shows it. An object has a size of its own.
-        if side < smallest * TOO_SMALL or (self.masked and self.is_odd_size(look)):
-            return (
-                f"it is about {side:.0f} px wide, and the training regions {smallest:.0f} to "
-                f"{largest:.0f}; if the magnification differs, {self.size_remedy}"
-            )
-        brightness, structure, prominence = self.least
-        if FAINT * look.brightness < brightness and are_comparable(self.scales, (look.scale,)):
-            return (
-                f"it is fainter than the training images: its mean grey is {look.brightness:.3g}, "
-                f"and theirs at least {brightness:.3g}"
-            )
-        # The structure of noise scatters about 1, by 1 / sqrt(area) or so.
-        if look.structure < 1 + min(5 / side, (structure - 1) / FAINT) and structure > 1 + 3 / side:
-            return "it is flat or pure noise, which no training image was"
-        if look.prominence < min(prominence - PROMINENCE_MARGIN, 0):
-            return (
-                "it is darker against its ground than the training regions were; is the image or "
-                "its mask inverted?"
-            )
-        return ""
+    familiarity = property(lambda self: self.novelty)  # TEMPORARY
 
     def is_odd_size(self, look: Appearance) -> bool:
         return not self.sides[0] / ODD_SIZE < look.area**0.5 < self.sides[-1] * ODD_SIZE
 
+    @property
+    def size_remedy(self) -> str:
+        """What to do about another magnification."""
+        if self.pixel_size:
+            return "give the pixel size"
+        return "give pixel sizes both to train and here"
+
+    def _other_scale(self, scales: Sequence[str]) -> Doubt:
+        return Doubt(
+            Cause.PIXEL_SCALE,
+            "the model uses absolute brightness, and the pixels are on another scale "
+            f"({' and '.join(scales)}) than its training images ({' and '.join(self.scales)}); "
+            "convert them so that white is the same. 8 bits, full 16 bits and floats from 0 to 1 "
+            "all go together",
+        )
+
+    def _mismatch(self, look: Appearance, needs: set[str]) -> Doubt | None:
+        colour, masked = _kinds(look)
+        if masked == "whole" and masked not in self.kinds:
+            text = "it has no mask, and the model learnt from masked regions; give its mask"
+            return Doubt(Cause.NO_MASK, text)
+        if colour not in self.kinds and needs & {"colour", "brightness"}:
+            text = f"it is a {colour} image, and the model learnt from none; give the same kind"
+            return Doubt(Cause.COLOUR, text)
+        side, smallest, largest = look.area**0.5, self.sides[0], self.sides[-1]
+        # A texture may be cut at any size that shows it. An object has a size of its own.
+        if side < smallest * TOO_SMALL or (self.masked and self.is_odd_size(look)):
+            return Doubt(
+                Cause.SIZE,
+                f"it is about {side:.0f} px wide, and the training regions {smallest:.0f} to "
+                f"{largest:.0f}; if the magnification differs, {self.size_remedy}",
+            )
+        brightness, structure, prominence = self.least
+        if FAINT * look.brightness < brightness and are_comparable(self.scales, (look.scale,)):
+            return Doubt(
+                Cause.FAINT,
+                f"it is fainter than the training images: its mean grey is {look.brightness:.3g}, "
+                f"and theirs at least {brightness:.3g}",
+            )
+        # The structure of noise scatters about 1, by 1 / sqrt(area) or so.
+        if look.structure < 1 + min(5 / side, (structure - 1) / FAINT) and structure > 1 + 3 / side:
+            return Doubt(Cause.NOISE, "it is flat or pure noise, which no training image was")
+        if look.prominence < min(prominence - PROMINENCE_MARGIN, 0):
+            return Doubt(
+                Cause.INVERTED,
+                "it is darker against its ground than the training regions were; is the image or "
+                "its mask inverted?",
+            )
+        return None
+
     def to_record(self) -> dict[str, Any]:
         record = {"masked": self.masked, "side": self.side, "scales": list(self.scales)}
-        if self.familiarity is None:
+        if self.novelty is None or self.spread is None:
             return record
-        more: dict[str, Any] = {"sides": list(self.sides), "kinds": list(self.kinds)}
-        more |= {"pixel_size": self.pixel_size, "least": list(self.least)}
-        more |= {"spread": self.spread.to_record()} if self.spread else {}
-        return record | more | {"familiarity": self.familiarity.to_record()}
+        return record | {
+            "sides": list(self.sides),
+            "kinds": list(self.kinds),
+            "pixel_size": self.pixel_size,
+            "least": list(self.least),
+            "spread": self.spread.to_record(),
+            "familiarity": self.novelty.to_record(),
+        }
 
     @classmethod
-    def from_record(cls, record: Any) -> Profile:
-        scales = tuple(texts(record, "scales"))
+    def from_record(cls, record: Any, version: int) -> Profile:
+        masked, side = field(record, "masked", bool), field(record, "side", Numbers((), 1, 10**6))
+        scales = tuple(field(record, "scales", Texts()))
         require(scales, "'scales' is empty")
-        check_number("the model's 'side'", record.get("side"), 1, 10**6)
-        basics = field(record, "masked", bool), record["side"], scales
-        if "sides" not in record:
-            return cls(*basics)
-        sides = tuple(numbers(record, "sides", float, 1, 10**6, len(SIZE_PERCENTS)).tolist())
-        if (pixel_size := record.get("pixel_size")) is not None:
-            check_number("the model's 'pixel_size'", pixel_size, *PIXEL_SIZES)
-        familiarity = Familiarity.from_record(field(record, "familiarity", dict))
-        least = tuple(numbers(record, "least", float, -1e300, 1e300, 3).tolist())
-        spread = Spread.from_record(record["spread"]) if "spread" in record else None
-        kinds = tuple(texts(record, "kinds"))
-        return cls(*basics, sides, kinds, least, pixel_size, familiarity, spread)
+        if version == 1:
+            return cls(version, masked, side, scales, (side,) * len(SIZE_PERCENTS))
+        sides = field(record, "sides", Numbers((len(SIZE_PERCENTS),), 1, 10**6))
+        pixel_size = field(record, "pixel_size", Numbers((), *PIXEL_SIZES, nulls=True))
+        return cls(
+            version,
+            masked,
+            side,
+            scales,
+            sides=tuple(sides.tolist()),
+            kinds=tuple(field(record, "kinds", Texts())),
+            least=tuple(field(record, "least", Numbers((3,))).tolist()),
+            pixel_size=None if np.isnan(pixel_size) else pixel_size,
+            novelty=NoveltyDetector.from_record(field(record, "familiarity", dict)),
+            spread=Spread.from_record(field(record, "spread", dict)),
+        )
 
 
 def _kinds(look: Appearance) -> tuple[str, str]:
     return "colour" if look.coloured else "grey", "masked" if look.masked else "whole"
+
+
+class Quantiles(NamedTuple):
+    """The 10th, 50th and 90th percentile of some values."""
+
+    low: float
+    median: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The `Quantiles` of each feature in each class.
+
+    >>> table = Table.numeric(np.arange(22.0)[:, None], ["area"])
+    >>> spread = Spread.of(table, ["small"] * 11 + ["large"] * 11, ["large", "small"])
+    >>> spread.of_feature("area", ["large", "small"])["small"]
+    Quantiles(low=1.0, median=5.0, high=9.0)
+    """
+
+    features: list[str]
+    values: Floats  # (PERCENTS, classes, features); NaN if nominal, or if no value is known
+
+    @classmethod
+    def of(cls, table: Table, labels: Sequence[Any], classes: Sequence[Any]) -> Spread:
+        """The spread of some labelled rows."""
+        values = np.full((len(PERCENTS), len(classes), len(table.names)), np.nan)
+        for k, name in enumerate(classes):
+            if rows := [row for row, label in enumerate(labels) if label == name]:
+                values[:, k] = percentiles(table.values[rows], PERCENTS)
+        values[..., [attribute.values is not None for attribute in table.attributes]] = np.nan
+        # Six digits are plenty for a plot, and keep the model file small.
+        return cls(table.names, np.reshape([float(f"{x:.6g}") for x in values.flat], values.shape))
+
+    def of_feature(self, name: str, classes: Sequence[Any]) -> dict[Any, Quantiles]:
+        """The quantiles of each class that has them."""
+        rows = zip(classes, self.values[..., self.features.index(name)].T, strict=False)
+        return {k: Quantiles(*row.tolist()) for k, row in rows if not np.isnan(row).any()}
+
+    def to_record(self) -> dict[str, Any]:
+        parts = zip(Quantiles._fields, with_nulls(self.values), strict=True)
+        return {"features": self.features, **dict(parts)}
+
+    @classmethod
+    def from_record(cls, record: Any) -> Spread:
+        values = Numbers(("classes", "p"), nulls=True)
+        parts = read(record, features=Texts("p"), low=values, median=values, high=values)
+        return cls(parts["features"], np.array([parts[name] for name in Quantiles._fields]))
+
+
+def percentiles(values: Floats, percents: Sequence[int]) -> Floats:
+    """The percentiles of each column, rounded down to a value in it; NaN if it has no value."""
+    in_order = np.sort(values, axis=0)  # NaN sorts last
+    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
+    return np.take_along_axis(in_order, np.outer(percents, last) // 100, axis=0)
+
+
+def appearance(
+    image: Array, mask: Array | None, scale: str, *, is_stack: bool = False
+) -> Appearance:
+    """Describe a region. Brightness and structure are those of its brightest channel.
+
+    The channels of a stack are no colours, even if there are three.
+
+    >>> look = appearance(np.tile([0, 0, 10, 10], (4, 1)), None, "integers from 0 to 255")
+    >>> look.area, look.brightness, round(look.structure, 2)
+    (16, 5.0, 3.0)
+    """
+    if mask is None and _is_cut_out(image):
+        mask = _known(image)
+    inside = np.broadcast_to(True, image.shape[:2]) if mask is None else mask
+    [brightness], [structure] = brightness_and_structure(np.asarray(image)[None], inside)
+    return Appearance(
+        fingerprint=b"",
+        masked=mask is not None,
+        area=inside.size if mask is None else int(np.count_nonzero(mask)),
+        scale=scale,
+        shape=image.shape,
+        brightness=brightness,
+        structure=structure,
+        coloured=image.shape[2:] == (3,) and not is_stack and _has_colour(image, inside),
+        prominence=_prominence(image, mask),
+    )
+
+
+def _has_colour(image: Array, inside: Bools) -> bool:
+    """A picture in green alone has none: it becomes grey without loss, as do equal channels."""
+    step = max(image.shape) // GRID + 1
+    pixels = _finite(np.asarray(image)[::step, ::step][inside[::step, ::step]])
+    lit = pixels[:, pixels.any(axis=0)]
+    return bool((lit != lit[:, :1]).any())
+
+
+def brightness_and_structure(images: Array, inside: Bools) -> tuple[list[float], list[float]]:
+    """The mean in 8-bit grey levels, and the structure, of images that share one mask."""
+    n, step = len(images), max(inside.shape) // GRID + 1
+    planes = np.moveaxis(images.reshape(n, *inside.shape, -1), 3, 1)
+    pixels = _finite(planes[..., ::step, ::step][..., inside[::step, ::step]])
+    count = max(pixels.shape[2], 1)
+    light = pixels.sum(axis=2) / count
+    brightest = np.arange(n), light.argmax(axis=1)
+    deviations = pixels[brightest] - light[brightest][:, None]
+
+    squares, pairs = np.zeros(n), 0
+    for first, second in (
+        (np.s_[::step, :-1:step], np.s_[::step, 1::step]),
+        (np.s_[:-1:step, ::step], np.s_[1::step, ::step]),
+    ):
+        both = inside[first] & inside[second]
+        steps = _finite(planes[brightest + first]) - _finite(planes[brightest + second])
+        squares += np.einsum("nyx,nyx->n", steps * both, steps)
+        pairs += int(np.count_nonzero(both))
+    variance = np.einsum("np,np->n", deviations, deviations) / count
+    structure = np.divide(2 * pairs * variance, squares, out=np.ones(n), where=squares > 0)
+    return (light[brightest] / grey_unit(images.dtype)).tolist(), structure.tolist()
+
+
+def _prominence(image: Array, mask: Bools | None) -> float:
+    """The correlation of grey values and mask; 0 if there is no ground to compare with."""
+    if mask is None:
+        return 0.0
+    step = max(mask.shape) // 32 + 1
+    known = _known(image[::step, ::step])
+    inside = mask[::step, ::step][known]
+    if inside.all() or not inside.any():
+        return 0.0
+    grey = _finite(np.asarray(image)[::step, ::step][known]).reshape(len(inside), -1).sum(axis=1)
+    grey, weights = grey - grey.sum() / len(grey), inside - np.count_nonzero(inside) / len(grey)
+    spread = float(grey @ grey) ** 0.5 * float(weights @ weights) ** 0.5
+    return float(grey @ weights) / spread if spread else 0.0
+
+
+def _is_cut_out(image: Array) -> bool:
+    """Whether enough of an image is transparent, hidden or NaN for the rest to be its own mask."""
+    may_be = isinstance(image, np.ma.MaskedArray) or image.dtype.kind == "f"
+    return may_be and bool(_known(image).mean() < 0.95)
+
+
+def _known(image: Array) -> Bools:
+    known = np.isfinite(np.asarray(image)) & ~np.ma.getmask(image)
+    return np.asarray(known if known.ndim == 2 else known.all(axis=2))
+
+
+def _finite(values: Array) -> Array:
+    """The values as floats, with 0 for NaN and infinity, clipped so that no square overflows."""
+    if values.dtype.kind != "f":
+        return values.astype(float)
+    finite: Array = np.nan_to_num(values.astype(float), posinf=0, neginf=0).clip(-1e100, 1e100)
+    return finite

@@ -1,14 +1,17 @@
 """All that is learnt from a feature table, in one estimator, so that no step sees test rows."""
 
+from __future__ import annotations
+
+import inspect
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.guests import Guest, accepted
-from boolmodel.classifier.outliers import TREATMENTS, box_plot_fences, fenced
-from boolmodel.classifier.selection import preselect
+from boolmodel.classifier.predict import predict
+from boolmodel.classifier.preprocessing import TREATMENTS, box_plot_fences, fenced, preselect
 from boolmodel.classifier.tuning import (
     InnerFolds,
     best_tree,
@@ -16,16 +19,26 @@ from boolmodel.classifier.tuning import (
     misleading_families,
     without,
 )
+from boolmodel.classifier.voting import answers_by_row
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, Ints, to_python
-from boolmodel.core.dataset import Dataset
+from boolmodel.core.dataset import DEFAULT_SETTINGS, Dataset, Sample, Settings
 from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.frames import as_table, given_names, groups_in
-from boolmodel.core.learner import Learner, accuracy, check_seed, encode_labels, labels_of
-from boolmodel.core.records import field, matrix, require, texts, with_nulls
-from boolmodel.errors import check_choice, check_number
+from boolmodel.core.learner import (
+    ClassWeight,
+    Learner,
+    accuracy,
+    check_seed,
+    encode_labels,
+    labels_of,
+)
+from boolmodel.core.predictions import Predictions
+from boolmodel.core.records import Numbers, Texts, field, require, with_nulls
+from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.evaluation.calibration import tempered
 from boolmodel.evaluation.folds import per_row
+from boolmodel.files.models import VERSION
 from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree
@@ -66,10 +79,12 @@ class TableClassifier(Classifier):
     columns_: list[str]
     learner_: Learner
     left_out_: list[str]
-    measured_with_: str | None = None  # as the training table stated it; None in format version 1
+    format_version_: int
+    steps_: dict[str, Any]  # the settings with which it was fitted
+    measured_with_: Settings | None  # those of the training table; None if they are not known
     fences_: Floats | None
     typical_: Floats
-    temperature_: float = 1.0
+    temperature_: float
 
     def __init__(
         self,
@@ -89,11 +104,13 @@ class TableClassifier(Classifier):
         self.random_state = random_state
 
     @classmethod
-    def around(cls, learner: Learner) -> "TableClassifier":
+    def around(cls, learner: Learner) -> TableClassifier:
         """A fitted learner with no steps before it."""
         learner.check_fitted()
         model = cls(clone(learner), balance="none", screen=False)
         model.learner_, model.left_out_, model.fences_ = learner, [], None
+        model.format_version_, model.steps_ = VERSION, model._steps()
+        model.measured_with_, model.temperature_ = None, 1.0
         model.columns_ = [attribute.name for attribute in learner.attributes_]
         model.typical_ = np.full((len(learner.classes_), len(model.columns_)), np.nan)
         return model
@@ -119,7 +136,7 @@ class TableClassifier(Classifier):
         *,
         classes: Sequence[Any] | None = None,
         executor: Executor | None = None,
-    ) -> "TableClassifier":
+    ) -> TableClassifier:
         """Learn from a table `X` and the labels `y`. `groups` gives each row's patient or slide.
 
         `classes` declares the classes and their order. `executor` goes to a learner that takes one.
@@ -137,7 +154,8 @@ class TableClassifier(Classifier):
         group = None if groups is None else per_row("groups", groups, len(table))[rows]
         table, index = table if len(rows) == len(table) else table.rows(rows), index[rows]
 
-        self.columns_, self.measured_with_ = table.names, getattr(X, "measured_with", "")
+        self.format_version_, self.steps_, self.columns_ = VERSION, self._steps(), table.names
+        self.measured_with_ = X.settings if isinstance(X, Dataset) else DEFAULT_SETTINGS
         table = offered(table)
         some = inner_sample(len(table), self.random_state)
         inner_groups = None if group is None else group[some]
@@ -162,18 +180,25 @@ class TableClassifier(Classifier):
         self.learner_ = learner.fit(table, names[index], classes=names.tolist(), **sharing)
         return self
 
+    def _steps(self) -> dict[str, Any]:
+        """The settings as plain data. A learner that is an object has a record of its own."""
+        steps = {name: to_python(value) for name, value in self.get_params(deep=False).items()}
+        return steps | {"learner": self.learner if isinstance(self.learner, str) else None}
+
     def _unfitted(self) -> Learner:
         weights = "balanced" if self.balance == "weights" else None
         if isinstance(self.learner, Learner):
             return clone(self.learner).set_params(class_weight=self.learner.class_weight or weights)
         if not isinstance(self.learner, str):
-            return Guest(self.learner, weights)
+            return ScikitLearner(self.learner, weights)
         kind = NAMED[self.learner]
         return kind(**accepted(kind, class_weight=weights, random_state=self.random_state))
 
     def fenced(self, table: Table) -> Table:
         """A table of the learner's columns, with its outliers treated."""
-        return table if self.fences_ is None else fenced(table, self.fences_, str(self.outliers))
+        return (
+            table if self.fences_ is None else fenced(table, self.fences_, self.steps_["outliers"])
+        )
 
     def selected(self, X: Any) -> Table:
         """The learner's own columns of `X`, found by name.
@@ -210,6 +235,29 @@ class TableClassifier(Classifier):
         table = self.fenced(self.selected(X))
         return self.learner_.predict(table)
 
+    def classify(self, X: Any, *, min_confidence: float | None = None) -> Predictions:
+        """What the command `predict` writes: each row's class, and whether it is unsure.
+
+        That is so if its probability is below `min_confidence`, by default 0.75.
+        """
+        table = self.selected(X)
+        if isinstance(X, Dataset):
+            self.check_measured_alike(X, self.measured_with_)
+        rows = Dataset(X.samples if isinstance(X, Dataset) else (Sample(),) * len(table), table)
+        return answers_by_row(rows, predict(self, rows, [None] * len(rows), min_confidence), {})
+
+    def check_measured_alike(self, table: Dataset, learnt: Settings | None) -> None:
+        """Refuse a table that was measured with other settings than those `learnt` with."""
+        stated = table.settings != DEFAULT_SETTINGS
+        if learnt is None or (self.format_version_ == 1 and not stated):
+            return  # The tables of format version 1 stated nothing.
+        if not table.settings.agrees_with(learnt):
+            found = f"was measured with {table.settings}" if stated else "states no settings"
+            raise BoolmodelError(
+                f"{table.place} {found}, and the model's examples were measured with "
+                f"{str(learnt) or 'the defaults'}; run `features` again with the model's settings"
+            )
+
     def score(self, X: Any, y: Any = None) -> float:
         """The share of the rows predicted rightly."""
         return accuracy(self.predict(X), labels_of(X, y))
@@ -228,45 +276,85 @@ class TableClassifier(Classifier):
 
     def to_record(self) -> dict[str, Any]:
         self.check_fitted()
-        learner = self.learner_.to_record()
-        steps = {name: to_python(value) for name, value in self.get_params(deep=False).items()}
         return {
+            "version": self.format_version_,
             "kind": "table-classifier",
-            "steps": steps | {"learner": self.learner if isinstance(self.learner, str) else None},
+            "steps": self.steps_,
             "columns": self.columns_,
             "left_out": self.left_out_,
-            "measured_with": self.measured_with_,
+            "measured_with": None if self.measured_with_ is None else str(self.measured_with_),
             "fences": None if self.fences_ is None else with_nulls(self.fences_),
             "typical": with_nulls(self.typical_),
             "temperature": self.temperature_,
-            "learner": learner,
+            "learner": self.learner_.to_record(),
         }
 
     @classmethod
-    def from_record(cls, record: Any) -> "TableClassifier":
+    def from_record(cls, record: Any) -> TableClassifier:
         saved = field(record, "learner", dict)
         learner = registry.find(field(saved, "kind", str), Learner).from_record(saved)
         steps = field(record, "steps", dict)
         model = cls().set_params(**steps | {"learner": steps.get("learner") or clone(learner)})
         model.check_settings()
-        model.learner_, model.left_out_ = learner, texts(record, "left_out")
-        model.columns_, names = texts(record, "columns"), [a.name for a in learner.attributes_]
+        model.format_version_, model.steps_ = field(record, "version", int), model._steps()
+        model.learner_, model.left_out_ = learner, field(record, "left_out", Texts())
+        model.columns_, names = (
+            field(record, "columns", Texts()),
+            [a.name for a in learner.attributes_],
+        )
         kept = set(names)
         require(
             [c for c in model.columns_ if c in kept] == names, "'columns' are not its learner's"
         )
-        model.typical_ = matrix(record, "typical", (len(learner.classes_), len(names)))
-        if record.get("measured_with") is not None:
-            model.measured_with_ = field(record, "measured_with", str)
-        model.temperature_ = record.get("temperature", 1.0)  # Format version 1 has none.
-        check_number("the model's 'temperature'", model.temperature_, 0.05, 100)
-        model.fences_ = None
+        model.typical_ = field(
+            record, "typical", Numbers((len(learner.classes_), len(names)), nulls=True)
+        )
+        model.measured_with_, model.temperature_, model.fences_ = None, 1.0, None
+        if model.format_version_ > 1:
+            model.temperature_ = field(record, "temperature", Numbers((), 0.05, 100))
+            if field(record, "measured_with", object) is not None:
+                model.measured_with_ = Settings.from_file(field(record, "measured_with", str))
         if model.outliers:
-            fences = matrix(record, "fences", (2, len(names)))
+            fences = field(record, "fences", Numbers((2, len(names)), nulls=True))
             nominal = [attribute.values is not None for attribute in learner.attributes_]
             require(np.isnan(fences[:, nominal]).all(), "'fences' bound a nominal column")
             model.fences_ = np.where(np.isnan(fences), [[-np.inf], [np.inf]], fences)
         return model
+
+
+class ScikitLearner(Learner):
+    """A scikit-learn classifier as a learner. It gets nominal values as their indices."""
+
+    def __init__(self, classifier: Any, class_weight: ClassWeight = None) -> None:
+        self.classifier = classifier
+        self.class_weight = class_weight
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, classes: Any = None
+    ) -> ScikitLearner:
+        rows = self.weighted_rows(X, y, sample_weight, classes)
+        self.fitted_ = deepcopy(self.classifier)
+        weights = {} if (rows.weights == 1).all() else {"sample_weight": rows.weights}
+        labels = rows.classes[rows.labels]
+        self.fitted_.fit(rows.table.values, labels, **accepted(self.fitted_.fit, **weights))
+        self.classes_, self.attributes_ = rows.classes, rows.table.attributes
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A classifier without probabilities is taken to be sure of its answer."""
+        values = self.encode(X)
+        if not hasattr(self.fitted_, "predict_proba"):
+            return np.asarray(self.fitted_.predict(values)[:, None] == self.classes_, float)
+        known = np.asarray(self.fitted_.classes_)[:, None] == self.classes_
+        return np.asarray(self.fitted_.predict_proba(values) @ known, float)
+
+    def __repr__(self) -> str:
+        return repr(self.classifier)
+
+
+def accepted(function: Any, **offers: Any) -> dict[str, Any]:
+    """Those of some keyword arguments that a function takes."""
+    return {k: v for k, v in offers.items() if k in inspect.signature(function).parameters}
 
 
 def as_table_classifier(learner: Any) -> TableClassifier:

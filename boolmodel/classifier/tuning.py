@@ -23,7 +23,6 @@ from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics
 from boolmodel.linear.scores import NormalScores
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import CONFOUNDERS
-from boolmodel.texture.tables import declaration
 from boolmodel.tree.c45 import C45
 
 INNER_FOLDS = 3
@@ -162,7 +161,7 @@ def _predictions_without(
 
 def _members(table: Table, families: Collection[str]) -> list[int]:
     """The columns of these families. A user's own column, such as colour_code, is in none."""
-    features = enumerate(map(declaration, table.attributes))
+    features = enumerate(attribute.feature for attribute in table.attributes)
     return [column for column, feature in features if feature and feature.confounder in families]
 
 

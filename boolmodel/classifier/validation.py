@@ -1,24 +1,43 @@
-"""Cross-validation of any estimator, on images or on a table."""
+"""Score a classifier on rows that it has not learnt from: by cross-validation, or on new data."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import chain
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.examples import as_dataset, labelled, with_test
+from boolmodel.classifier.arguments import (
+    as_dataset,
+    check_labels,
+    labelled,
+    with_test,
+    without_unlabelled,
+)
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.runs import validate
-from boolmodel.classifier.table import as_table_classifier
-from boolmodel.core.arrays import Array
+from boolmodel.classifier.table import TableClassifier, as_table_classifier
+from boolmodel.classifier.voting import answers_by_row, pooled_probabilities
+from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Dataset
-from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.core.estimator import clone
+from boolmodel.core.learner import Learner, encode_labels
+from boolmodel.core.parallel import parallel_map, progress
+from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.duplicates import duplicates
-from boolmodel.evaluation.folds import check_plan, given_test_rows, make_folds
-from boolmodel.evaluation.results import SPECIFICITY, Evaluation
+from boolmodel.evaluation.folds import Folds, check_plan, given_test_rows, make_folds, numbered
+from boolmodel.evaluation.results import SPECIFICITY, Evaluation, Run
+from boolmodel.files.text import value_key
+from boolmodel.table import Table
 from boolmodel.texture.batches import Images
+
+NO_ANSWER = "(no cell found)"
+
+MOST_TASKS = 32
+"""The table travels with each task, so many runs are shared out in no more tasks than this."""
 
 
 def cross_validate(
@@ -59,7 +78,7 @@ def cross_validate(
     (True, '10 stratified folds (seed 0)')
     """
     images = isinstance(estimator, TextureClassifier)
-    classifier = estimator if images else TextureClassifier(learner=estimator)
+    classifier = clone(estimator) if images else TextureClassifier(learner=estimator)
     steps = as_table_classifier(classifier.learner)
     steps.check_settings()
     check_plan(folds, test_share, repeats, seed)
@@ -85,3 +104,163 @@ def cross_validate(
             regions.labels, groups=regions.groups, duplicates=duplicates(regions), **how
         )
     return replace(validate(steps, regions, plan, executor=executor), specificity=specificity)
+
+
+def evaluate(
+    model: TextureClassifier | TableClassifier | Learner,
+    X: Any,
+    y: Any = None,
+    masks: Images | None = None,
+    *,
+    groups: Any = None,
+    specificity: float = SPECIFICITY,
+    segment: bool | None = None,
+    min_confidence: float | None = None,
+    executor: Executor | None = None,
+) -> Evaluation:
+    """Score a fitted model on rows that it has not learnt from.
+
+    Every row counts with its most probable class, so withholding an answer cannot raise a score.
+    The result's `review` says which rows `classify` would withhold or mark as unsure.
+
+    Args:
+        model: as `fit` or `load` gives it.
+        X: a dataset; or images for a model of images, and else a table.
+        y, masks, groups: each row's class, mask and patient, unless the dataset holds them.
+        specificity: at which each class's sensitivity is given.
+        segment, min_confidence, executor: as for `TextureClassifier.classify`.
+
+    >>> from boolmodel import C45
+    >>> tree = C45().fit([[1], [2], [3], [7], [8], [9]], list("aaabbb"))
+    >>> evaluate(tree, [[0], [1], [2], [9]], list("aabb")).mean_class_accuracy
+    0.75
+    """
+    check_number("specificity", specificity, 0, 1)
+    classifier = TextureClassifier.around(model)
+    dataset = _labelled(X, y, masks, groups, images=classifier.profile_ is not None)
+    known = classifier.classes_.tolist()
+    labels = _spelt_as(known, dataset)
+    if segment is None and not isinstance(X, Dataset):
+        segment = False  # As in `predict`, arrays are never searched for cells unasked.
+    regions, faults = classifier.regions_of(dataset, segment, executor)
+    raise_all(list(faults.values()))
+    answers = answers_by_row(dataset, classifier.answer(regions, min_confidence, executor), faults)
+
+    # A class that the model lacks has a probability of 0, and a row without any answer is wrong.
+    shares = pooled_probabilities(answers)
+    lost = np.isnan(shares).any(axis=1)
+    classes = list(dict.fromkeys([*known, *labels])) + ([NO_ANSWER] if lost.any() else [])
+    probabilities = np.pad(np.nan_to_num(shares), ((0, 0), (0, len(classes) - len(known))))
+    probabilities[lost, -1] = 1
+    truth = numbered([*classes, *labels])[len(classes) :]
+
+    dataset = regions if answers.votes is None else dataset
+    rows = np.arange(len(dataset))
+    blocks = dataset.folds and zip(dataset.folds, labels, strict=True)
+    units = numbered(dataset.groups or blocks or rows)
+    plan = f"none; a fitted model is tested on {len(rows):,} rows"
+    folds = Folds(np.zeros((1, len(rows)), int), rows, units, None, plan)
+    run = replace(run_of(classifier.model_, regions.features), tested=len(rows))
+    found = np.array(classes), truth, probabilities[None]
+    return Evaluation(dataset, *found, folds, [run], specificity, answers.review)
+
+
+def validate(
+    model: TableClassifier, dataset: Dataset, folds: Folds, *, executor: Executor | None = None
+) -> Evaluation:
+    """Fit a fresh copy of `model` on each training fold, and predict the rows held out."""
+    names, truth = check_labels(dataset.labels, len(dataset), dataset.classes)
+    job, plan = _CrossValidation(clone(model), dataset.features, names, truth, folds), folds.runs
+    probabilities = np.full((*folds.numbers.shape, len(names)), np.nan)
+    runs = []
+    results = progress(job.results(plan, executor), "folds", len(plan))
+    for (found, run), (repeat, fold) in zip(results, plan, strict=True):
+        probabilities[repeat, folds.numbers[repeat] == fold] = found
+        runs.append(run)
+    return Evaluation(dataset, names, truth, probabilities, folds, runs)
+
+
+def run_of(model: TableClassifier, test: Table) -> Run:
+    """Note a fitted model's size and features, and how many of those its answers to `test` need."""
+    learner = model.learner_
+    rows = model.fenced(model.selected(test))
+    measurements = learner.measurements_per_answer(rows) if len(rows) else 0.0
+    return Run(learner.size_, learner.attributes_used_, model.left_out_, len(test), measurements)
+
+
+@dataclass(frozen=True)
+class _CrossValidation:
+    """All that a worker needs to do any of the runs."""
+
+    model: TableClassifier
+    table: Table
+    names: Array
+    truth: Ints
+    folds: Folds
+
+    def results(
+        self, plan: list[tuple[int, int]], executor: Executor | None
+    ) -> Iterator[tuple[Floats, Run]]:
+        """The test rows' probabilities and the `Run` of each fold, in order.
+
+        If the number of runs is odd, this process does one while the workers do the rest. Otherwise
+        two workers that share three folds would leave one of them idle at the end.
+        """
+        if executor is None or len(plan) == 1:
+            return (self.run(which, executor) for which in plan)
+        own, others = plan[: len(plan) % 2], plan[len(plan) % 2 :]
+        parts = np.array_split(others, min(len(others), MOST_TASKS))
+        outcomes = parallel_map(executor, self.run_all, [part.tolist() for part in parts])
+        return chain(map(self.run, own), chain.from_iterable(outcomes))
+
+    def run_all(self, plan: list[tuple[int, int]]) -> list[tuple[Floats, Run]]:
+        return [self.run(which) for which in plan]
+
+    def run(self, which: tuple[int, int], executor: Executor | None = None) -> tuple[Floats, Run]:
+        train, test = self.folds.split(*which)
+        groups = None if self.folds.groups is None else self.folds.groups[train]
+        labels, classes = self.names[self.truth[train]], self.names.tolist()
+        fitted = clone(self.model)
+        fitted.fit(self.table.rows(train), labels, groups, classes=classes, executor=executor)
+        held_out = self.table.rows(test)
+        return fitted.predict_proba(held_out), run_of(fitted, held_out)
+
+
+def _labelled(X: Any, y: Any, masks: Any, groups: Any, *, images: bool) -> Dataset:
+    """The rows that have a class. Unlike in training, one class is enough."""
+    dataset = as_dataset(X, None, masks, groups, images=images)
+    if y is not None:
+        classes, index = encode_labels(y, len(dataset), None)
+        dataset = dataset.having(label=np.array([*classes.tolist(), None], object)[index])
+    if all(label is None for label in dataset.labels):
+        raise BoolmodelError(f"{dataset.place} has no labelled row; give classes, or use predict")
+    return without_unlabelled(dataset)
+
+
+def _spelt_as(classes: list[Any], dataset: Dataset) -> list[Any]:
+    """Each row's label as the model spells it. A label that the model lacks stays as it is."""
+    by_key = {value_key(str(name)): name for name in classes}
+    counts, listed = Counter(dataset.labels), ", ".join(map(str, classes))
+    spelt = {x: x if x in classes else by_key.get(value_key(str(x))) for x in counts}
+    if all(name is None for name in spelt.values()):
+        raise BoolmodelError(
+            f"{dataset.place} has the classes {', '.join(map(str, counts)):.200}, and the model "
+            f"knows only {listed}; rename them, or name the column of classes with --target"
+        )
+    absent = [key for key, name in by_key.items() if name not in spelt.values()]
+    for label in [label for label, name in spelt.items() if name is None]:
+        key = value_key(str(label))
+        # "type 1" and "type 7" are close in spelling, yet surely different classes.
+        rivals = [other for other in absent if _digits(other) == _digits(key)]
+        for close in get_close_matches(key, rivals, n=1, cutoff=0.8):
+            raise BoolmodelError(
+                f"{dataset.place} has the class {label!r}, and the model has {by_key[close]!r}; "
+                "spell it as the model does, or give it a clearly different name"
+            )
+        note(f"the model has no class {label!r}, so its {counts[label]:,} rows count as mistakes")
+        spelt[label] = label
+    return [spelt[label] for label in dataset.labels]
+
+
+def _digits(text: str) -> list[str]:
+    return [letter for letter in text if letter.isdigit()]

@@ -5,8 +5,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from boolmodel.classifier import TextureClassifier, explaining
+from boolmodel.classifier import explaining
 from boolmodel.classifier.exemplars import Exemplars
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Dataset

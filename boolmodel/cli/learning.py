@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from boolmodel import classifier as scoring
-from boolmodel.classifier import TextureClassifier, cross_validate
-from boolmodel.classifier.examples import with_test
+from boolmodel.classifier.arguments import with_test
+from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.validation import cross_validate
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.errors import BoolmodelError, check_number, note

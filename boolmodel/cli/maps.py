@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.cutouts import Reader
-from boolmodel.classifier.measuring import with_pixel_sizes
+from boolmodel.classifier.extract import Extractor, with_pixel_sizes
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.arrays import Array, first_best
@@ -92,7 +91,7 @@ def _check_options(args: argparse.Namespace, classes: list[str]) -> None:
         check_number("--pixel-size", args.pixel_size, *PIXEL_SIZES)
 
 
-def _frames(args: argparse.Namespace, reader: Reader) -> list[Sample]:
+def _frames(args: argparse.Namespace, reader: Extractor) -> list[Sample]:
     """The frames, each with its true mask and its pixel size if there are any."""
     frames = Dataset(tuple(read_fields(args.frames, args.output, args.encoding)))
     if args.masks:
@@ -107,7 +106,7 @@ def _frames(args: argparse.Namespace, reader: Reader) -> list[Sample]:
     return list(with_pixel_sizes(frames, reader.pixel_size))
 
 
-def _load(frame: Sample, reader: Reader) -> tuple[Array, Array | None]:
+def _load(frame: Sample, reader: Extractor) -> tuple[Array, Array | None]:
     if frame.mask is not None:
         return load_frame(frame, reader.channel, reader.page)
     return load_sample(frame, reader.channel, reader.page)

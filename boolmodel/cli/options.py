@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.answering import MIN_CONFIDENCE
-from boolmodel.classifier.outliers import TREATMENTS
+from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.predict import MIN_CONFIDENCE
+from boolmodel.classifier.preprocessing import TREATMENTS
 from boolmodel.classifier.table import BALANCES, TableClassifier
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import Estimator, clone

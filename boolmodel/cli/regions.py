@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from boolmodel.classifier import TextureClassifier
 from boolmodel.classifier.cells import LABEL_IMAGES, are_fields, segmented, with_cells
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Dataset

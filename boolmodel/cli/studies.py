@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boolmodel.classifier.examples import labelled
+from boolmodel.classifier.arguments import labelled
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Sample

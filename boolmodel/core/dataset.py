@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -9,20 +11,67 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boolmodel.core.arrays import Array
 from boolmodel.errors import BoolmodelError
 from boolmodel.table import Table
 
 PIXEL_SIZES = 1e-6, 1e12
 """The least and the greatest side of a pixel, in microns."""
 
+_SETTINGS_CELL = (
+    r"(.*?)(?:(?:^|; )channel (.+?))?(?:(?:^|; )page (\d{1,9}))?"
+    r"(?:(?:^|; )pixels of (\d+(?:\.\d+)?(?:e[+-]\d+)?) microns)?"
+)
+
+
+class Settings(NamedTuple):
+    """What decides the value of a feature, besides its name and the image.
+
+    A table or a model file states them in one cell of text, in which defaults are left out.
+
+    >>> str(Settings("haralick levels=8", channel="1", pixel_size=0.25))
+    'haralick levels=8; channel 1; pixels of 0.25 microns'
+    >>> Settings.from_file("page 2")
+    Settings(descriptor='', channel=None, page=2, pixel_size=None)
+    """
+
+    descriptor: str = ""  # its settings that differ from the defaults
+    channel: str | None = None
+    page: int | None = None
+    pixel_size: float | None = None  # in microns, to three digits
+
+    def __str__(self) -> str:
+        formats = "channel {}", "page {}", "pixels of {:.3g} microns"
+        stated = [
+            form.format(x) for form, x in zip(formats, self[1:], strict=True) if x is not None
+        ]
+        return "; ".join(filter(None, [self.descriptor, *stated]))
+
+    @classmethod
+    def from_file(cls, cell: str) -> Settings:
+        """Read the cell that `str` wrote."""
+        parts = re.fullmatch(_SETTINGS_CELL, cell, re.DOTALL)
+        assert parts  # Any text fits the first part.
+        descriptor, channel, page, size = parts.groups()
+        return cls(descriptor, channel, int(page) if page else None, float(size) if size else None)
+
+    def agrees_with(self, other: Settings) -> bool:
+        """Whether features mean the same under both. Pixel sizes count only if both state one."""
+        if self.pixel_size and other.pixel_size:
+            return self == other
+        return self._replace(pixel_size=None) == other._replace(pixel_size=None)
+
+
+DEFAULT_SETTINGS = Settings()
+
 
 class Appearance(NamedTuple):
-    """What is noted of a region while it is measured, apart from its features."""
+    """The facts about a region that do not depend on the descriptor."""
 
-    fingerprint: bytes  # of the whole image, to find its copies
+    fingerprint: bytes  # of the whole image, to find its duplicates
     masked: bool
     area: int  # in pixels
-    scale: str  # the kind of its numbers, such as "8 bits"
+    scale: str  # the type and range of its numbers, such as "8 bits"
     shape: tuple[int, ...]  # of the pixels cut out
     brightness: float  # their mean inside the mask, in 8-bit grey levels
     structure: float = 1.0  # 1 for noise, and more the smoother the region is
@@ -31,6 +80,22 @@ class Appearance(NamedTuple):
     field_side: float | None = None  # the typical width of the regions of its label image
     zoom: float = 1.0  # the factor by which it was scaled
     pixel_size: float | None = None  # in microns, after that scaling
+
+
+class FoundCells(NamedTuple):
+    """The label image that segmentation gave for a field. It is compressed, as all are kept."""
+
+    packed: bytes
+    shape: tuple[int, ...]
+    dtype: str
+
+    @classmethod
+    def pack(cls, labels: Array) -> FoundCells:
+        labels = labels.astype("<u2" if labels.max() < 2**16 else "<i4")
+        return cls(zlib.compress(labels.tobytes(), 1), labels.shape, labels.dtype.str)
+
+    def labels(self) -> Array:
+        return np.frombuffer(zlib.decompress(self.packed), self.dtype).reshape(self.shape)
 
 
 class Sample(NamedTuple):
@@ -49,6 +114,8 @@ class Sample(NamedTuple):
     is_test: bool = False  # whether the user set it aside for testing
     origin: int = 0  # once measured: the row that this region was cut from
     appearance: Appearance | None = None  # once measured
+    cells: FoundCells | None = None  # once measured, if `mask_value` is a cell that was found
+    pixels: tuple[Array, Array | None] | None = None  # the whole image and mask, if they were kept
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +129,11 @@ class Dataset:
     table: Table | None = None
     declared_classes: tuple[Any, ...] = ()  # as an ARFF file gives them
     place: str = "the dataset"  # for messages
-    measured_with: str = ""  # the descriptors' settings behind `table`, unless all are defaults
+    settings: Settings = DEFAULT_SETTINGS  # with which `table` was measured
+
+    def __post_init__(self) -> None:  # TEMPORARY
+        if isinstance(self.settings, str):
+            object.__setattr__(self, "settings", Settings.from_file(self.settings))
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -83,6 +154,11 @@ class Dataset:
         if self.table is None:
             raise BoolmodelError(f"{self.place} holds images; give it to a TextureClassifier")
         return self.table
+
+    @property
+    def measured_with(self) -> str:
+        """The `settings` as a table states them; empty if all are defaults."""
+        return str(self.settings)
 
     @property
     def labels(self) -> list[Any]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +13,45 @@ from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
+from boolmodel.table import Table
 
 NO_CLASS = -1
 UNSURE, UNFAMILIAR = "unsure", "unfamiliar"
+
+
+class Cause(Enum):
+    """Why an answer needs review."""
+
+    # The answer is given, and marked as unsure.
+    LOW_CONFIDENCE = auto()
+    NO_MAJORITY = auto()
+    UNSURE_VOTES = auto()
+    # The input does not suit the model, so that its probabilities mean nothing.
+    UNREADABLE = auto()
+    NO_CELLS = auto()
+    NO_MASK = auto()
+    PIXEL_SCALE = auto()
+    # The input is unlike the training images.
+    COLOUR = auto()
+    SIZE = auto()
+    FAINT = auto()
+    NOISE = auto()
+    INVERTED = auto()
+    TEXTURE = auto()
+    UNFAMILIAR_REGIONS = auto()
+
+    @property
+    def mark(self) -> str:
+        """Whether the class is given as "unsure", or withheld as "unfamiliar"."""
+        is_given = self in (Cause.LOW_CONFIDENCE, Cause.NO_MAJORITY, Cause.UNSURE_VOTES)
+        return UNSURE if is_given else UNFAMILIAR
+
+
+class Doubt(NamedTuple):
+    """The cause for reviewing one answer, and a sentence that tells it with its figures."""
+
+    cause: Cause
+    text: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,9 +66,8 @@ class Predictions:
     samples: tuple[Sample, ...]
     winners: Ints  # per row: an index into `classes`, or NO_CLASS
     probabilities: Floats  # (rows, classes); for a vote, its shares; NaN where there are none
-    review: tuple[str, ...]
-    causes: tuple[str, ...]
-    unreadable: tuple[int, ...] = ()  # the rows whose files are at fault
+    doubts: tuple[Doubt | None, ...]
+    table: Table | None = None  # the features that were measured, if the rows are regions
     counts: Ints | None = None  # per row: its number of regions, if the rows are votes
     votes: Ints | None = None  # (rows, classes), likewise
     mixed: tuple[tuple[Any, ...], ...] = ()  # per row: the classes that also get many sure votes
@@ -39,6 +76,25 @@ class Predictions:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @cached_property
+    def review(self) -> tuple[str, ...]:
+        """Each row's mark: empty, "unsure" or "unfamiliar"."""
+        return tuple(doubt.cause.mark if doubt else "" for doubt in self.doubts)
+
+    @cached_property
+    def causes(self) -> tuple[str, ...]:
+        """Why each row is marked, as a sentence; empty if it is not."""
+        return tuple(doubt.text if doubt else "" for doubt in self.doubts)
+
+    @cached_property
+    def unreadable(self) -> tuple[int, ...]:
+        """The rows whose files are at fault."""
+        return self.rows_with(Cause.UNREADABLE)
+
+    def rows_with(self, *causes: Cause) -> tuple[int, ...]:
+        """The rows that are marked for one of these causes."""
+        return tuple(k for k, doubt in enumerate(self.doubts) if doubt and doubt.cause in causes)
 
     @property
     def by_region(self) -> Predictions:

@@ -4,17 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.files.images import channel_index, read_oriented
+from boolmodel.files.images import COLOURS, channel_index, read_oriented
 from boolmodel.files.masks import check_not_swapped, interpret_mask, read_oriented_mask
 from boolmodel.files.planes import upright
-from boolmodel.texture.batches import as_region
 
 Channels: TypeAlias = int | str | tuple[int | str, ...] | None
 """One channel, or several that are read as (h, w, channels), or None for grey or colour."""
@@ -25,9 +24,9 @@ def load_samples(
 ) -> Iterator[tuple[Array, Array | None] | BoolmodelError]:
     """For each sample in turn, its image and whole mask, or the error that says what is wrong.
 
-    Errors are yielded, not raised, so that the caller can report all bad rows at once. Consecutive
-    samples of the same files share one pair of arrays. Where a sample has a `mask_value`, its
-    region is `mask == mask_value`.
+    A file's error is yielded, so that the caller can report all bad rows at once. An array that is
+    no image is the program's mistake, and its error is raised. Consecutive samples of the same
+    files share one pair of arrays. A sample with a `mask_value` is the region `mask == mask_value`.
     """
     for each in channel if isinstance(channel, tuple) else [channel]:
         channel_index(each)  # A wrong setting is one mistake, not one for each row.
@@ -35,12 +34,15 @@ def load_samples(
     for _, alike in groupby(samples, same_files):
         run = list(alike)
         mask_path, numbered = run[0].mask, run[0].mask_value is not None
+        is_file = isinstance(run[0].image, Path)
         try:
-            if isinstance(run[0].image, Path):
+            if is_file:
                 pair = _read_pair(run[0].image, mask_path, numbered, channel, page, tell_once)
             else:
-                pair = _checked_arrays(run[0].image, run[0].mask, channel)
+                pair = _checked_arrays(run[0], channel)
         except BoolmodelError as error:
+            if not is_file:
+                raise _error_at(run[0], str(error)) from None
             yield from (_error_at(sample, str(error)) for sample in run)
             continue
         mask = pair[1]
@@ -67,23 +69,52 @@ def same_files(sample: Sample) -> tuple[object, ...]:
     return *parts, sample.mask_value is not None
 
 
-def _checked_arrays(image: Any, mask: Any, channel: Channels) -> tuple[Array, Array | None]:
+def _checked_arrays(sample: Sample, channel: Channels) -> tuple[Array, Array | None]:
     """Arrays that were given in place of files. A mask means what it would mean in a file."""
-    image, several = np.asanyarray(image), isinstance(channel, tuple)
-    indices = [
-        channel_index(each) for each in (channel if isinstance(channel, tuple) else [channel])
-    ]
-    # An array may hold all channels, as the file does, or just those that were read from it.
-    if image.ndim == 3 and all(k is not None and k < image.shape[2] for k in indices):
-        image = image[..., np.array(indices) if several else indices[0]]
-    plane = image[..., 0] if image.ndim == 3 and (several or image.shape[2] == 1) else image
+    image, mask = _pick_channels(np.asanyarray(sample.image), channel), sample.mask
+    plane = image[..., 0] if isinstance(channel, tuple) else image
     is_image = plane.dtype.kind in "buif" and plane.ndim > 1 and plane.shape[2:] in ((), (3,))
-    if not (is_image and plane.size) or (mask is not None and np.shape(mask) != plane.shape[:2]):
-        as_region(plane, mask, 0)  # says what is wrong
-    if mask is not None:
-        check_not_swapped(plane, lambda: mask)
-        mask = interpret_mask(np.asarray(mask))
-    return image if several else plane, mask
+    if not (is_image and plane.size):
+        raise BoolmodelError(
+            f"an image is an (h, w) or (h, w, 3) array of numbers, not {plane.shape} of "
+            f"{plane.dtype}; read a file with read_image, and choose a channel if there are more"
+        )
+    if mask is None:
+        return image, None
+    if np.shape(mask) != plane.shape[:2]:
+        raise BoolmodelError(
+            f"the mask has shape {np.shape(mask)}, but the image {plane.shape[:2]}"
+        )
+    check_not_swapped(plane, lambda: mask)
+    return image, interpret_mask(np.asarray(mask))
+
+
+def _pick_channels(image: Array, channel: Channels) -> Array:
+    """The wanted channels of an array that holds either all channels of its file, or just those.
+
+    The number of planes tells which. Where it fits both and the results differ, this raises.
+    """
+    several = isinstance(channel, tuple)
+    wanted = channel if isinstance(channel, tuple) else (channel,)
+    planes = image.shape[2] if image.ndim == 3 else 1
+    if channel is None or (planes == 1 and not several):
+        return image[..., 0] if image.shape[2:] == (1,) else image
+    indices = [channel_index(each) for each in wanted]
+    by_colour = any(str(each).lower() in COLOURS for each in wanted)
+    fits_all = all(k is not None and k < planes for k in indices) and (planes > 2 or not by_colour)
+    if planes == len(wanted):
+        if fits_all and indices != list(range(planes)):
+            raise BoolmodelError(
+                f"an array of {planes} planes may hold the channels {list(wanted)} in that order "
+                "or in the file's; give files, or list the channels in the file's order"
+            )
+        return np.atleast_3d(image)
+    if not fits_all:
+        raise BoolmodelError(
+            f"an array of shape {image.shape} has no channel {', '.join(map(str, wanted))}; "
+            "give an array of all channels and name them by number, or of just the chosen ones"
+        )
+    return image[..., np.array(indices) if several else indices[0]]
 
 
 def _error_at(sample: Sample, problem: str) -> BoolmodelError:

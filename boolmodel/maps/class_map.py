@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError
 from boolmodel.evaluation.scores import Roc, dice

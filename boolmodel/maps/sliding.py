@@ -5,15 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from boolmodel.classifier.answering import needs_of
-from boolmodel.classifier.appearance import appearance, brightness_and_structure
-from boolmodel.classifier.cutouts import checked_zoom
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.profile import NO_MASK
+from boolmodel.classifier.profile import appearance, brightness_and_structure
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Appearance, Dataset, Sample
 from boolmodel.core.parallel import parallel_map, progress
-from boolmodel.core.predictions import NO_CLASS
+from boolmodel.core.predictions import NO_CLASS, Cause
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.regions.cutting import SAME_SIZE, scaled
 from boolmodel.regions.view import field_of_view
@@ -40,7 +37,7 @@ def slide(
     as_region(visible(image), None, 0)  # refuses what is no image
     profile = classifier.image_profile()
     learnt = profile.pixel_size
-    zoom = checked_zoom(image, pixel_size / learnt if pixel_size and learnt else 1.0)
+    zoom = classifier.extractor().zoom_for(image, pixel_size)
     if zoom != 1:
         note(f"frames with pixels of {pixel_size:g} microns are scaled to the model's {learnt:g}")
     side = max(round(profile.side / zoom), 1)
@@ -70,19 +67,18 @@ def slide(
 
 def _shared_appearance(classifier: TextureClassifier, frame: Array, size: int) -> Appearance:
     """The appearance that all windows share. If that alone rules out an answer, this raises."""
-    look = appearance(frame, None, pixel_scale(frame))._replace(area=size**2, shape=(size, size))
-    if isinstance(classifier.reader().channel, tuple):  # Channels of a stack are no colours.
-        look = look._replace(coloured=False)
-    profile, needs = classifier.image_profile(), needs_of(classifier.model_, classifier.declared)
-    profile.misread_scales([look], needs)  # raises if the frame's scale is one
-    mismatch = profile.mismatch(look._replace(brightness=np.inf, structure=np.inf), needs)
-    if mismatch == NO_MASK:
+    is_stack = isinstance(classifier.extractor().channel, tuple)
+    look = appearance(frame, None, pixel_scale(frame), is_stack=is_stack)
+    look = look._replace(area=size**2, shape=(size, size))
+    any_window = look._replace(brightness=np.inf, structure=np.inf)
+    [mismatch] = classifier.image_profile().mismatches([any_window], classifier.needs_)
+    if mismatch and mismatch.cause is Cause.NO_MASK:
         raise BoolmodelError(
             "the model learnt from masked objects, and a window is none; use `predict` to "
             "classify the objects, or train on the squares that `patches` cuts"
         )
     if mismatch:
-        raise BoolmodelError(f"no window can be judged: {mismatch}")
+        raise BoolmodelError(f"no window can be judged: {mismatch.text}")
     return look
 
 

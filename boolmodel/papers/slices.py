@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.runs import check_labels
+from boolmodel.classifier.arguments import check_labels
 from boolmodel.classifier.tuning import InnerFolds
 from boolmodel.core.arrays import Ints, ratio
 from boolmodel.core.estimator import clone

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.cutouts import Reader
-from boolmodel.classifier.selection import preselect
+from boolmodel.classifier.extract import Extractor
+from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.preprocessing import preselect
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.validation import cross_validate
 from boolmodel.core.arrays import Floats, Ints
@@ -267,7 +267,9 @@ def _run_times(
     """
     order = np.random.default_rng(seed).permutation(len(dataset))[:TIMED_IMAGES]
     images, masks, pixels = [], [], 0
-    for _, image, mask in Reader(RandomSet(), **reading).cutouts(dataset.rows(order).samples, {}):
+    for _, image, mask in Extractor(RandomSet(), **reading).cutouts(
+        dataset.rows(order).samples, {}
+    ):
         images.append(image)
         masks.append(mask)
         if (pixels := pixels + image.size) > TIMED_PIXELS:

@@ -11,7 +11,7 @@ from itertools import cycle, groupby
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boolmodel.classifier.selection import Dendrogram
+from boolmodel.classifier.preprocessing import Dendrogram
 from boolmodel.core.arrays import Floats
 from boolmodel.tree.views import markup
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.wording import capitalised, features_of, rounded, titles_of
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from boolmodel.classifier.explanation import Explanation, Reason, Stage
-from boolmodel.classifier.spread import PERCENTS, Quantiles
+from boolmodel.classifier.profile import PERCENTS, Quantiles
 from boolmodel.classifier.wording import about_pixels, glossary, listed, points, rounded
 from boolmodel.core.arrays import Array
 from boolmodel.report import html

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.cutouts import Cutout
 from boolmodel.classifier.explanation import Explanation, Reason, Stage
-from boolmodel.classifier.spread import Quantiles
+from boolmodel.classifier.extract import Region
+from boolmodel.classifier.profile import Quantiles
 from boolmodel.classifier.wording import rounded
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.report.charts import axis_scale, svg_picture, svg_text, ticks
@@ -61,7 +61,7 @@ def similar_tiles(why: Explanation) -> list[Captioned]:
 def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
     """What was measured in this region, and the same in a low and a high training example."""
 
-    def tile(region: Cutout, pixels: Bools | None) -> Array:
+    def tile(region: Region, pixels: Bools | None) -> Array:
         image = region.image
         if isinstance(why.descriptor, PerChannel):
             image = why.descriptor.plane_of(reason.feature, image)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.dataset import Sample
 from boolmodel.core.parallel import progress

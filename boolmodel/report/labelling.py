@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.ordering import likeness_order
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Dataset, Sample

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.wording import (
     about_pixels,

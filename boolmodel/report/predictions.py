@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array
 from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
 from boolmodel.report import html

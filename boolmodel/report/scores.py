@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier import TextureClassifier
-from boolmodel.classifier.answering import MIN_CONFIDENCE
+from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.predict import MIN_CONFIDENCE
 from boolmodel.classifier.table import as_table_classifier
 from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.classifier.selection import single_linkage, standardized
+from boolmodel.classifier.preprocessing import single_linkage, standardized
 from boolmodel.core.arrays import Floats
 from boolmodel.papers.experiments import CUTS, Experiment, Point, random_set
 from boolmodel.papers.slices import ABOUT_CONVEX, raggedness

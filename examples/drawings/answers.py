@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import boolmodel as bm
-from boolmodel.classifier.familiarity import Familiarity
+from boolmodel.classifier.novelty import NoveltyDetector
 from boolmodel.report.charts import Panel, Series, line_chart
 from boolmodel.table import Table
 
@@ -17,7 +17,7 @@ def draw(folder: Path) -> None:
     descriptor = bm.Haralick(normalize="none")
     values = descriptor.transform(images, features=NAMES)
     names, classes = np.unique(labels, return_inverse=True)
-    found = Familiarity.fit(Table.numeric(values, NAMES), classes, np.arange(len(labels)) % 5)
+    found = NoveltyDetector.fit(Table.numeric(values, NAMES), classes, np.arange(len(labels)) % 5)
 
     angles = np.linspace(0, 2 * np.pi, 60)
     ring = found.limit * np.c_[np.cos(angles), np.sin(angles)] @ np.linalg.inv(found.whitening)

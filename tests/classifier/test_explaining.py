@@ -19,7 +19,7 @@ from boolmodel import (
     load,
     sample_textures,
 )
-from boolmodel.classifier.examples import as_dataset
+from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.explaining import explain, explain_row, group_terms
 from boolmodel.classifier.explanation import Reason
 from boolmodel.core.reasons import Condition, Term

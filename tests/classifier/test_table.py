@@ -6,8 +6,14 @@ import numpy as np
 import pytest
 
 from boolmodel import C45, Bagging, BoolmodelError, TableClassifier, cross_validate
-from boolmodel.classifier.outliers import box_plot_fences, fenced
-from boolmodel.classifier.selection import best_gain, preselect, single_linkage, standardized
+from boolmodel.classifier.preprocessing import (
+    best_gain,
+    box_plot_fences,
+    fenced,
+    preselect,
+    single_linkage,
+    standardized,
+)
 from boolmodel.classifier.table import balanced_sample
 from boolmodel.table import Attribute, Table
 

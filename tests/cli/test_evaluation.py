@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from boolmodel import C45, RandomSet, TextureClassifier, cross_validate, evaluate, sample_textures
-from boolmodel.classifier import runs as validation
+from boolmodel.classifier import validation as validation
 from boolmodel.files.output import write_csv
 from tests.report.pages import Page, write_textures
 

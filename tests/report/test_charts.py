@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boolmodel.classifier.selection import single_linkage
+from boolmodel.classifier.preprocessing import single_linkage
 from boolmodel.report.charts import (
     BOTTOM,
     COLOURS,

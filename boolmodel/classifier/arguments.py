@@ -1,11 +1,15 @@
 """Turn the arguments of `fit` or `cross_validate` into a dataset, and join datasets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from boolmodel.classifier.runs import check_labels
+import numpy as np
+
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
 from boolmodel.core.frames import as_table, folds_in, groups_in
+from boolmodel.core.learner import encode_labels
 from boolmodel.errors import BoolmodelError, check_number, note
 from boolmodel.evaluation.folds import per_row
 from boolmodel.files.inputs import stacked
@@ -73,12 +77,15 @@ def without_unlabelled(dataset: Dataset) -> Dataset:
     return dataset.rows(rows)
 
 
-def grouped_by_field(regions: Dataset) -> Dataset:
-    """If regions come from label images, those without a group are grouped by their image."""
-    if all(region.mask_value is None for region in regions.samples):
-        return regions
-    fields = ((s.group, "test " * s.is_test + (s.name or s.place)) for s in regions.samples)
-    return regions.having(group=(name if group is None else group for group, name in fields))
+def check_labels(y: Any, rows: int, classes: Sequence[Any] | None = None) -> tuple[Array, Ints]:
+    """The classes and each row's index in them. Every row needs one, and there must be two."""
+    names, truth = encode_labels(y, rows, classes)
+    if (truth < 0).any():
+        raise BoolmodelError(f"row {np.argmax(truth < 0) + 1} has no label; give it one or drop it")
+    if (truth == truth[0]).all():
+        only = names.tolist()[truth[0]]
+        raise BoolmodelError(f"there is only one class, {only!r}; give examples of two or more")
+    return names, truth
 
 
 def with_test(training: Dataset, test: Dataset) -> Dataset:

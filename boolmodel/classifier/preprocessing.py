@@ -1,7 +1,10 @@
-"""The feature pre-selection of Perner and Perner's cells paper.
+"""The papers' two steps before the learner: feature pre-selection, and the treatment of outliers.
 
 Features that rise and fall together tell a tree the same thing. So the features are clustered by
 single linkage, the tree of clusters is cut at some height, and one feature of each cluster is kept.
+
+By the box-plot rule of Tukey (1977), the *fences* stand 1.5 interquartile ranges below the lower
+quartile and above the upper one. A value beyond a fence is an outlier.
 """
 
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ from boolmodel.table import Table
 from boolmodel.tree.gain import information
 
 MAX_FEATURES = 10_000
+TREATMENTS = ("clip", "missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +101,30 @@ def preselect(table: Table, classes: Ints, percent: float) -> list[int]:
             members = columns[clusters == cluster].tolist()
             kept.append(max(members, key=lambda c: best_gain(table.values[:, c], classes)))
     return sorted(kept)
+
+
+def box_plot_fences(table: Table) -> Floats:
+    """Return the lower and the upper fence of each column, as an array (2, columns).
+
+    A nominal column gets infinite fences. So does a column whose quartiles are equal, because in a
+    count that is mostly 0, every other value would be an outlier.
+
+    >>> box_plot_fences(Table.numeric(np.array([[1.0, 2, 3, 4, 50]]).T, ["x"])).tolist()
+    [[-1.0], [7.0]]
+    """
+    fences = np.full((2, len(table.attributes)), [[-np.inf], [np.inf]])
+    for column, attribute in enumerate(table.attributes):
+        known = table.values[~np.isnan(table.values[:, column]), column]
+        if attribute.values is None and len(known):
+            lower, upper = np.percentile(known, [25, 75])
+            if lower < upper:
+                fences[:, column] = lower - 1.5 * (upper - lower), upper + 1.5 * (upper - lower)
+    return fences
+
+
+def fenced(table: Table, fences: Floats, treatment: str) -> Table:
+    """Return the table with each outlier moved to its fence ("clip") or made "missing"."""
+    clipped = table.values.clip(*fences)
+    if treatment == "missing":
+        clipped[clipped != table.values] = np.nan
+    return Table(clipped, table.attributes)

@@ -1,6 +1,6 @@
-"""Whether a region is like those that a model has learnt from.
+"""Novelty detection: whether a region is like those that a model has learnt from.
 
-    z      some features of the region, as signed square roots, which tame their long tails
+    z      some features of the region, as signed square roots, which shorten their long tails
     m_k    the mean of z in class k
     S      the covariance of z within the classes, shrunk towards its diagonal
 
@@ -17,8 +17,14 @@ from typing import Any
 import numpy as np
 
 from boolmodel.core.arrays import Floats, Ints
-from boolmodel.core.records import field, matrix, numbers, require, texts
+from boolmodel.core.records import Numbers, Texts, read, require
+from boolmodel.evaluation.folds import deal
+from boolmodel.evaluation.scores import units_per_class
 from boolmodel.table import Table
+
+N_FEATURES = 32
+SLOW_FAMILIES = ("edges", "relief", "patchiness", "direction", "overlap")
+"""Every prediction measures the detector's features. These would add time and little safety."""
 
 SHRINKAGE = 0.1
 QUANTILE, ALLOWANCE = 0.99, 1.2
@@ -26,7 +32,7 @@ QUANTILE, ALLOWANCE = 0.99, 1.2
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class NoveltyDetector:
     """A Gaussian for each class over a few features, and how far from all of them is too far."""
 
     features: list[str]
@@ -36,7 +42,7 @@ class Familiarity:
     limit: float
 
     @classmethod
-    def fit(cls, table: Table, classes: Ints, folds: Ints) -> Familiarity:
+    def fit(cls, table: Table, classes: Ints, folds: Ints) -> NoveltyDetector:
         """Learn from the training rows. `folds` numbers the parts that are held out in turn."""
         z, held_out = _signed_roots(table.values), np.zeros(len(table))
         for fold in np.unique(folds) if folds.any() else ():
@@ -50,7 +56,7 @@ class Familiarity:
         ranges = np.array([table.values.min(axis=0), table.values.max(axis=0)])
         return cls(table.names, means, whitening, ranges, max(limit, 1.0))
 
-    def strangeness(self, values: Floats) -> Floats:
+    def novelty(self, values: Floats) -> Floats:
         """Each row's distance divided by the limit. A row is unfamiliar if this is above 1."""
         return _distances(_signed_roots(values), self.means, self.whitening) / self.limit
 
@@ -66,15 +72,40 @@ class Familiarity:
         return {"features": self.features, **arrays, "limit": [self.limit]}
 
     @classmethod
-    def from_record(cls, record: Any) -> Familiarity:
-        features = texts(record, "features")
-        rows = {"means": len(field(record, "means", list)), "whitening": len(features), "ranges": 2}
-        means, whitening, ranges = (matrix(record, k, (n, len(features))) for k, n in rows.items())
-        sound = len(means) and all((abs(part) < 1e100).all() for part in (means, whitening))
-        require(sound, "'means' and 'whitening' must hold moderate numbers")
-        return cls(
-            features, means, whitening, ranges, numbers(record, "limit", float, 1, 1e100, 1)[0]
+    def from_record(cls, record: Any) -> NoveltyDetector:
+        parts = read(
+            record,
+            features=Texts("p"),
+            means=Numbers((None, "p"), -1e100, 1e100),
+            whitening=Numbers(("p", "p"), -1e100, 1e100),
+            ranges=Numbers((2, "p"), nulls=True),
+            limit=Numbers((1,), 1, 1e100),
         )
+        require(len(parts["means"]), "'means' is empty")
+        [limit] = parts.pop("limit").tolist()
+        return cls(**parts, limit=limit)
+
+
+def novelty_features(table: Table, needs: set[str]) -> list[str]:
+    """The features used for novelty detection, evenly spaced through those of the table.
+
+    Slow families are excluded. So are the features that depend on how a mask was drawn, and those
+    of exposure or colour unless the learner `needs` these too.
+    """
+    allowed = needs - {"mask"}
+    names = [
+        a.name
+        for a in table.attributes
+        if a.feature.family not in SLOW_FAMILIES and a.feature.needs <= allowed
+    ] or table.names
+    return [names[k] for k in np.unique(np.linspace(0, len(names) - 1, N_FEATURES).astype(int))]
+
+
+def held_out_folds(classes: Ints, groups: Ints) -> Ints:
+    """Up to five folds that keep groups whole; or of single rows, if no class has two groups."""
+    if units_per_class(classes, groups).max() < 2:
+        groups = np.arange(len(classes))
+    return deal(classes, groups, np.ones(min(5, groups.max() + 1)), np.random.default_rng(0))
 
 
 def _signed_roots(values: Floats) -> Floats:

@@ -1,0 +1,203 @@
+"""The second step: from regions to a table of named features, with few images in memory at once."""
+
+import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from boolmodel.classifier.extract import Extractor, Region, with_pixel_sizes
+from boolmodel.core.arrays import Floats
+from boolmodel.core.dataset import Dataset, Sample, Settings
+from boolmodel.core.parallel import parallel_map, progress
+from boolmodel.errors import BoolmodelError, note, raise_all
+from boolmodel.files.images import channel_index
+from boolmodel.files.samples import same_files
+from boolmodel.table import Attribute, Table
+from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.grey_levels import are_comparable, scales_of_set
+from boolmodel.texture.tables import settings_text
+
+TASK_REGIONS = 256, 1024
+"""The least and the most regions in a task. Large tasks are quicker; small ones share better."""
+
+FIELD_REGIONS = 64  # A field that is yet to be segmented counts as so many.
+WAITING_PIXELS = 2**22  # Regions are measured together once their images have so many pixels.
+KEPT_BYTES = 2**28  # No more pixels are kept for pictures. The others are read again.
+
+
+def measure(
+    dataset: Dataset,
+    extractor: Extractor,
+    descriptor: Descriptor,
+    features: Sequence[Feature],
+    executor: Executor | None = None,
+    *,
+    keep_pixels: bool = False,
+    limit: int | None = None,
+) -> tuple[Dataset, dict[int, str]]:
+    """Extract the regions of a dataset of images, and measure them.
+
+    Args:
+        keep_pixels: whether the regions keep the pixels of their files, for pictures.
+        limit: the number of regions beyond which the work stops. The result is then incomplete.
+
+    Returns:
+        The regions with their table, in the order of their samples; and the fault of each bad
+        sample, by its index.
+    """
+    size = int(np.clip(len(dataset) // (64 if executor else 4), *TASK_REGIONS))
+    tasks = list(_tasks(dataset, size, extractor.segment))
+    names, room = [feature.name for feature in features], KEPT_BYTES // len(tasks)
+    work = partial(_measure_task, extractor, descriptor, names, room if keep_pixels else 0)
+    # Unlike a list of blocks that are joined in the end, this never holds the table twice.
+    values = array.array("d")
+    regions: list[Sample] = []
+    faults: dict[int, str] = {}
+    for done in progress(parallel_map(executor, work, tasks), "batches of images", len(tasks)):
+        regions += done.regions
+        faults |= done.faults
+        for block in done.blocks:
+            values.frombytes(block.tobytes())
+        if limit is not None and len(regions) > limit:
+            break
+
+    attributes = tuple(Attribute(feature.name, feature=feature) for feature in features)
+    table = Table(np.frombuffer(values).reshape(len(regions), len(features)), attributes)
+    order = np.argsort([region.origin for region in regions], kind="stable")
+    if (np.diff(order) < 0).any():
+        for column in table.values.T:
+            column[:] = column[order]
+    # Workers do not send back the arrays that they were given.
+    samples = tuple(
+        region._replace(image=dataset[region.origin].image, mask=dataset[region.origin].mask)
+        for region in (regions[k] for k in order)
+    )
+    settings = settings_of(extractor, descriptor)
+    measured = replace(dataset, samples=samples, table=table, settings=settings)
+    return measured, dict(sorted(faults.items()))
+
+
+def measure_examples(
+    dataset: Dataset,
+    extractor: Extractor,
+    descriptor: Descriptor,
+    features: Sequence[Feature],
+    executor: Executor | None = None,
+    *,
+    keep_pixels: bool = False,
+    limit: int | None = None,
+) -> Dataset:
+    """`measure` for learning: at the commonest pixel size, and with one error for all bad rows.
+
+    The regions of a label image that have no group are grouped by their image.
+    """
+    dataset = with_pixel_sizes(dataset)
+    sizes = Counter(s.pixel_size for s in dataset if s.pixel_size and not s.is_test)
+    extractor = replace(extractor, pixel_size=max(sizes, key=sizes.__getitem__, default=None))
+    regions, faults = measure(
+        dataset, extractor, descriptor, features, executor, keep_pixels=keep_pixels, limit=limit
+    )
+    raise_all(list(faults.values()))
+
+    looks = [region.appearance for region in regions if region.appearance]
+    if zoomed := sum(look.zoom != 1 for look in looks):
+        note(f"{zoomed:,} regions are scaled to pixels of {extractor.pixel_size:g} microns")
+    brightness = ["brightness" in feature.needs for feature in features]
+    scales = scales_of_set(look.scale for look in looks)
+    if any(brightness) and not are_comparable(scales):
+        regions.features.values[:, brightness] = 0  # It would only tell the type of the file.
+        listed = ", ".join(scales)
+        note(f"the pixels are on different scales ({listed}), so absolute brightness is set to 0")
+    if all(region.mask_value is None for region in regions):
+        return regions
+    return regions.having(group=map(_group_or_image, regions))
+
+
+def settings_of(extractor: Extractor, descriptor: Descriptor) -> Settings:
+    """All that decides the values of the features."""
+    channel = None
+    # Several channels need no stating, since the names of the features show them.
+    if isinstance(extractor.channel, int | np.integer | str):
+        index = channel_index(extractor.channel)
+        channel = str(extractor.channel if index is None else index)
+    pixel_size = extractor.pixel_size and float(f"{extractor.pixel_size:.3g}")
+    return Settings(settings_text(descriptor), channel, extractor.page, pixel_size)
+
+
+def _group_or_image(region: Sample) -> object:
+    if region.group is not None:
+        return region.group
+    # A name is relative to its own input, so a test image may have that of a training image.
+    name = region.name or region.place
+    return f"test {name}" if region.is_test else name
+
+
+def _tasks(dataset: Dataset, size: int, segment: bool) -> Iterator[list[Sample]]:
+    """Split the samples into tasks. The cells of a field stay together, so it is read once."""
+    fields: dict[object, list[Sample]] = {}
+    for row, sample in enumerate(dataset):
+        key = row if sample.mask_value is None else same_files(sample)
+        fields.setdefault(key, []).append(sample._replace(origin=row))
+    task: list[Sample] = []
+    regions = 0
+    for cells in fields.values():
+        if regions >= size:
+            yield task
+            task, regions = [], 0
+        task += cells
+        regions += FIELD_REGIONS if segment and cells[0].mask is None else len(cells)
+    yield task
+
+
+@dataclass
+class _Measured:
+    """The result of one task."""
+
+    regions: list[Sample] = field(default_factory=list)
+    blocks: list[Floats] = field(default_factory=list)  # their rows
+    faults: dict[int, str] = field(default_factory=dict)
+
+    def add(self, regions: list[Region], descriptor: Descriptor, names: list[str]) -> None:
+        if not regions:
+            return
+        samples, images, masks = zip(*regions, strict=True)
+        try:
+            self.blocks.append(descriptor.transform(images, masks, features=names))
+            self.regions += [sample._replace(image=None, mask=None) for sample in samples]
+        except BoolmodelError as error:
+            if len(regions) == 1:
+                self.faults[samples[0].origin] = f"{samples[0].place}: {error}"
+                return
+            for region in regions:  # One at a time shows which are at fault.
+                self.add([region], descriptor, names)
+
+
+def _measure_task(
+    extractor: Extractor, descriptor: Descriptor, names: list[str], room: int, samples: list[Sample]
+) -> _Measured:
+    """Measure some samples. Their regions keep the pixels of as many files as fit `room` bytes."""
+    result = _Measured()
+    # Regions wait, since many are measured faster together. But each is a view that holds its
+    # whole image in memory, so they do not wait long.
+    waiting: list[Region] = []
+    held, previous = 0, None
+    for sample, regions, pixels, fault in extractor.extract(samples):
+        if pixels is None:
+            result.faults[sample.origin] = fault
+            continue
+        if pixels is not previous:
+            if held > WAITING_PIXELS:
+                result.add(waiting, descriptor, names)
+                waiting, held = [], 0
+            held, previous = held + pixels[0].size, pixels
+            room -= sum(part.nbytes for part in pixels if part is not None)
+        if room >= 0 and isinstance(sample.image, Path):
+            regions = [r._replace(sample=r.sample._replace(pixels=pixels)) for r in regions]
+        waiting += regions
+    result.add(waiting, descriptor, names)
+    return result

@@ -1,0 +1,108 @@
+"""A model answers from what it was told and has stored, and guesses nothing."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import boolmodel as bm
+from boolmodel.classifier import extract, measure
+from boolmodel.core.dataset import Settings
+from boolmodel.core.predictions import Cause
+from boolmodel.files.images import write_image
+
+pytestmark = pytest.mark.filterwarnings("ignore::boolmodel.errors.Note")
+
+IMAGES, LABELS = bm.sample_textures(8, size=48)
+COLOURED = [np.dstack([IMAGES[-k], x, x // 2]) for k, x in enumerate(IMAGES)]
+DISC = np.hypot(*(np.mgrid[:48, :48] - 23.5)) < 18
+
+
+@pytest.mark.parametrize(
+    ("channels", "planes"), [(["green", "red"], [1, 0]), ([2, 1], [2, 1]), ([0, 1], [0, 1])]
+)
+def test_channels_are_picked_once(channels, planes):
+    model = bm.TextureClassifier(bm.Haralick(), "linear", channel=channels).fit(COLOURED, LABELS)
+    picked = [image[..., planes] for image in COLOURED]
+    assert np.array_equal(model.predict_proba(picked), model.predict_proba(COLOURED))
+
+
+@pytest.mark.parametrize(
+    ("channel", "planes", "message"),
+    [
+        ([1, 0], 2, "file's order"),
+        (["blue", "green", "red"], 3, "file's order"),
+        (5, 3, "no channel 5"),
+        ("DAPI", 3, "no channel DAPI"),
+    ],
+)
+def test_an_array_whose_channels_are_in_doubt_is_refused(channel, planes, message):
+    with pytest.raises(bm.BoolmodelError, match=message):
+        bm.TextureClassifier(channel=channel).fit([x[..., :planes] for x in COLOURED], LABELS)
+
+
+def test_later_changes_to_its_parts_do_not_reach_a_fitted_model(tmp_path):
+    part, channels, steps = bm.RandomSet(), [0, 1], bm.TableClassifier("linear", outliers="missing")
+    model = bm.TextureClassifier(bm.Combined([part]), steps, channel=channels).fit(COLOURED, LABELS)
+    before = model.predict_proba(COLOURED)
+    part.set_params(slices=24)
+    channels.reverse()
+    model.model_.set_params(outliers=None)
+    model.save(tmp_path / "m.json")
+    for each in model, bm.load(tmp_path / "m.json"):
+        assert np.array_equal(each.predict_proba(COLOURED), before)
+
+
+def test_a_second_fit_takes_the_new_settings():
+    model = bm.TextureClassifier(bm.RandomSet(slices=2), "linear").fit(IMAGES, LABELS)
+    model.set_params(descriptor__slices=3).fit(IMAGES, LABELS)
+    assert model.model_.columns_ == list(bm.RandomSet(slices=3).get_feature_names_out())
+
+
+def test_a_saved_learner_marks_what_is_unsure(tmp_path):
+    bm.save(bm.C45().fit([[0]] * 5, list("aaabb")), tmp_path / "m.json")
+    answers = bm.load(tmp_path / "m.json").classify([[0]])
+    assert answers.predicted == ["a"] and answers.rows_with(Cause.LOW_CONFIDENCE) == (0,)
+
+
+@pytest.mark.parametrize("mistake", [None, "a.png", 3, np.zeros((0, 4)), np.zeros((4, 4, 5))])
+def test_what_is_no_image_raises(mistake):
+    model = bm.TextureClassifier(bm.Haralick(), "linear").fit(IMAGES, LABELS)
+    with pytest.raises(bm.BoolmodelError, match="image 1: an image is"):
+        model.classify([IMAGES[0], mistake])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Settings(),
+        Settings("haralick levels=8 + random-set slices=3"),
+        Settings(channel="Alexa 488", page=0),
+        Settings('Own name="a; b"', "1", 2, 2.5e-05),
+        Settings(pixel_size=0.25),
+    ],
+)
+def test_settings_survive_a_file(settings):
+    assert Settings.from_file(str(settings)) == settings
+
+
+@pytest.mark.parametrize(("room", "reads"), [(measure.KEPT_BYTES, 1), (0, 2)])
+def test_a_field_is_read_and_segmented_once(run, tmp_path, monkeypatch, room, reads):
+    cells = [np.uint8((x // 2 + 110) * DISC) for x in IMAGES]
+    bm.TextureClassifier().fit(cells, LABELS, [DISC] * len(cells)).save(tmp_path / "m.json")
+    write_image(tmp_path / "field.png", np.pad(np.block([cells[k : k + 3] for k in (0, 3, 6)]), 6))
+    calls = Counter()
+
+    def count(owner, name):
+        original = getattr(owner, name)
+        monkeypatch.setattr(
+            owner, name, lambda *args, **how: calls.update([name]) or original(*args, **how)
+        )
+
+    count(Image, "open")
+    count(extract, "segment")
+    monkeypatch.setattr(measure, "KEPT_BYTES", room)
+    outputs = "--regions", tmp_path / "regions.csv", "--report", tmp_path / "report.html"
+    assert run("predict", tmp_path / "m.json", tmp_path / "field.png", *outputs)[0] == 0
+    assert calls == {"open": reads, "segment": 1}
