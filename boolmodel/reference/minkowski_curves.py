@@ -1,7 +1,7 @@
 """The Minkowski curves of a region's interior, as plain loops.
 
 An image is taken apart by scale into *layers*, each layer is cut at thresholds, and each set that
-results is measured. Zones and percentiles are in minkowski_first.py, and shape is in outline.py.
+results is measured. The features of place are in zones.py, and those of shape in outline.py.
 
 A picture is a dictionary from each pixel (row, column) to its value, and a set is a set of pixels.
 Pictures are kept to whole numbers, so that no rounding error can carry a pixel over a threshold.
@@ -35,6 +35,11 @@ def ratio(top: float, bottom: float) -> float:
 def mean(values: Iterable[float]) -> float:
     values = list(values)
     return ratio(sum(values), len(values))
+
+
+def percentile(values: Iterable[float], percent: int) -> float:
+    in_order = sorted(values)
+    return in_order[percent * len(in_order) // 100]
 
 
 def interior(region: set[Pixel], width: int) -> set[Pixel]:
@@ -135,7 +140,7 @@ def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float
     smooth = scale_space({p: round(ratio(value - low, span) * TOP) for p, value in grey.items()})
     tints = {h: scale_space({p: round(TOP * hues[h][p]) for p in region}) for h in hues}
     layers: dict[tuple[str, int], Picture] = {}
-    features: dict[str, float] = {}
+    features = {f"absolute_grey{q}": percentile(grey.values(), q) for q in (3, 25, 50, 75, 97)}
     sets: dict[str, Picture] = {}  # 1 in the set and 0 in the rest of its domain
     for w in INSETS:
         domain = interior(region, w)
@@ -178,6 +183,8 @@ def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float
                 found[f"clustering{lag}"] = ratio(covariance, share**2)
             features |= {f"{name}{label}_{what}": value for what, value in found.items()}
     for hue in hues:
+        for q in 10, 50, 90:
+            features[f"colour_{hue}{q}"] = 2 * percentile(tints[hue][1].values(), q) / TOP - 1
         kind = f"colour_{hue}_detail"
         light = round(ratio(low, span) * TOP) + mean(smooth[1].values())
         features[f"colour_{hue}_spread"] = 2 * size[f"colour_{hue}_tone", 4] / TOP
@@ -189,6 +196,7 @@ def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float
                 features[f"{kind}{w}_with_{word}"] = correlation(
                     layers[kind, w], layers[other, w], False
                 )
-    for a, b in permutations(sets, 2):
+    common = [name for name in sets if not name.endswith(("est", "faint", "strong"))]
+    for a, b in permutations(common, 2):
         features[f"{a}_with_{b}"] = correlation(sets[a], sets[b], centred=True)
     return features

@@ -233,7 +233,7 @@ def test_a_descriptor_fitted_with_masks_requires_them():
     for descriptor in Haralick(), Combined([Haralick(), Own()]):
         fitted = descriptor.fit_transform(images, masks=iter(masks))
         assert np.array_equal(descriptor.transform(images, masks), fitted)
-        with pytest.raises(BoolmodelError, match="fitted with masks.*enable_metadata_routing"):
+        with pytest.raises(BoolmodelError, match=r"fitted with masks.*enable_metadata_routing"):
             descriptor.transform(images)
         assert descriptor.fit(images, masks=[None, None]).transform(images).shape == fitted.shape
 
