@@ -5,17 +5,16 @@ therefore rescaled to the size that they had in training. The *side* of a region
 of its area, in pixels.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import TypeVar, cast
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.components import bounding_boxes, on_frame
-from boolmodel.geometry.resampling import blur, enlarge, zoomed
-from boolmodel.regions.cells import segment
+from boolmodel.geometry.resampling import zoomed
 
 Mask = TypeVar("Mask", bound=Array | None)
 
@@ -24,18 +23,6 @@ SAME_SIZE = 1.25
 
 FEWEST_CELLS = 3
 """The magnification of a field is estimated from at least this many cells."""
-
-
-def whole_cells(image: Array, side: float) -> tuple[Ints | None, list[int] | None]:
-    """Segment a field, and return its label image and the labels of its whole cells.
-
-    Both are None for an image less than three cells of this `side` wide. It is taken for a cut-out
-    of one cell, which shows too little background for the cell to be segmented as in training.
-    """
-    if image.shape[0] * image.shape[1] < (3 * side) ** 2:
-        return None, None
-    cells = segment(image)
-    return cells.labels, cells.whole_cells
 
 
 def field_side(labels: Array) -> float | None:
@@ -61,22 +48,6 @@ def field_zoom(own: float, side: float, usual: Sequence[float]) -> float:
     return 1.0 if is_usual else side / own
 
 
-def field_cells(image: Array, margin: int, side: float) -> list[tuple[int, Array, Bools]]:
-    """The whole cells of a field, found and scaled as a model of format version 1 expects them."""
-    cells = segment(image)
-    if not cells.whole_cells:
-        return []
-    zoom = side / float(np.median(np.bincount(cells.labels.ravel())[cells.whole_cells])) ** 0.5
-    # An image with room for hardly more than one cell is a cut-out, and smaller things are parts.
-    if cells.labels.size < (3 * side) ** 2 and (len(cells.whole_cells) > 1 or zoom > 2):
-        return []
-    if len(cells.whole_cells) == 1 or 1 / SAME_SIZE < zoom < SAME_SIZE:
-        zoom = 1
-    wider = ceil(margin / zoom)
-    cut = scaled_regions(image, cells.labels, wider, values=cells.whole_cells, hide_others=False)
-    return [(k, *scaled(piece, mask, zoom, _blurred_and_zoomed)) for k, piece, mask in cut]
-
-
 def scaled_regions(
     image: Array,
     labels: Array,
@@ -100,21 +71,18 @@ def scaled_regions(
     return regions
 
 
-def scaled(
-    image: Array, mask: Mask, zoom: float, method: Callable[[Array, float], Floats] | None = None
-) -> tuple[Array, Mask]:
+def scaled(image: Array, mask: Mask, zoom: float) -> tuple[Array, Mask]:
     """An image of any type and number of channels, and its mask, scaled by `zoom`."""
     if zoom == 1:
         return image, mask
-    method = method or zoomed
     planes = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
     finite = np.isfinite(planes)
-    channels = [method(plane, zoom) for plane in np.where(finite, planes, 0)]
+    channels = [zoomed(plane, zoom) for plane in np.where(finite, planes, 0)]
     pixels = np.dstack(channels) if image.ndim == 3 else channels[0]
     if image.dtype.kind != "f":
         pixels = np.rint(pixels).astype(image.dtype)
     if mask is not None:
-        share = method(mask, zoom)
+        share = zoomed(mask, zoom)
         mask = cast(Mask, share >= share.max() / 2)
     unknown = ~finite.all(axis=0) | np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)
     if unknown.any():
@@ -127,12 +95,6 @@ def _hiding(image: Array, pixels: Bools) -> Array:
     """The image as a masked array, in which these (h, w) pixels are hidden too, in all channels."""
     hidden = np.broadcast_to(pixels.T, image.T.shape).T
     return np.ma.masked_array(image, hidden | np.ma.getmask(image))
-
-
-def _blurred_and_zoomed(image: Array, zoom: float) -> Floats:
-    """Scale as in format version 1. A pixel is about a Gaussian of sigma 1/2, and variances add."""
-    values = blur(image, 0.5 * (zoom**-2 - 1) ** 0.5) if zoom < 1 else image.astype(float)
-    return enlarge(values, zoom, tuple(max(round(zoom * size), 1) for size in image.shape))
 
 
 def widened_boxes(

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from boolmodel.errors import BoolmodelError
-from boolmodel.regions.cutting import scaled_regions
+from boolmodel.geometry.components import label
+from boolmodel.regions.cutting import field_side, field_zoom, scaled_regions
 
 LABELS = arrays(
     np.int64,
@@ -35,3 +36,18 @@ def test_chosen_regions_come_in_the_order_asked_for():
 def test_a_missing_label_is_refused():
     with pytest.raises(BoolmodelError, match="no region 5"):
         scaled_regions(np.ones((2, 2)), np.ones((2, 2), int), 0, values=[5])
+
+
+@pytest.mark.parametrize("side", [15, 33, 70])
+def test_cells_are_scaled_to_the_size_that_was_learnt(side):
+    y, x = np.mgrid[:300, :300] % 100 - 50
+    discs = np.hypot(y, x) < 20
+    field, labels = discs[..., None] * np.uint8([0, 200, 0]), label(discs)
+    cells = scaled_regions(field, labels, 8, field_zoom(field_side(labels), side, (side, side)))
+    assert len(cells) == 9
+    for _, piece, mask in cells:
+        # The cells have a side of 35, which is near enough to 33 to be left alone.
+        expected = (discs.sum() / 9) ** 0.5 if side == 33 else side
+        assert mask.sum() ** 0.5 == pytest.approx(expected, rel=0.03)
+        assert (piece.dtype, piece.shape) == (np.uint8, (*mask.shape, 3))
+        assert np.median(piece[mask], axis=0).tolist() == [0, 200, 0]
