@@ -3,15 +3,16 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from itertools import takewhile
 from pathlib import Path
 
 import boolmodel
 
 PACKAGE = Path(boolmodel.__file__).parent
-# Each row imports only from the rows above it. The ground files are one part, as is each folder.
+# Each row imports only from the rows above it. errors.py and table.py count as core/.
 ROWS = [
-    {"ground"},
+    {"core"},
     {"geometry"},
     {"germgrain", "texture", "regions"},
     {"tree"},
@@ -19,13 +20,14 @@ ROWS = [
     {"files"},
     {"evaluation"},
     {"classifier"},
+    {"maps", "papers"},
     {"report"},
     {"cli"},
 ]
 GROUND = {path.stem for path in PACKAGE.glob("*.py")} | {"__version__"}
 # scikit-learn is imported only in the methods that scikit-learn itself calls.
 LIBRARIES = {
-    "ground": {"sklearn"},
+    "core": {"sklearn"},
     "texture": {"sklearn"},
     "files": {"PIL", "tifffile", "imagecodecs", "python_calamine"},
     "report": {"PIL"},
@@ -45,12 +47,25 @@ def imports_of(path):
 
 def test_nothing_flows_back():
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py", PACKAGE / "__main__.py"}:
-        part = "ground" if path.parent == PACKAGE else path.relative_to(PACKAGE).parts[0]
+        part = "core" if path.parent == PACKAGE else path.relative_to(PACKAGE).parts[0]
         allowed = {"numpy", *LIBRARIES.get(part, ()), *sys.stdlib_module_names}
         if part != "reference":  # It imports nothing of ours, and nothing of ours imports it.
             above = takewhile(lambda row, part=part: part not in row, ROWS)
             allowed |= {part, *GROUND}.union(*above)
         assert set(imports_of(path)) <= allowed - (DISK if part in MATHEMATICS else set()), path
+
+
+def test_no_files_import_each_other_in_a_circle():
+    def module(path):
+        return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+    def imported(path):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+
+    graph = {module(path): set(imported(path)) for path in PACKAGE.rglob("*.py")}
+    assert set(TopologicalSorter(graph).static_order()) >= graph.keys()  # A circle raises.
 
 
 def test_learners_know_nothing_of_images():

@@ -77,9 +77,7 @@ def measure(
         region._replace(image=dataset[region.origin].image, mask=dataset[region.origin].mask)
         for region in (regions[k] for k in order)
     )
-    settings = settings_of(extractor, descriptor)
-    measured = replace(dataset, samples=samples, table=table, settings=settings)
-    return measured, dict(sorted(faults.items()))
+    return replace(dataset, samples=samples, table=table), dict(sorted(faults.items()))
 
 
 def measure_examples(
@@ -103,6 +101,7 @@ def measure_examples(
         dataset, extractor, descriptor, features, executor, keep_pixels=keep_pixels, limit=limit
     )
     raise_all(list(faults.values()))
+    regions = replace(regions, settings=settings_of(extractor, descriptor))
 
     looks = [region.appearance for region in regions if region.appearance]
     if zoomed := sum(look.zoom != 1 for look in looks):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import PngImagePlugin
 
 import boolmodel as bm
 from boolmodel.classifier import extract, measure
@@ -100,9 +100,9 @@ def test_a_field_is_read_and_segmented_once(run, tmp_path, monkeypatch, room, re
             owner, name, lambda *args, **how: calls.update([name]) or original(*args, **how)
         )
 
-    count(Image, "open")
+    count(PngImagePlugin.PngImageFile, "_open")
     count(extract, "segment")
     monkeypatch.setattr(measure, "KEPT_BYTES", room)
     outputs = "--regions", tmp_path / "regions.csv", "--report", tmp_path / "report.html"
     assert run("predict", tmp_path / "m.json", tmp_path / "field.png", *outputs)[0] == 0
-    assert calls == {"open": reads, "segment": 1}
+    assert calls == {"_open": reads, "segment": 1}

@@ -16,6 +16,7 @@ from boolmodel.classifier.preprocessing import (
 )
 from boolmodel.classifier.table import balanced_sample
 from boolmodel.table import Attribute, Table
+from boolmodel.texture.descriptor import Feature
 
 
 def noisy(rows=120, columns=6, seed=0):
@@ -133,12 +134,15 @@ def test_brightness_is_kept_only_if_it_carries_over_to_new_groups(carries_over):
     y = groups % 2
     brightness = rng.normal(size=24)[groups] + 6 * y * carries_over
     X = np.c_[brightness, rng.normal(size=360) + 1.5 * y, brightness]
-    table = Table.numeric(X[:, :2], ["absolute_grey50", "grey_over4_area"])
+    declared = Feature("level", "mean grey", confounder="absolute brightness")
+    table = Table(X[:, :2], (Attribute("level", feature=declared), Attribute("texture")))
     model = TableClassifier().fit(table, y, groups)
     assert model.left_out_ == ([] if carries_over else ["absolute brightness"])
     assert TableClassifier().fit(table, y).left_out_ == []
     assert (
-        TableClassifier().fit(Table.numeric(X[:, 1:], ["x", "absolute_z"]), y, groups).left_out_
+        TableClassifier()
+        .fit(Table.numeric(X[:, 1:], ["x", "absolute_grey50"]), y, groups)
+        .left_out_
         == []
     )
 

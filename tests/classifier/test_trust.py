@@ -11,6 +11,7 @@ from PIL import Image
 import boolmodel as bm
 from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.novelty import ALLOWANCE, NoveltyDetector
+from boolmodel.classifier.voting import vote
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv
 from boolmodel.table import Table
@@ -231,6 +232,11 @@ def test_a_group_gets_no_class_from_half_unfamiliar_on(model, strangers, mark):
     answers = model.classify(as_dataset(images, groups=["p"] * 4), min_confidence=0)
     assert answers.review.count("unfamiliar") == strangers
     assert answers.by_group().review == (mark,)
+
+
+def test_votes_decide_and_probabilities_break_a_tie():
+    assert vote(np.array([[0.51, 0.49], [0.51, 0.49], [0, 1]]))[0] == 0
+    assert vote(np.array([[0.6, 0.4], [0.1, 0.9]]))[0] == 1
 
 
 def test_a_field_that_was_learnt_from_is_not_scaled():
