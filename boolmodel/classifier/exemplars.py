@@ -5,7 +5,6 @@ the rows that lie below a row in feature j, with equal ones counted as half. The
 rows is the sum of |r_j - r'_j| over the features that a prediction measures.
 """
 
-from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from math import ceil
@@ -15,7 +14,6 @@ import numpy as np
 
 from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.explanation import Example
-from boolmodel.classifier.extract import Region
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.profile import percentiles
 from boolmodel.core.arrays import Floats
@@ -52,8 +50,8 @@ class Exemplars:
             raise BoolmodelError(
                 f"{training.place} has none of the model's classes ({names:.200}); {remedy}"
             )
-        regions, problems = classifier.regions_of(regions, False, executor)
-        raise_all(list(problems.values()))
+        regions, faults = classifier.regions_of(regions, False, executor, keep_pixels=True)
+        raise_all(list(faults.values()))
         if not set(regions.features.names).issuperset(classifier.needed_):  # Arrays have no names.
             regions = replace(regions, table=classifier.model_.selected(regions.features))
         looks, profile = [r.appearance for r in regions if r.appearance], classifier.profile_
@@ -63,7 +61,6 @@ class Exemplars:
             )
         self.classifier, self.table = classifier, regions.features
         self.regions = regions.having(label=(classes.get(str(x), x) for x in regions.labels))
-        self.has_pixels = bool(looks and profile)
 
     def most_similar(self, row: Table) -> tuple[Example, ...]:
         """The examples nearest to `row`. One at distance 0 is left out, as it may be `row` itself.
@@ -82,22 +79,23 @@ class Exemplars:
             distances += differs if attribute.values else abs(ranks[:-1] - ranks[-1])
         order = np.argsort(distances, kind="stable")
         first = int(distances[order[0]] == 0)
-        return tuple(self._examples(order[first : first + SIMILAR].tolist()).values())
+        return tuple(self._example(k) for k in order[first : first + SIMILAR].tolist())
 
-    def low_and_high(self, names: Iterable[str]) -> dict[str, tuple[Example, ...]]:
-        """For each feature a low and a high example; none if it is nominal or never varies."""
-        ends = {name: self._ends(name) for name in names}
-        examples = self._examples([row for rows in ends.values() for row in rows])
-
-        def illustrating(name: str, example: Example, value: float) -> Example:
-            region, descriptor = example.region, self.classifier.descriptor_
-            pixels = descriptor.measured_set(name, region.image, region.mask) if region else None
-            return example._replace(value=value, pixels=pixels)
-
-        return {
-            name: tuple(illustrating(name, examples[row], value) for row, value in rows.items())
-            for name, rows in ends.items()
-        }
+    def low_and_high(self, name: str) -> tuple[Example, ...]:
+        """A low and a high example of a feature; none if it is nominal or never varies."""
+        column = self.table.named([name])
+        low, high = percentiles(column.values, LOW_AND_HIGH)[:, 0].tolist()
+        if low == high:  # Only a few rows differ from the others.
+            low, high = percentiles(column.values, (0, 100))[:, 0].tolist()
+        if column.attributes[0].values or not low < high:
+            return ()
+        examples = []
+        for value in low, high:
+            example, pixels = self._example(int(np.argmax(column.values == value))), None
+            if region := example.region:
+                pixels = self.classifier.descriptor_.measured_set(name, region.image, region.mask)
+            examples.append(example._replace(value=value, pixels=pixels))
+        return tuple(examples)
 
     def sample_by_class(self) -> dict[Any, Table]:
         """Evenly spaced rows of each class; more for a deep tree, as few reach its last step."""
@@ -109,35 +107,14 @@ class Exemplars:
             tables[name] = self.table.rows(rows[:: ceil(len(rows) / most)])
         return tables
 
-    def _ends(self, name: str) -> dict[int, float]:
-        """A row that is low in a numeric feature and one that is high, each with its value."""
-        column = self.table.named([name])
-        low, high = percentiles(column.values, LOW_AND_HIGH)[:, 0].tolist()
-        if low == high:  # Only a few rows differ from the others.
-            low, high = percentiles(column.values, (0, 100))[:, 0].tolist()
-        if column.attributes[0].values or not low < high:
-            return {}
-        return {int(np.argmax(column.values == end)): end for end in (low, high)}
-
-    def _examples(self, rows: list[int]) -> dict[int, Example]:
-        """Some rows as examples, in their order, with their pixels if they have any."""
-        pixels, examples = self._pixels(rows) if self.has_pixels else {}, {}
-        for row in rows:
-            sample = self.regions.samples[row]
-            name = sample.name or sample.place
-            if sample.mask_value is not None:
-                name += f", region {sample.mask_value}"
-            examples[row] = Example(name, sample.label, pixels.get(row))
-        return examples
-
-    def _pixels(self, rows: list[int]) -> dict[int, Region]:
-        """Read some regions again. Each is copied, since a view would keep its field in memory."""
-        samples = [self.regions.samples[row]._replace(origin=row) for row in sorted(set(rows))]
-        problems: dict[int, str] = {}
-        regions = self.classifier.reader().cutouts(samples, problems)
-        found = {r.sample.origin: r._replace(image=r.image.copy()) for r in regions}
-        raise_all(list(problems.values()))
-        return found
+    def _example(self, row: int) -> Example:
+        sample = self.regions[row]
+        name = sample.name or sample.place
+        if sample.mask_value is not None:
+            name += f", region {sample.mask_value}"
+        if sample.appearance is None or self.classifier.profile_ is None:
+            return Example(name, sample.label, None)
+        return Example(name, sample.label, self.classifier.extractor().region(sample))
 
 
 def as_exemplars(classifier: TextureClassifier, training: Any, *, images: bool) -> Exemplars | None:

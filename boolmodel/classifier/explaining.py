@@ -15,20 +15,17 @@ import numpy as np
 from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.exemplars import Exemplars, as_exemplars
 from boolmodel.classifier.explanation import Explanation, Group, Reason, Stage, points_of, total_of
-from boolmodel.classifier.extract import Region, note_segmenting_and_scaling, with_pixel_sizes
+from boolmodel.classifier.extract import Region
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.predict import unfamiliarity_in_words
+from boolmodel.classifier.predict import predict
 from boolmodel.classifier.profile import Spread
 from boolmodel.classifier.table import TableClassifier
-from boolmodel.classifier.voting import answers_by_row
-from boolmodel.classifier.wording import (
-    features_of,
-)
-from boolmodel.core.arrays import Array, first_best
-from boolmodel.core.dataset import Dataset
-from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, Predictions
+from boolmodel.classifier.wording import features_of
+from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, Cause, Predictions
 from boolmodel.core.reasons import Step, Term
-from boolmodel.errors import BoolmodelError, check_choice, check_number, raise_all
+from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import Feature, PerChannel
 from boolmodel.texture.words import describe_texture
@@ -86,22 +83,17 @@ def explain(
     elif mask is not None:
         raise BoolmodelError("a mask goes with an array; a dataset has its own")
     check_number("the number of rows to explain", len(image), 1, 1)
-    call, table, regions = _classified(classifier, image, segment, min_confidence)
-    index = _chosen_region(call, mask_value)
-    answers, row, region = call.by_region, table.rows(slice(index, index + 1)), regions[index]
-    exemplars = as_exemplars(classifier, training, images=True)
-    why = replace(
-        _answer(classifier, row, region, exemplars),
-        review=answers.review[index],
-        cause=answers.causes[index],
-        remarks=_remarks(call, index, mask_value),
+    call = classifier.classify(
+        image, segment=segment, min_confidence=min_confidence, keep_pixels=True
     )
-    if why.review != UNFAMILIAR:
-        return replace(why, stages=_stages(why, classifier, row, exemplars))
-    ranges = _unlike_features(classifier, row, why.cause)
-    reasons = _reasons(classifier, list(ranges), row, region, exemplars)
-    unlike = (replace(reasons[name], seen=seen) for name, seen in ranges.items())
-    return replace(why, label=None, unlike=tuple(unlike))
+    if call.unreadable:
+        raise BoolmodelError(call.causes[0])
+    if call.rows_with(Cause.NO_CELLS):
+        raise BoolmodelError(f"{image[0].place}: {call.causes[0]}")
+    index = _chosen_region(call, mask_value)
+    exemplars = as_exemplars(classifier, training, images=True)
+    why = _explanation(classifier, call.by_region, index, exemplars)
+    return replace(why, remarks=_remarks(call, index, mask_value))
 
 
 def explain_row(
@@ -119,10 +111,9 @@ def explain_row(
     classifier = TextureClassifier.around(model)
     table = classifier.model_.selected(X)
     check_number("row", row, 0, len(table) - 1, whole=True)
-    table = table.rows(slice(row, row + 1))
-    exemplars = as_exemplars(classifier, training, images=False)
-    why = _answer(classifier, table, None, exemplars)
-    return replace(why, stages=_stages(why, classifier, table, exemplars))
+    chosen = Dataset((Sample(),), table.rows(slice(row, row + 1)))
+    answers = predict(classifier.model_, chosen, [None], min_confidence=0)
+    return _explanation(classifier, answers, 0, as_exemplars(classifier, training, images=False))
 
 
 def _chosen_region(call: Predictions, mask_value: int | None) -> int:
@@ -155,39 +146,46 @@ def _remarks(call: Predictions, index: int, mask_value: int | None) -> tuple[str
     return vote + doubt, f"{region} is the surest of these (--mask-value chooses another):"
 
 
-def _unlike_features(
-    classifier: TextureClassifier, row: Table, cause: str
-) -> dict[str, tuple[float, float]]:
-    """The features that are the `cause` of withholding a class, with their ranges in training."""
-    familiarity = classifier.image_profile().familiarity
-    if familiarity is None:
-        return {}
-    values = row.named(familiarity.features).values[0]
-    if cause != unfamiliarity_in_words(familiarity, values, classifier.declared):
-        return {}  # It is its size, say, or its brightness.
-    ranges = familiarity.ranges.T.tolist()
-    return {familiarity.features[k]: tuple(ranges[k]) for k in familiarity.most_unlike(values)}
-
-
-def _answer(
-    classifier: TextureClassifier, row: Table, region: Region | None, exemplars: Exemplars | None
+def _explanation(
+    classifier: TextureClassifier, answers: Predictions, index: int, exemplars: Exemplars | None
 ) -> Explanation:
-    """An explanation with its class, probabilities and similar examples, but no reasons yet."""
-    classes = classifier.classes_.tolist()
-    probabilities = classifier.model_.predict_proba(row)[0].clip(0, 1)
+    """Explain one of the `answers`, which are those for measured regions or for rows of a table."""
+    assert answers.table is not None
+    sample, row = answers.samples[index], answers.table.rows(slice(index, index + 1))
+    profile, probabilities = classifier.profile_, answers.probabilities[index].tolist()
+    region = classifier.extractor().region(sample) if profile and sample.appearance else None
+    descriptor = classifier.descriptor_ if region else None
+    description = None
+    if region and not isinstance(descriptor, PerChannel):  # Each channel would need its own.
+        description = describe_texture(region.image, region.mask)
     why = Explanation(
-        classes[int(first_best(probabilities))],
-        dict(zip(classes, probabilities.tolist(), strict=True)),
+        answers.predicted[index],
+        dict(zip(answers.classes.tolist(), probabilities, strict=True)),
         similar=exemplars.most_similar(row) if exemplars else (),
-        pixel_size=classifier.profile_.pixel_size if classifier.profile_ else None,
+        review=answers.review[index],
+        cause=answers.causes[index],
+        region=region,
+        descriptor=descriptor,
+        description=description,
+        pixel_size=profile.pixel_size if profile else None,
     )
-    if region is None:
-        return why
-    descriptor = classifier.descriptor_
-    why = replace(why, region=region, descriptor=descriptor)
-    if isinstance(descriptor, PerChannel):  # Several channels have no one description.
-        return why
-    return replace(why, description=describe_texture(region.image, region.mask))
+    if why.label is not None:
+        return replace(why, stages=_stages(why, classifier, row, exemplars))
+    if index in answers.rows_with(Cause.TEXTURE):
+        return replace(why, unlike=_unlike(classifier, row, region, exemplars))
+    return why  # It is unfamiliar by its size, say, which no feature shows.
+
+
+def _unlike(
+    classifier: TextureClassifier, row: Table, region: Region | None, exemplars: Exemplars | None
+) -> tuple[Reason, ...]:
+    """The features that make a texture unfamiliar, each with its range in training."""
+    novelty = classifier.image_profile().novelty
+    assert novelty is not None
+    columns = novelty.most_unlike(row.named(novelty.features).values[0])
+    ranges = {novelty.features[c]: tuple(novelty.ranges[:, c].tolist()) for c in columns}
+    reasons = _reasons(classifier, list(ranges), row, region, exemplars)
+    return tuple(replace(reasons[name], seen=seen) for name, seen in ranges.items())
 
 
 def _stages(
@@ -248,7 +246,6 @@ def _reasons(
     elif spread is None:  # Models of tables, and of format version 1, keep only the medians.
         spread = Spread(used.names, np.stack([model.typical_] * 3))
     sets = classifier.descriptor_.measured_sets(names, region.image, region.mask) if region else {}
-    examples = exemplars.low_and_high(names) if exemplars else {}
     return {
         name: Reason(
             declared.get(name) or Feature(name, ""),
@@ -256,7 +253,7 @@ def _reasons(
             _value(used if name in used.names else row, name),
             spread.of_feature(name, classes.tolist()) if name in spread.features else {},
             sets.get(name),
-            examples.get(name, ()),
+            exemplars.low_and_high(name) if exemplars else (),
         )
         for name in names
     }
@@ -330,33 +327,3 @@ def _branch(step: Step) -> Step:
     """The part of a step that is the same for all rows that go the same way."""
     terms = (replace(term, contribution=0) for term in step.terms if term.condition)
     return replace(step, terms=tuple(terms))
-
-
-def _classified(
-    classifier: TextureClassifier,
-    dataset: Dataset,
-    segment: bool | None,
-    min_confidence: float | None,
-) -> tuple[Predictions, Table, Sequence[Region | None]]:
-    """Classify a dataset of one row, and keep the measurements and pixels of its regions."""
-    if dataset.table is not None:
-        return classifier.classify(dataset, min_confidence=min_confidence), dataset.table, [None]
-    reader = classifier.reader(segment=segment)
-    dataset = with_pixel_sizes(dataset.having(origin=[0]), reader.pixel_size)
-    place = dataset.samples[0].place
-    problems: dict[int, str] = {}
-    cutouts = list(reader.cutouts(dataset.samples, problems))
-    raise_all(list(problems.values()))
-    if not cutouts:
-        raise BoolmodelError(f"{place}: no whole cell was found; give a mask")
-    samples, images, masks = zip(*cutouts, strict=True)
-    try:
-        regions = Dataset(samples, classifier.features(images, masks, classifier.needed_))
-    except BoolmodelError as error:
-        raise BoolmodelError(f"{place}: {error}") from None
-    note_segmenting_and_scaling(regions, classifier.image_profile())
-    return (
-        answers_by_row(dataset, classifier.answer(regions, min_confidence), {}),
-        regions.features,
-        cutouts,
-    )

@@ -20,7 +20,7 @@ def features_of(classifier: TextureClassifier) -> dict[str, Feature]:
     size = classifier.profile_.pixel_size
     return {
         name: replace(f, title=in_microns(f.title, size), meaning=in_microns(f.meaning, size))
-        for name, f in classifier.descriptor_.features_by_name().items()
+        for name, f in classifier.declared.items()
     }
 
 

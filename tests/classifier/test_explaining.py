@@ -22,6 +22,7 @@ from boolmodel import (
 from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.explaining import explain, explain_row, group_terms
 from boolmodel.classifier.explanation import Reason
+from boolmodel.core.predictions import Cause
 from boolmodel.core.reasons import Condition, Term
 from boolmodel.report.explanation import explanation_sheet
 from boolmodel.report.explanation_pictures import MEDIUM, reason_tiles
@@ -267,6 +268,14 @@ def test_an_unfamiliar_image_is_told_what_is_unlike(tree):
         assert ("higher than in any" in str(reason)) == (reason.value > seen.max())
         assert ("lower than in any" in str(reason)) == (reason.value < seen.min())
     assert why._repr_html_().count("<svg") == 3
+
+
+def test_an_image_that_is_unfamiliar_by_its_size_is_told_the_cause_alone(tree):
+    small = np.tile(np.repeat(np.uint8([40, 220]), 4), (8, 1))
+    why, answers = explain(tree, small), tree.classify([small])
+    assert answers.rows_with(Cause.SIZE) == (0,)
+    assert (why.label, why.reasons) == (None, ())
+    assert answers.causes[0] in why.verdict
 
 
 def test_an_explanation_measures_once(tree, monkeypatch):
