@@ -20,7 +20,7 @@ from boolmodel.classifier.preprocessing import preselect
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.validation import cross_validate
 from boolmodel.core.arrays import Floats, Ints
-from boolmodel.core.dataset import Dataset
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.estimator import clone
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.evaluation.duplicates import equal_rows, same_image
@@ -113,6 +113,8 @@ def run_repeat(study: Study, tables: Mapping[str, Table], classes: Ints, repeat:
     """Cross-validate every trial of a study on one draw of rows and folds."""
     rows, folds, seed = repeat
     tables, truth = {name: table.rows(rows) for name, table in tables.items()}, classes[rows]
+    pairs = zip(truth.tolist(), folds.numbers[0].tolist(), strict=True)
+    samples = tuple(Sample(label=label, fold=fold) for label, fold in pairs)
     tree = clone(PAPER_TREE).set_params(random_state=seed)
     splits = [(train, test) for _, train, test in folds.splits()]
     counted = [p.method for e in study.experiments if e.measure == "offered" for p in e.points]
@@ -124,7 +126,7 @@ def run_repeat(study: Study, tables: Mapping[str, Table], classes: Ints, repeat:
         model = TableClassifier(
             tree, balance=trial.balance, screen=False, preselect=cut, random_state=seed
         )
-        result = cross_validate(model, table, truth, folds=folds.numbers[0])
+        result = cross_validate(model, Dataset(samples, table))
         predicted[trial] = result.predicted[0]
         found[trial] = _errors(result.scores) | {
             "used": float(np.mean([len(run.features) for run in result.runs])),
