@@ -212,7 +212,7 @@ class MinkowskiCurves(Descriptor):
         pass
 
     def describe_features(self) -> list[Feature]:
-        return list(_features().values())
+        return [feature for feature in _features().values() if not feature.superseded]
 
     def features_by_name(self) -> Mapping[str, Feature]:
         return MappingProxyType(_features())

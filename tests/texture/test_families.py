@@ -11,7 +11,7 @@ from boolmodel.texture import measures, scale_space
 from tests.texture.pictures import named
 
 DESCRIPTOR = MinkowskiCurves()
-OFFERED = [feature for feature in DESCRIPTOR.describe_features() if not feature.superseded]
+OFFERED = DESCRIPTOR.describe_features()
 RNG = np.random.default_rng(0)
 CLOUDS = blur(RNG.normal(size=(70, 70)), 1.5)
 COLOURS = np.dstack([CLOUDS, CLOUDS.T, CLOUDS[::-1]]) + 1
@@ -121,7 +121,7 @@ def test_a_share_is_that_of_the_pixels_shown():
     "descriptor", [DESCRIPTOR, RandomSet(features="all"), Haralick()], ids=repr
 )
 def test_every_feature_has_a_title_of_its_own(descriptor):
-    features = [feature for feature in descriptor.describe_features() if not feature.superseded]
+    features = descriptor.describe_features()
     assert len({feature.title for feature in features}) == len(features)
     for feature in features:
         assert len(feature.title) < len(feature.meaning) + 20

@@ -27,6 +27,14 @@ def smoothings(grid, mask):
         yield grid[0, 1:-1, 1:-1]
 
 
+def test_superseded_features_come_only_when_named():
+    live = [feature.name for feature in FEATURES if not feature.superseded]
+    assert DESCRIPTOR.get_feature_names_out().tolist() == live
+    assert (len(live), len(NAMES)) == (490, 924)
+    everything = named(TEXTURE, CELL)
+    assert DESCRIPTOR.transform([TEXTURE], [CELL])[0].tolist() == [everything[n] for n in live]
+
+
 def test_smoothing_has_the_stated_widths():
     grid = np.zeros((101, 101))
     grid[:, 50] = TOP

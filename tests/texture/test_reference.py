@@ -33,7 +33,7 @@ def check_all_features(image, mask):
     expected = minkowski_curves(region_of(grey, mask), {h: region_of(hues[h], mask) for h in hues})
     expected |= places(region_of(grey, grey > -1), pixels_of(mask))
     expected |= outline(pixels_of(mask))
-    names = [f.name for f in MinkowskiCurves().describe_features() if not f.superseded]
+    names = MinkowskiCurves().get_feature_names_out()
     found = named(MinkowskiCurves(), image, mask)
     assert {n: found[n] for n in names} == pytest.approx({n: expected[n] for n in names}, abs=1e-9)
 
