@@ -1,20 +1,22 @@
 """Slide a model over a frame, and classify each window as an image by itself."""
 
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.profile import appearance, brightness_and_structure
-from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.dataset import Appearance, Dataset, Sample
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.core.predictions import NO_CLASS, Cause
 from boolmodel.errors import BoolmodelError, note
+from boolmodel.evaluation.scores import Roc, dice
 from boolmodel.regions.cutting import SAME_SIZE, scaled
 from boolmodel.regions.view import field_of_view
-from boolmodel.regions.windows import cut_windows, window_positions
+from boolmodel.regions.windows import cut_windows, probability_map, window_positions
 from boolmodel.texture.batches import as_region, visible
 from boolmodel.texture.grey_levels import pixel_scale
 
@@ -22,17 +24,54 @@ PORTION_WINDOWS = 1024
 PORTION_PIXELS = 2**21
 
 
-def slide(
+@dataclass(frozen=True, eq=False)
+class ClassMap:
+    """A model's class probabilities for each window of a frame."""
+
+    positions: Ints  # (windows, 2): the row and column of the top left pixel
+    probabilities: Floats  # (windows, classes); NaN for a window unlike the training images
+    size: int
+    shape: tuple[int, ...]  # the frame's height and width
+    review: tuple[str, ...] = ()  # for each window: empty, "unsure" or "unfamiliar"
+
+    def by_pixel(self) -> Array:
+        """(h, w, classes) of float32: the mean of the answered windows on a pixel, or NaN."""
+        known = ~np.isnan(self.probabilities[:, 0])
+        shares = self.probabilities[known].astype(np.float32)
+        return probability_map(shares, self.positions[known], self.size, self.shape)
+
+    def scores(self, truth: Bools, k: int) -> tuple[float, float]:
+        """The Dice coefficient and the AUC of class `k`, against a mask of where it truly lies.
+
+        Pixels are found if their probability is above 1/2, and count with 0 if they have none.
+        The AUC leaves out what lies in no window and not in the mask, since a dark surround would
+        flatter it. It is NaN if the mask is empty.
+        """
+        truth = np.asarray(truth) != 0
+        if truth.shape != self.shape:
+            raise BoolmodelError(f"the mask's shape is {truth.shape}, and the frame's {self.shape}")
+        heat = np.nan_to_num(self.by_pixel()[..., k])
+        ones = np.ones((len(self.positions), 1), np.float32)
+        scored = truth | (probability_map(ones, self.positions, self.size, self.shape)[..., 0] > 0)
+        return dice(heat > 0.5, truth), Roc.of(truth[scored], heat[scored]).auc
+
+
+def class_map(
     classifier: TextureClassifier,
     image: Array,
-    size: int | None,
-    stride: int | None,
+    size: int | None = None,
+    stride: int | None = None,
+    *,
     pixel_size: float | None = None,
     executor: Executor | None = None,
-) -> tuple[Ints, Floats, int, tuple[str, ...]]:
-    """Return the positions, probabilities, side and review marks of the windows in view.
+) -> ClassMap:
+    """Classify every window that lies wholly in the field of view, each as an image by itself.
 
-    An unfamiliar window has NaN for its probabilities. All lengths are in the frame's own pixels.
+    Args:
+        size, stride: in the frame's pixels. By default the side of the training regions, and a
+            quarter of it.
+        pixel_size: in microns. If the model has one too, the frame is scaled to match it.
+        executor: shares out the windows.
     """
     as_region(visible(image), None, 0)  # refuses what is no image
     profile = classifier.image_profile()
@@ -62,7 +101,8 @@ def slide(
     bands = [(pixels[at[0, 0] : at[-1, 0] + cut], at - (at[0, 0], 0)) for at in portions]
     results = parallel_map(executor, partial(_answer_band, classifier, look), bands)
     shares, marks = zip(*progress(results, f"windows, by {count}:", len(bands)), strict=True)
-    return positions, np.concatenate(shares), size, tuple(m for part in marks for m in part)
+    review = tuple(mark for portion in marks for mark in portion)
+    return ClassMap(positions, np.concatenate(shares), size, image.shape[:2], review)
 
 
 def _shared_appearance(classifier: TextureClassifier, frame: Array, size: int) -> Appearance:

@@ -13,7 +13,6 @@ from boolmodel.classifier.wording import capitalised, features_of, rounded, titl
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
-from boolmodel.files.samples import load_sample
 from boolmodel.report import html, scores
 from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
 from boolmodel.report.models import importances
@@ -223,7 +222,7 @@ def _feature_by_class(
     feature = features_of(classifier)[name]
     for label, members in _classes(result):
         row = members[np.argsort(values[members], kind="stable")[(len(members) - 1) // 2]]
-        _, image, mask = classifier.reader().cutout(result.dataset.samples[row])
+        _, image, mask = classifier.extractor().region(result.dataset.samples[row])
         pixels = classifier.descriptor_.measured_set(name, image, mask)
         tile = feature_tile(image, mask, pixels, SIDE, brighten="brightness" not in feature.needs)
         figures.append(html.figure(tile, label, rounded(values[row])))
@@ -255,10 +254,11 @@ def _name(result: Evaluation, row: int) -> str:
 
 
 def _tile(classifier: TextureClassifier, result: Evaluation, brighten: bool, row: int) -> Array:
-    sample, reader = result.dataset.samples[row], classifier.reader()
-    if sample.appearance or sample.mask_value:
-        _, image, mask = reader.cutout(sample)
-    else:  # The row is a whole field, whose regions have voted.
-        image, labels = load_sample(sample, reader.channel, reader.page)
-        mask = None if labels is None else labels != 0
+    sample, extractor = result.dataset.samples[row], classifier.extractor()
+    if sample.appearance:
+        _, image, mask = extractor.region(sample)
+    else:  # The row was scored by the vote of its regions.
+        image, mask = extractor.whole_image(sample)
+        if mask is not None and sample.mask_value is not None:
+            mask = mask == sample.mask_value
     return region_tile(image, mask, SIDE, brighten=brighten)

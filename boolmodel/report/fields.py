@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boolmodel.classifier.extract import Extractor
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.dataset import Sample
 from boolmodel.core.parallel import progress
-from boolmodel.files.samples import load_sample, same_files
-from boolmodel.regions.cells import segment
-from boolmodel.regions.cutting import bounding_boxes
+from boolmodel.files.samples import same_files
+from boolmodel.geometry.components import bounding_boxes
 from boolmodel.report.pictures import display_range, stretch
 from boolmodel.texture.batches import visible
 from boolmodel.texture.grey_levels import grey_unit
@@ -29,7 +29,7 @@ class Box(NamedTuple):
     bottom: int
     right: int
 
-    def of(self, array: Array) -> Array:
+    def crop(self, array: Array) -> Array:
         return array[self.top : self.bottom, self.left : self.right]
 
 
@@ -43,7 +43,7 @@ class Field(NamedTuple):
 
     def mask(self, row: int) -> Bools:
         """A region's pixels within its box."""
-        inside: Bools = self.boxes[row].of(self.labels) == self.values[row]
+        inside: Bools = self.boxes[row].crop(self.labels) == self.values[row]
         return inside
 
 
@@ -54,22 +54,16 @@ def channels_of(classifier: TextureClassifier) -> tuple[Any, ...]:
 
 
 def fields_of(
-    regions: Sequence[Sample], classifier: TextureClassifier, wanted: Iterable[int]
+    regions: Sequence[Sample], extractor: Extractor, wanted: Iterable[int]
 ) -> Iterator[Field]:
-    """The images behind the `wanted` rows of regions that `classifier` has measured."""
-    channels = channels_of(classifier)
-    several = len(channels) > 1
+    """The images behind the `wanted` rows of regions that `extractor` has cut out."""
     rows_of: dict[object, list[int]] = {}
     for row in wanted:
         rows_of.setdefault(same_files(regions[row]), []).append(row)
     for rows in progress(rows_of.values(), "pictures", len(rows_of)):
-        first = regions[rows[0]]
-        whole = first if first.mask is not None else first._replace(mask_value=None)
-        image, labels = load_sample(whole, channels if several else channels[0], classifier.page)
-        if first.mask_value is None:
-            labels = np.ones(image.shape[:2], bool) if labels is None else labels != 0
-        elif labels is None:
-            labels = segment(image[..., 0] if several else image).labels
+        image, labels = extractor.whole_image(regions[rows[0]])
+        if labels is None:
+            labels = np.ones(image.shape[:2], bool)
         values, tight = {row: regions[row].mask_value or 1 for row in rows}, bounding_boxes(labels)
         boxes = {row: _square(Box(*tight[value]), labels.shape) for row, value in values.items()}
         yield Field(visible(np.ma.filled(image, 0)), labels, values, boxes)

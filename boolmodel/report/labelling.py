@@ -1,6 +1,6 @@
 """The page on which a person labels regions: one HTML file that needs no server and no network.
 
-This module gathers what the page shows. What it does is in the folder `label_page`.
+This module gathers the page's data. Its template and scripts are in the folder `label_page`.
 """
 
 import hashlib
@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from boolmodel.classifier.extract import Extractor
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.ordering import likeness_order
-from boolmodel.core.arrays import Array
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Predictions
 from boolmodel.files.fields import frame_of_patch
@@ -29,7 +30,6 @@ from boolmodel.report.fields import (
     CLASS_COLOURS,
     Box,
     black_level,
-    channels_of,
     fields_of,
     full_contrast,
     short_name,
@@ -47,6 +47,7 @@ def labelling_page(
     regions: Dataset,
     classes: Sequence[str] = (),
     guesses: Predictions | None = None,
+    order: Ints | None = None,
 ) -> str:
     """The whole page, for the `regions` that `classifier` has measured from files.
 
@@ -61,7 +62,8 @@ def labelling_page(
         return None if label is None else spelling[value_key(str(label))]
 
     header, cells = manifest_rows(regions.samples)
-    shown, fields = _pictures(classifier, regions.samples)
+    extractor = classifier.extractor()
+    shown, fields = _pictures(extractor, regions.samples)
     for row, (region, sample) in enumerate(zip(shown, regions.samples, strict=True)):
         region |= {"cells": cells[row], "label": spelt(sample.label), "skipped": sample.skipped}
         region |= {"image": short_name(sample), "value": sample.mask_value, "group": sample.group}
@@ -71,29 +73,34 @@ def labelling_page(
             region |= {"guess": spelt(guess), "review": review, "cause": cause}
             region["confidence"] = None if guess is None else round(100 * confidence)
     start = [(region["cells"], region["label"], region["skipped"]) for region in shown]
-    channels = channels_of(classifier)
-    reading = {"channel": None if None in channels else ",".join(map(str, channels))}
-    reading["page"] = None if classifier.page is None else str(classifier.page)
     data = {
         # The browser keeps the work under this name, which only a page of the same input shares.
         "id": hashlib.sha256(json.dumps(start).encode()).hexdigest(),
-        "options": "".join(
-            f" --{name} {shlex.quote(text)}" for name, text in reading.items() if text
-        ),
+        "options": _reading_options(extractor),
         "classes": list(spelling.values()),
         "ordered": bool(classes),
         "colours": CLASS_COLOURS,
         "missing": sorted(MISSING),
         "header": header,
-        "order": likeness_order(regions.features.values).tolist(),
+        "order": (likeness_order(regions.features.values) if order is None else order).tolist(),
         "fields": fields,
         "regions": shown,
     }
     return _document(title, data)
 
 
+def _reading_options(extractor: Extractor) -> str:
+    """The options with which `train` reads the same channels and page."""
+    channel = extractor.channel
+    given = {
+        "--channel": ",".join(map(str, channel)) if isinstance(channel, tuple) else channel,
+        "--page": extractor.page,
+    }
+    return "".join(f" {flag} {shlex.quote(str(x))}" for flag, x in given.items() if x is not None)
+
+
 def _pictures(
-    classifier: TextureClassifier, samples: Sequence[Sample]
+    extractor: Extractor, samples: Sequence[Sample]
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """A record for each region, and one for each field that shows more than a region's tile.
 
@@ -105,15 +112,14 @@ def _pictures(
     sources = [f[0] if f else same_files(s) for s, f in zip(samples, frames, strict=True)]
     side = min(FIELD, int((FIELD_PIXELS / len(set(sources))) ** 0.5))
 
-    for field in fields_of(samples, classifier, range(len(samples))):
+    for field in fields_of(samples, extractor, range(len(samples))):
         black = black_level(field.image)
         for row, box in field.boxes.items():
-            picture, levels = full_contrast(box.of(field.image), black)
+            picture, levels = full_contrast(box.crop(field.image), black)
             regions[row] = {"tile": data_url(shrink(picture, TILE), quality=88), "gain": levels}
             if not (mask := field.mask(row)).all():
-                regions[row]["outline"] = data_url(
-                    outline(resize(mask * np.uint8(255), TILE, smooth=True) > 127)
-                )
+                smoothed = resize(mask * np.uint8(255), TILE, smooth=True) > 127
+                regions[row]["outline"] = data_url(outline(smoothed))
             if frame := frames[row]:
                 _, top, left = frame
                 box = Box(top, left, top + box.bottom, left + box.right)
@@ -121,7 +127,7 @@ def _pictures(
                 continue
             if sources[row] not in fields:
                 record = _field_record(read_image(frame[0]) if frame else field.image, side)
-                if samples[row].mask:
+                if samples[row].mask or samples[row].cells:
                     labels = resize(field.labels, min(side, OUTLINES))
                     listed = np.isin(labels, [*field.values.values()])
                     record["outline"] = data_url(outline(labels * listed))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats
-from boolmodel.maps.class_map import ClassMap, class_map
+from boolmodel.maps.sliding import ClassMap, class_map
 from boolmodel.report.pictures import outline_overlay, to_rgb8
 
 __all__ = ["ClassMap", "class_map", "heat_overlay", "heat_picture"]

@@ -82,13 +82,12 @@ def definition(feature: Feature) -> Markup:
 
 def model_html(model: TextureClassifier | TableClassifier | Learner) -> str:
     """The drawn learner if it is of a moderate size, and the features that count most."""
-    steps = TableClassifier.around(model) if isinstance(model, Learner) else model
-    classifier = TextureClassifier.around(steps)
+    classifier = TextureClassifier.around(model)
     learner, titles = classifier.model_.learner_, titles_of(classifier)
     classes, used = listed(model.classes_.tolist(), MOST_CLASSES), len(learner.attributes_used_)
     about = f" tells apart {classes}, by {used:,} {'feature' if used == 1 else 'features'}."
     parts = [tag("p", tag("b", type(model).__name__), about), tag("p", tag("code", repr(model)))]
-    # A scikit-learn classifier can neither be drawn nor name its features.
+    # A scikit-learn classifier, or a user's own learner, may have no view and no importances.
     with suppress(BoolmodelError):
         if learner.size_.get("trees", 1) == 1 and learner.size_.get("leaves", 0) <= MOST_LEAVES:
             drawing = learner.view("svg", 0, titles) if titles else learner.view("svg")

@@ -10,16 +10,16 @@ import textwrap
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from io import BytesIO
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Ints
+from boolmodel.geometry.components import bounding_boxes
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.morphology import dilate, erode
 from boolmodel.regions.cells import Segmentation
-from boolmodel.regions.cutting import bounding_boxes
-from boolmodel.texture.batches import Region, as_region, visible
+from boolmodel.texture.batches import as_region, visible
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.texture.zones import REACH
 
@@ -163,10 +163,10 @@ def region_tile(image: Array, mask: Array | None, side: int, *, brighten: bool =
 
     To brighten, grey is stretched and colour is only scaled, which keeps its hues.
     """
-    region, _, pixels = _crop(image, mask)
+    region = _crop(image, mask)
     if brighten:
-        black, white = display_range(np.atleast_3d(pixels).max(axis=2))
-        picture = stretch(pixels, black if pixels.ndim == 2 else 0, white)
+        black, white = display_range(np.atleast_3d(region.clipped).max(axis=2))
+        picture = stretch(region.clipped, black if region.pixels.ndim == 2 else 0, white)
     else:
         picture = to_rgb8(region.pixels)
     picture = outline_overlay(_enlarge(picture, side), _enlarge(region.mask, side), BLUE)
@@ -178,11 +178,12 @@ def set_tile(image: Array, mask: Array | None, pixels: Bools, side: int) -> Arra
 
     What a masked array hides, such as a neighbouring object, is dimmed and never marked.
     """
-    region, hidden, clipped = _crop(image, mask)
-    grey = to_rgb8(to_grey(clipped, region.mask).astype(float))
-    grey = (grey * np.where(hidden, 0.3, 0.8)[..., None]).astype(np.uint8)  # Yellow shows on this.
+    region = _crop(image, mask)
+    grey = to_rgb8(to_grey(region.clipped, region.mask).astype(float))
+    dimming = np.where(region.hidden, 0.3, 0.8)  # Yellow shows on this.
+    grey = (grey * dimming[..., None]).astype(np.uint8)
     picture = outline_overlay(_enlarge(grey, side), _enlarge(region.mask, side), BLUE)
-    inside = _enlarge(pixels[region.box] & ~hidden, side)
+    inside = _enlarge(pixels[region.box] & ~region.hidden, side)
     picture[inside] = 0.65 * picture[inside] + 0.35 * np.array(YELLOW)
     return shrink(outline_overlay(picture, inside), 2 * side)
 
@@ -198,7 +199,7 @@ def feature_tile(
 
 def slice_tiles(slicer: RandomSet, image: Array, mask: Array | None, side: int) -> list[Captioned]:
     """The papers' figure: the region, then each slice in white on black, with blue outside."""
-    region, _, _ = _crop(image, mask)
+    region = _crop(image, mask)
     tiles = [(region_tile(image, mask, side), "the image")]
     for number, binary in enumerate(slicer.slice_images(region.pixels, region.mask)):
         picture = to_rgb8(binary * np.uint8(255))
@@ -207,16 +208,22 @@ def slice_tiles(slicer: RandomSet, image: Array, mask: Array | None, side: int) 
     return tiles
 
 
-def _crop(image: Array, mask: Array | None) -> tuple[Region, Bools, Array]:
-    """The region with its surroundings, the pixels that a masked array hides, and all pixels.
+class _Crop(NamedTuple):
+    """A region with its near surroundings."""
 
-    The last are clipped, so that a brighter hidden neighbour does not leave the region dark.
-    """
+    box: tuple[slice, slice]  # where it lies in the image
+    pixels: Array
+    mask: Bools
+    hidden: Bools  # by a masked array, as neighbouring objects are
+    clipped: Array  # `pixels`, with no hidden one brighter than the rest, which it would darken
+
+
+def _crop(image: Array, mask: Array | None) -> _Crop:
     region = as_region(visible(image if mask is None else np.asarray(image)), mask, REACH)
-    region = region._replace(mask=np.broadcast_to(region.mask, region.pixels.shape[:2]))
+    pixels, inside = region.pixels, np.broadcast_to(region.mask, region.pixels.shape[:2])
     hidden = np.asarray(np.atleast_3d(np.ma.getmaskarray(image))[region.box].any(axis=2))
-    own = region.pixels if hidden.all() else region.pixels[~hidden]
-    return region, hidden, np.minimum(region.pixels, own.max())
+    brightest = pixels.max() if hidden.all() else pixels[~hidden].max()
+    return _Crop(region.box, pixels, inside, hidden, np.minimum(pixels, brightest))
 
 
 def _enlarge(array: Array, side: int) -> Array:

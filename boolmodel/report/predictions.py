@@ -174,10 +174,10 @@ def _pictures(
         if sample.image is not None and (sample.mask_value is not None or row in doubtful)
     ]
     figures, tiles = [], {}
-    for field in fields_of(samples, classifier, wanted):
+    for field in fields_of(samples, classifier.extractor(), wanted):
         black, first = black_level(field.image), samples[next(iter(field.values))]
         for row in doubtful & field.values.keys():
-            picture, _ = full_contrast(field.boxes[row].of(field.image), black)
+            picture, _ = full_contrast(field.boxes[row].crop(field.image), black)
             picture = resize(picture, TILE, smooth=True)
             picture = outline_overlay(picture, resize(field.mask(row), TILE), GREY)
             caption = _likeliest(regions, row), _name(regions, row)

@@ -14,7 +14,7 @@ from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.evaluation.results import Estimate, Evaluation
 from boolmodel.report.tables import Grid, Part, aligned, as_text, decimal, percent
-from boolmodel.texture.tables import declaration, descriptor_to_record
+from boolmodel.texture.tables import declared, descriptor_to_record
 
 BASELINES = {
     "majority": "always the majority",
@@ -30,11 +30,12 @@ def evaluation_text(result: Evaluation) -> str:
     parts = [*overview(result), confusion(result), by_class(result)]
     parts += [*by_group(result, GROUPS), *model_sizes(result)]
     if result.dataset.table is not None and len(result.runs) > 1:
-        features = {a.name: declaration(a) for a in result.dataset.table.attributes}
-        used = list(result.summary()["runs_using"])[:FEATURES]
-        size = getattr(result.dataset[0].appearance, "pixel_size", None)
-        titles = [in_microns(getattr(features[name], "title", name), size) for name in used]
-        parts += ["Used most often:", *(f"  {title}" for title in titles)] if used else []
+        attributes = declared(result.dataset.table).attributes
+        look = result.dataset[0].appearance
+        size = look.pixel_size if look else None
+        titles = {a.name: in_microns(a.feature.title, size) for a in attributes if a.feature}
+        if used := list(result.summary()["runs_using"])[:FEATURES]:
+            parts += ["Used most often:", *(f"  {titles.get(name, name)}" for name in used)]
     return as_text([*parts, "", *map(_wrapped, verdict(result))])
 
 
