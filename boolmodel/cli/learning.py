@@ -8,10 +8,9 @@ from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
-from boolmodel import classifier as scoring
 from boolmodel.classifier.arguments import with_test
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.validation import cross_validate
+from boolmodel.classifier.validation import cross_validate, evaluate
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.errors import BoolmodelError, check_number, note
@@ -39,7 +38,7 @@ def add_commands(commands: Commands) -> None:
     options.add_shared(parser, "--seed")
 
     summary = "score a learner by cross-validation, or a saved model on new data"
-    parser = add_command(commands, "evaluate", evaluate, summary)
+    parser = add_command(commands, "evaluate", score, summary)
     output = partial(options.add_output, parser)
     output("--report", endings=options.HTML, help="also write an .html page of pictures and curves")
     output("--predictions", endings=[".csv"], help="also write each test row's answer, as .csv")
@@ -84,6 +83,8 @@ def add_commands(commands: Commands) -> None:
     summary = "a folder of images, or a manifest (a CSV file that lists images)"
     parser.add_argument("input", type=Path, metavar="INPUT", help=summary)
     options.add_output(parser, "-o", "--output", required=True, help="a .csv or .arff file")
+    summary = "also write the older features, which models made by boolmodel 0.1 need"
+    parser.add_argument("--superseded", action="store_true", help=summary)
     options.add_shared(parser, "--jobs")
     options.add_reading_options(parser, *options.READING, several=True)
     options.add_descriptor_options(parser)
@@ -121,7 +122,8 @@ def demo(args: argparse.Namespace) -> None:
     print("\nFor your own images, with one folder per class: boolmodel evaluate FOLDER")
 
 
-def evaluate(args: argparse.Namespace) -> None:
+def score(args: argparse.Namespace) -> None:
+    """The command `evaluate`."""
     with workers(args.jobs) as executor:
         classifier, result = (_score_model if args.model else _score_learner)(args, executor)
         if args.json:
@@ -166,7 +168,7 @@ def _score_model(
     classifier = options.saved_classifier(args)
     dataset = options.examples_from(args, args.input, classifier.model_.attributes_)
     how = options.given(args, ["specificity", *FOR_A_MODEL])
-    return classifier, scoring.evaluate(classifier, dataset, **how, executor=executor)
+    return classifier, evaluate(classifier, dataset, **how, executor=executor)
 
 
 def _score_learner(
@@ -227,8 +229,10 @@ def features(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
     dataset = options.read_images(args, labelled=False)
     check_table_name(args.output)
+    live = classifier.descriptor_.describe_features()
+    wanted = list(classifier.declared.values()) if args.superseded else live
     with workers(args.jobs) as executor:
-        regions = classifier.measure(dataset, everything=True, executor=executor)
+        regions = classifier.measure(dataset, features=wanted, executor=executor)
         write_table(args.output, regions, executor)
     rows, columns = regions.features.values.shape
     print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)

@@ -44,16 +44,17 @@ def add_commands(commands: Commands) -> None:
 
 def map_frames(args: argparse.Namespace) -> None:
     classifier = options.saved_classifier(args)
-    reader, classes = classifier.reader(), [str(label) for label in classifier.classes_]
+    classifier.image_profile()  # This refuses a model that cannot measure images.
+    extractor, classes = classifier.extractor(), [str(label) for label in classifier.classes_]
     _check_options(args, classes)
-    frames = _frames(args, reader)
+    frames = _frames(args, extractor)
     named = zip(frames, distinct_names([frame.image for frame in frames]), strict=True)
     inputs = [args.model, *args.frames, *Dataset(tuple(frames)).files]
     lines, scores, problems = [], [], []
     with staged(args.output, inputs) as stage, workers(args.jobs) as executor:
         for frame, name in progress(named, "frames", len(frames)):
             try:
-                image, truth = _load(frame, reader)
+                image, truth = _load(frame, extractor)
             except BoolmodelError as error:
                 problems.append(str(error))
             if problems:
@@ -91,7 +92,7 @@ def _check_options(args: argparse.Namespace, classes: list[str]) -> None:
         check_number("--pixel-size", args.pixel_size, *PIXEL_SIZES)
 
 
-def _frames(args: argparse.Namespace, reader: Extractor) -> list[Sample]:
+def _frames(args: argparse.Namespace, extractor: Extractor) -> list[Sample]:
     """The frames, each with its true mask and its pixel size if there are any."""
     frames = Dataset(tuple(read_fields(args.frames, args.output, args.encoding)))
     if args.masks:
@@ -103,13 +104,13 @@ def _frames(args: argparse.Namespace, reader: Extractor) -> list[Sample]:
         frames = frames.having(mask=masks)
     if args.pixel_size:
         frames = frames.having(pixel_size=[args.pixel_size] * len(frames))
-    return list(with_pixel_sizes(frames, reader.pixel_size))
+    return list(with_pixel_sizes(frames) if extractor.pixel_size else frames)
 
 
-def _load(frame: Sample, reader: Extractor) -> tuple[Array, Array | None]:
+def _load(frame: Sample, extractor: Extractor) -> tuple[Array, Array | None]:
     if frame.mask is not None:
-        return load_frame(frame, reader.channel, reader.page)
-    return load_sample(frame, reader.channel, reader.page)
+        return load_frame(frame, extractor.channel, extractor.page)
+    return load_sample(frame, extractor.channel, extractor.page)
 
 
 def _write_windows(path: Path, found: ClassMap, classes: list[str]) -> str:

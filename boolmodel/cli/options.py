@@ -70,7 +70,6 @@ SHARED: dict[str, dict[str, Any]] = {
     },
 }
 READING = "--target", "--group", "--ignore", "--pixel-size", "--encoding"
-INPUT = "input", *READING, "--jobs"
 
 
 def add_shared(parser: argparse._ActionsContainer, *names: str) -> None:
@@ -152,10 +151,6 @@ def add_reading_options(
         + f" (default: {default})",
     )
     group.add_argument("--page", type=int, metavar="N", help="of a multi-page file, from 0")
-
-
-def add_image_options(parser: argparse.ArgumentParser, default: str = "all colours") -> None:
-    add_reading_options(parser, default=default)
 
 
 def _channels(text: str) -> str | tuple[str, ...]:

@@ -3,20 +3,25 @@
 import argparse
 import shlex
 from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from boolmodel.classifier.cells import LABEL_IMAGES, are_fields, segmented, with_cells
+import numpy as np
+
+from boolmodel.classifier.cells import LABEL_IMAGES, shows_cells, with_saved_cells
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.core.dataset import Dataset
+from boolmodel.core.dataset import Dataset, FoundCells, Sample
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
 from boolmodel.files.images import write_image
 from boolmodel.files.output import staged, write_csv, write_text
+from boolmodel.files.samples import load_samples
 from boolmodel.files.text import value_key
 from boolmodel.regions.cells import segment, segment_as_paper
 from boolmodel.regions.view import field_of_view
@@ -26,6 +31,8 @@ from boolmodel.report.labelling import labelling_page
 from boolmodel.report.pictures import cell_overlay, patch_overlay
 
 MAX_REGIONS = 20_000  # Their pictures can take 300 MB, and a browser reads no text of over 512 MB.
+PROBES = 7  # how many images `label` looks at, to tell fields from patches
+LARGEST_PATCH, LARGEST_LABELLED_PATCH = 128, 256  # pixels a side
 
 
 def add_commands(commands: Commands) -> None:
@@ -102,20 +109,32 @@ def segment_fields(args: argparse.Namespace) -> None:
     names = fields.distinct_names([sample.image for sample in samples])
     find_cells = segment_as_paper if args.preset else segment
     has_folds = any(sample.fold for sample in samples)
-    rows, empty, cut = [], [], 0
+    rows, problems, empty, cut = [], [], [], 0
     with staged(args.output, [*args.fields, *(sample.image for sample in samples)]) as stage:
         manifest = stage.path("cells.csv")
-        found = segmented(samples, args.channel, args.page, find_cells)
-        for sample, name, (pixels, cells, labels) in zip(samples, names, found, strict=True):
+        loading = progress(load_samples(samples, args.channel, args.page), "fields", len(samples))
+        for sample, name, loaded in zip(samples, names, loading, strict=True):
+            if isinstance(loaded, BoolmodelError):
+                problems.append(str(loaded))
+                continue
+            pixels, _ = loaded
+            if not np.isfinite(pixels).any():
+                problems.append(f"{sample.place} has no finite pixel: check how it was saved")
+            if problems:
+                continue  # After a bad field, the others are only read, to list all at once.
+            cells = find_cells(pixels)
+            labels = FoundCells.pack(cells.labels).labels()  # in the type in which it is saved
             mask = f"labels/{name}{fields.lossless_suffix(labels)}"
             write_image(stage.path(mask), labels)
             write_image(stage.path(f"overlays/{name}.png"), cell_overlay(pixels, cells))
             image = fields.relative_path(sample.image, args.output)
-            known = [sample.label, sample.group or name] + [sample.fold] * has_folds
+            known = [sample.label, sample.group or name, *([sample.fold] if has_folds else [])]
             rows += [[image, mask, value, *known] for value in cells.whole_cells]
             cut += int(cells.cut_by_border.sum())
-            empty += [] if cells.whole_cells else [sample.name]
-        header = ["image", "mask", "mask_value", "label", "group"] + ["fold"] * has_folds
+            if not cells.whole_cells:
+                empty.append(sample.name)
+        raise_all(problems)
+        header = ["image", "mask", "mask_value", "label", "group", *(["fold"] if has_folds else [])]
         write_csv(manifest, header, rows)
 
     tally = f"fields {len(samples)}, whole cells {len(rows)}, cut cells left out {cut}"
@@ -162,7 +181,8 @@ def cut_patches(args: argparse.Namespace) -> None:
                 rows.append((file, inside if is_marked else outside, frame.group or name))
             overlay = patch_overlay(image, positions, marked, size)
             write_image(stage.path(f"overlays/{name}.png"), overlay)
-            missed += [frame.name] if mask.any() and not marked.any() else []
+            if mask.any() and not marked.any():
+                missed.append(frame.name)
         raise_all(problems)
         if not rows:
             raise BoolmodelError(f"no patch of {size} x {size} fits: choose a smaller --size")
@@ -183,31 +203,29 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
-def _suggest(command: str, manifest: Path, *options: str) -> None:
-    print("Next: boolmodel", command, shlex.quote(str(manifest)), *options)
+def _suggest(command: str, manifest: Path, *words: str) -> None:
+    print("Next: boolmodel", command, shlex.quote(str(manifest)), *words)
 
 
 def label(args: argparse.Namespace) -> None:
     classes = [name.strip() for name in args.classes]
     if not all(classes):
         raise BoolmodelError("--classes has a blank name; give each class one")
-    classifier = TextureClassifier(channel=args.channel, page=args.page)
     if args.model:
         classifier = options.saved_classifier(args)
-        classifier.image_profile()
+        classifier.image_profile()  # This refuses a model that cannot measure images.
     else:
         options.refuse(args, ["min_confidence"], "has no effect without --model; leave it out")
-    dataset = _check_size(options.read_images(args, labelled=False))
-    dataset = _check_size(_segmented(dataset, classifier, args))
+        classifier = TextureClassifier(channel=args.channel, page=args.page)
+    dataset = options.read_images(args, labelled=False)
+    _check_size(dataset)
     with workers(args.jobs) as executor:
-        regions = _check_size(classifier.measure(dataset, executor=executor))
-        guesses = None
-        if args.model:
-            answers = classifier.classify(
-                dataset, segment=False, min_confidence=args.min_confidence, executor=executor
-            )
-            raise_all([answers.causes[row] for row in answers.unreadable])
-            guesses = answers.by_region
+        regions = _regions_to_label(args, classifier, dataset, executor)
+        guesses = classifier.answer(regions, args.min_confidence, executor) if args.model else None
+    if any(region.cells for region in regions):
+        folder = args.output.parent / LABEL_IMAGES
+        regions = replace(regions, samples=with_saved_cells(regions.samples, folder))
+        note(f"the cells' outlines are kept in {folder}, where `train` will look for them")
     title = f"Label {args.input.resolve().name}"
     write_text(args.output, labelling_page(title, classifier, regions, classes, guesses))
 
@@ -218,32 +236,50 @@ def label(args: argparse.Namespace) -> None:
     print("Next: open it in a browser, label, and save. The page then shows the command to train.")
 
 
-def _segmented(
-    dataset: Dataset, classifier: TextureClassifier, args: argparse.Namespace
+def _regions_to_label(
+    args: argparse.Namespace,
+    classifier: TextureClassifier,
+    dataset: Dataset,
+    executor: Executor | None,
 ) -> Dataset:
-    """The dataset with a row for each cell of the fields that have no mask."""
-    reading = channels_of(classifier)[0], classifier.page  # Cells are found in the first channel.
-    bare, wanted = [sample for sample in dataset if sample.mask is None], args.segment
-    if bare and wanted is None:
-        wanted = classifier.image_profile().masked if args.model else are_fields(bare, *reading)
-        note(
-            "images without a mask are searched for cells; --no-segment shows them whole"
-            if wanted
-            else "images without a mask are shown whole; --segment searches them for cells"
-        )
-    if not (bare and wanted):
-        return dataset
-    folder = args.output.parent / LABEL_IMAGES
-    cells = tuple(islice(with_cells(dataset.samples, folder, *reading), MAX_REGIONS + 1))
-    if len(cells) <= MAX_REGIONS:
-        note(f"the cells' outlines are kept in {folder}, where `train` will look for them")
-    return replace(dataset, samples=cells)
+    """Extract and measure the regions: as `predict` does with a model, and else as `train` does."""
+    bare, search = [sample for sample in dataset if sample.mask is None], args.segment
+    if bare and search is None:
+        search = classifier.image_profile().masked if args.model else _are_fields(bare, classifier)
+        if not search:
+            note("images without a mask are shown whole; --segment searches them for cells")
+        elif not args.model:  # A model says this itself.
+            note("images without a mask are searched for cells; --no-segment shows them whole")
+    how: dict[str, Any] = {"keep_pixels": True, "limit": MAX_REGIONS, "executor": executor}
+    if args.model:
+        regions, faults = classifier.regions_of(dataset, bool(search), **how)
+        raise_all(list(faults.values()))
+        if any(region.mask_value for region in regions):  # As in training, a field is a group.
+            regions = regions.having(group=[r.group or r.name for r in regions])
+    else:
+        regions = classifier.measure(dataset, segment=bool(bare and search), **how)
+    _check_size(regions)
+    if not len(regions):
+        raise BoolmodelError("no whole cell was found in any image; give masks, or --no-segment")
+    for row in sorted(set(range(len(dataset))) - {region.origin for region in regions}):
+        note(f"{dataset[row].place}: no whole cell was found")
+    return regions
 
 
-def _check_size(dataset: Dataset) -> Dataset:
+def _are_fields(samples: Sequence[Sample], classifier: TextureClassifier) -> bool:
+    """Whether at least half of a few evenly spaced images are large, and show several cells."""
+    probes, votes = samples[:: len(samples) // PROBES + 1], []
+    loading = load_samples(probes, channels_of(classifier)[0], classifier.page)
+    for sample, loaded in zip(probes, loading, strict=True):
+        if not isinstance(loaded, BoolmodelError):  # A bad file is reported when it is measured.
+            largest_patch = LARGEST_PATCH if sample.label is None else LARGEST_LABELLED_PATCH
+            votes.append(max(loaded[0].shape[:2]) > largest_patch and shows_cells(loaded[0]))
+    return 2 * sum(votes) >= max(len(votes), 1)
+
+
+def _check_size(dataset: Dataset) -> None:
     if len(dataset) > MAX_REGIONS:
         raise BoolmodelError(
             f"{dataset.place} has more regions than the limit of {MAX_REGIONS:,} for one page; "
             "label it in parts, and give `train` all the saved files"
         )
-    return dataset

@@ -1,5 +1,6 @@
 """`label` as far as no browser is needed: which regions get onto the page, and what is refused."""
 
+import csv
 import json
 import re
 from base64 import b64decode
@@ -132,6 +133,7 @@ def test_a_dim_region_stays_dim_but_loses_no_detail(label):
         ("blank.png --segment -o a.html", "no whole cell was found"),
         ("broken.csv --segment -o a.html", "broken.csv, row 3"),
         ("a.png -o a.html", "limit of 5"),
+        ("a.png -o a.html --min-confidence 0.5", "no effect without --model"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(run, monkeypatch, words, message):
@@ -144,3 +146,21 @@ def test_a_refusal_names_its_cause_and_writes_nothing(run, monkeypatch, words, m
     code, _, err = run("label", *words.split())
     assert (code, set(Path().iterdir())) == (2, before)
     assert message in err
+
+
+def test_a_models_guesses_are_those_of_predict(run, label):
+    write_image("known/smooth/a.png", slide(["smooth"], 1)[0])
+    write_image("known/spotted/b.png", slide(["spotted"], 2)[0])
+    assert (
+        run("segment", "known", "-o", "cells")[0] == run("train", "cells", "-o", "m.json")[0] == 0
+    )
+    write_image("new/a.png", FIELD)
+    write_image("new/blank.png", 0 * FIELD)
+    assert run("predict", "m.json", "new", "--regions", "cells.csv")[0] == 0
+    rows = csv.DictReader(Path("cells.csv").read_text("utf-8").splitlines())
+    shown = label("new", "--model", "m.json")["regions"]
+    assert [(r["value"], r["guess"] or "", r["review"], r["group"]) for r in shown] == [
+        (int(row["mask_value"]), row["predicted"], row["review"], "a.png") for row in rows
+    ]
+    assert len(shown) == 12
+    assert "blank.png: no whole cell" in run("label", "new", "--model", "m.json", "-o", "a.html")[2]

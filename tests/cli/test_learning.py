@@ -6,11 +6,12 @@ import json
 import multiprocessing
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from boolmodel import load, sample_textures, segment
+from boolmodel import MinkowskiCurves, load, sample_textures, segment
 from boolmodel.files.images import write_image
 
 DISC = np.hypot(*np.mgrid[-24:24, -24:24]) < 20
@@ -318,3 +319,22 @@ def test_a_reader_that_leaves_early_costs_no_file(manifest, tmp_path):
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert report.read_text().rstrip().endswith("</html>")
+
+
+def test_superseded_features_are_written_on_request_and_serve_an_old_model(run, manifest):
+    live, whole = manifest.with_name("live.csv"), manifest.with_name("whole.csv")
+    succeed(run, "features", manifest, "-o", live)
+    succeed(run, "features", manifest, "-o", whole, "--superseded")
+    few, many = rows_of(live.read_text())[0], rows_of(whole.read_text())[0]
+    declared = MinkowskiCurves().features_by_name()
+    assert few.items() <= many.items() and declared.keys() <= many.keys()
+    assert many.keys() - few.keys() == {name for name in declared if declared[name].superseded}
+
+    model = Path(__file__).parents[1] / "files/released/version1-tree.json"
+    from_images, from_table = (
+        rows_of(succeed(run, "predict", model, x)) for x in (manifest, whole)
+    )
+    for column in (name for name in from_table[0] if name.startswith("p_")):
+        assert [row[column] for row in from_table] == [row[column] for row in from_images]
+    code, _, err = run("predict", model, live)
+    assert code == 2 and "--superseded" in err
