@@ -102,11 +102,6 @@ def declared(table: Table) -> Table:
     return Table(table.values, tuple(attributes))
 
 
-def declaration(attribute: Any) -> Any:
-    """What a column measures."""
-    return attribute.feature
-
-
 def applicable(features: Iterable[Feature], *, masked: bool) -> list[Feature]:
     """The features worth measuring. Without masks, a frame is only where a texture was cut."""
     return [f for f in features if not f.superseded and (masked or "mask" not in f.needs)]
