@@ -13,6 +13,7 @@ import numpy as np
 
 from boolmodel.classifier.cells import LABEL_IMAGES, shows_cells, with_saved_cells
 from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.ordering import likeness_order
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Dataset, FoundCells, Sample
@@ -26,7 +27,6 @@ from boolmodel.files.text import value_key
 from boolmodel.regions.cells import segment, segment_as_paper
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions
-from boolmodel.report.fields import channels_of
 from boolmodel.report.labelling import labelling_page
 from boolmodel.report.pictures import cell_overlay, patch_overlay
 
@@ -227,7 +227,9 @@ def label(args: argparse.Namespace) -> None:
         regions = replace(regions, samples=with_saved_cells(regions.samples, folder))
         note(f"the cells' outlines are kept in {folder}, where `train` will look for them")
     title = f"Label {args.input.resolve().name}"
-    write_text(args.output, labelling_page(title, classifier, regions, classes, guesses))
+    order = likeness_order(regions.features.values)
+    page = labelling_page(title, classifier, regions, classes, guesses, order=order)
+    write_text(args.output, page)
 
     tally = f"regions {len(regions):,}, labelled {sum(k is not None for k in regions.labels):,}"
     if guesses:
@@ -269,7 +271,9 @@ def _regions_to_label(
 def _are_fields(samples: Sequence[Sample], classifier: TextureClassifier) -> bool:
     """Whether at least half of a few evenly spaced images are large, and show several cells."""
     probes, votes = samples[:: len(samples) // PROBES + 1], []
-    loading = load_samples(probes, channels_of(classifier)[0], classifier.page)
+    channel = classifier.extractor().channel  # Of several, the first is searched for cells.
+    first = channel[0] if isinstance(channel, tuple) else channel
+    loading = load_samples(probes, first, classifier.page)
     for sample, loaded in zip(probes, loading, strict=True):
         if not isinstance(loaded, BoolmodelError):  # A bad file is reported when it is measured.
             largest_patch = LARGEST_PATCH if sample.label is None else LARGEST_LABELLED_PATCH
