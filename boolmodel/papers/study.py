@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boolmodel.classifier.extract import Extractor
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.preprocessing import preselect
 from boolmodel.classifier.table import TableClassifier
@@ -268,10 +267,10 @@ def _run_times(
     The descriptors take turns, so that a busy machine slows all alike, and the best turn counts.
     """
     order = np.random.default_rng(seed).permutation(len(dataset))[:TIMED_IMAGES]
+    samples = [dataset[row] for row in order]
     images, masks, pixels = [], [], 0
-    for _, image, mask in Extractor(RandomSet(), **reading).cutouts(
-        dataset.rows(order).samples, {}
-    ):
+    extracted = TextureClassifier(RandomSet(), **reading).extractor().extract(samples)
+    for _, image, mask in (region for found in extracted for region in found.regions):
         images.append(image)
         masks.append(mask)
         if (pixels := pixels + image.size) > TIMED_PIXELS:
