@@ -4,11 +4,8 @@ scikit-learn is not a dependency. It is imported only in methods that make no se
 """
 
 import inspect
-import sys
-from collections.abc import Callable, Mapping
-from functools import partialmethod, wraps
-from importlib import import_module
-from traceback import walk_stack
+from collections.abc import Mapping
+from functools import partialmethod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +16,6 @@ from boolmodel.core.records import field, require
 from boolmodel.errors import BoolmodelError, check_choice
 
 E = TypeVar("E", bound="Estimator")
-T = TypeVar("T", bound="Transformer")
 
 METHODS = ("fit", "predict", "predict_proba", "score", "transform")
 METADATA = {"masks": True, "groups": True, "sample_weight": None}
@@ -171,55 +167,3 @@ def clone(estimator: E) -> E:
         for name, value in estimator.get_params(deep=False).items()
     }
     return type(estimator)(**settings)
-
-
-class Transformer:
-    """Adds `set_output` to a class, so that its `transform` can return a data frame."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "transform" in vars(cls):
-            cls.transform = _with_set_output(cls.transform)  # type: ignore[attr-defined]
-
-    def set_output(self: T, *, transform: str | None = None) -> T:
-        """Make `transform` give a "pandas" or "polars" frame, unless `features` are picked."""
-        if transform is not None:
-            check_choice("transform", transform, ("default", "pandas", "polars"))
-            self._sklearn_output_config = {"transform": transform}
-        return self
-
-
-def _with_set_output(transform: Callable[..., Any]) -> Callable[..., Any]:
-    """Wrap a `transform` method so that it returns the data frame that `set_output` asks for."""
-
-    @wraps(transform)
-    def framed(self: Any, *images: Any, **options: Any) -> Any:
-        table = transform(self, *images, **options)
-        own = getattr(self, "_sklearn_output_config", {})
-        library = own.get("transform") or _configured("transform_output")
-        if library in (None, "default") or options.get("features") is not None:
-            return table
-        columns = zip(self.get_feature_names_out(), np.asarray(table).T, strict=True)
-        return import_module(library).DataFrame(dict(columns))
-
-    return framed
-
-
-def check_masks_reach_scoring() -> None:
-    """Refuse masks within a scikit-learn search that passes them to `fit` but not to `score`.
-
-    An error in `score` would come too late: a search turns it into a score of NaN, and goes on.
-    """
-    if _configured("enable_metadata_routing") is False and any(
-        frame.f_code.co_name == "_fit_and_score" for frame, _ in walk_stack(None)
-    ):
-        raise BoolmodelError(
-            "scikit-learn would score without the masks; first call "
-            "sklearn.set_config(enable_metadata_routing=True), or pass a dataset as X"
-        )
-
-
-def _configured(setting: str) -> Any:
-    """One of scikit-learn's global settings; None if the program does not use scikit-learn."""
-    sklearn = sys.modules.get("sklearn")
-    return sklearn and sklearn.get_config().get(setting)

@@ -62,6 +62,17 @@ _PILLOW_PLUGINS = {
 Source: TypeAlias = PathLike | IO[bytes]
 
 
+class ImageFileError(BoolmodelError):
+    """An image file cannot be read as asked. The message begins with the name of the `file`."""
+
+    def __init__(self, file: object, problem: str) -> None:
+        self.file, self.problem = str(file), problem
+        super().__init__(self.file, problem)  # as `pickle` needs them, to leave a worker process
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.problem}"
+
+
 def read_image(
     path: Source, channel: int | str | Sequence[int | str] | None = None, page: int | None = None
 ) -> Array:
@@ -320,12 +331,12 @@ def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
         else:
             yield _in_memory(source)
     except BoolmodelError as error:
-        raise BoolmodelError(f"{name}: {error}") from None
+        raise ImageFileError(name, str(error)) from None
     except FileNotFoundError:
-        raise BoolmodelError(f"{name}: no such file; check the path") from None
+        raise ImageFileError(name, "no such file; check the path") from None
     except Exception as error:  # On damaged bytes, decoders raise errors of every type.
         reason = getattr(error, "strerror", None) or f"it seems damaged ({error}); save it again"
-        raise BoolmodelError(f"{name}: cannot read the image: {reason}") from error
+        raise ImageFileError(name, f"cannot read the image: {reason}") from error
 
 
 def _in_memory(file: Any) -> IO[bytes]:

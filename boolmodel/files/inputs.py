@@ -132,7 +132,7 @@ def stacked(datasets: Sequence[Dataset]) -> Dataset:
     first = datasets[0]
     if len({dataset.table is None for dataset in datasets}) > 1:
         raise BoolmodelError("give images in all inputs, or tables in all")
-    if len({dataset.measured_with for dataset in datasets}) > 1:
+    if len({dataset.settings for dataset in datasets}) > 1:
         raise BoolmodelError("these tables were measured with different settings; make them alike")
     table = first.table
     if table is not None:

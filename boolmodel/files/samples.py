@@ -11,7 +11,7 @@ import numpy as np
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.files.images import COLOURS, channel_index, read_oriented
+from boolmodel.files.images import COLOURS, ImageFileError, channel_index, read_oriented
 from boolmodel.files.masks import check_not_swapped, interpret_mask, read_oriented_mask
 from boolmodel.files.planes import upright
 
@@ -42,8 +42,8 @@ def load_samples(
                 pair = _checked_arrays(run[0], channel)
         except BoolmodelError as error:
             if not is_file:
-                raise _error_at(run[0], str(error)) from None
-            yield from (_error_at(sample, str(error)) for sample in run)
+                raise _error_at(run[0], error) from None
+            yield from (_error_at(sample, error) for sample in run)
             continue
         mask = pair[1]
         present = set(np.unique(mask[mask != 0]).tolist()) if numbered and mask is not None else ()
@@ -52,7 +52,7 @@ def load_samples(
                 yield pair
             else:
                 missing = f"has no region of value {sample.mask_value}; correct mask_value"
-                yield _error_at(sample, f"{mask_path} {missing}")
+                yield _error_at(sample, BoolmodelError(f"{mask_path} {missing}"))
 
 
 def load_sample(sample: Sample, channel: Channels, page: int | None) -> tuple[Array, Array | None]:
@@ -117,9 +117,12 @@ def _pick_channels(image: Array, channel: Channels) -> Array:
     return image[..., np.array(indices) if several else indices[0]]
 
 
-def _error_at(sample: Sample, problem: str) -> BoolmodelError:
-    said = problem.startswith(sample.place)
-    return BoolmodelError(problem if said else f"{sample.place}: {problem}")
+def _error_at(sample: Sample, error: BoolmodelError) -> BoolmodelError:
+    """The error with the sample's place in front, unless that is the file which it names."""
+    is_named = isinstance(error, ImageFileError) and error.file == sample.place
+    return BoolmodelError(
+        f"{sample.place}: {error}" if sample.place and not is_named else str(error)
+    )
 
 
 def _read_pair(

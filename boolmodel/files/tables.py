@@ -11,7 +11,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Floats
 from boolmodel.core.columns import identifiers, quoted_names
-from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.dataset import Dataset, Sample, Settings
 from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
 from boolmodel.files.arff import arff_header, arff_line
@@ -86,7 +86,7 @@ def read_table(
         for row, (label, name, k, group, fold) in enumerate(zip(labels, *known, strict=True))
     )
     table = _without_ids(sheet, table) if like is None else table
-    return Dataset(samples, table, classes, str(sheet.path), settings.pop())
+    return Dataset(samples, table, classes, str(sheet.path), Settings.from_file(settings.pop()))
 
 
 def _match(sheet: Sheet, like: Sequence[Attribute]) -> list[int]:

@@ -40,12 +40,29 @@ def test_our_classifiers_are_seen_as_classifiers(sklearn):
     assert sklearn.model_selection.cross_val_score(bm.C45(), Y[:, None] + 0.5, Y, cv=2).min() == 1
 
 
-def test_a_search_scores_with_the_masks_or_names_the_remedy(sklearn):
+def test_a_search_with_routing_scores_with_the_masks(sklearn):
     images, masks = inside_and_outside()
     with sklearn.config_context(enable_metadata_routing=True):
         assert search(sklearn).fit(images, Y, masks=masks).best_score_ > 0.9
-    with pytest.raises(ValueError, match="enable_metadata_routing=True"):
-        search(sklearn).fit(images, Y, masks=masks)
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores are non-finite")
+@pytest.mark.parametrize("scoring", [None, "accuracy", "roc_auc"])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_search_without_routing_gives_no_score_but_the_remedy(sklearn, in_pipeline, scoring):
+    """scikit-learn passes the masks to `fit` alone, and a score of whole images would be wrong."""
+    images, masks = inside_and_outside()
+    searching, given = search(sklearn).set_params(scoring=scoring), {"masks": masks}
+    if in_pipeline:
+        steps = sklearn.pipeline.Pipeline([("descriptor", bm.Haralick()), ("tree", bm.C45())])
+        searching, given = searching.set_params(estimator=steps), {"descriptor__masks": masks}
+    with pytest.warns(UserWarning, match="enable_metadata_routing=True"):
+        searching.fit(images, Y, **given)
+    assert np.isnan(searching.cv_results_["mean_test_score"]).all()
+    with pytest.raises(bm.BoolmodelError, match="enable_metadata_routing=True"):
+        searching.predict(images)
+    with pytest.raises(bm.BoolmodelError, match="enable_metadata_routing=True"):
+        searching.set_params(error_score="raise").fit(images, Y, **given)
 
 
 def test_a_search_takes_a_dataset(sklearn, tmp_path):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import pickle
 import struct
 import sys
 import warnings
@@ -433,3 +434,9 @@ def test_the_preview_in_a_cameras_jpeg_is_no_page(tmp_path):
     with Image.open(tmp_path / "a.jpg") as both:
         assert both.n_frames == 2
         assert np.array_equal(read_image(tmp_path / "a.jpg"), np.array(both))
+
+
+def test_the_error_of_a_file_can_leave_a_worker_process(tmp_path):
+    with pytest.raises(BoolmodelError, match=r"absent\.png: no such file") as caught:
+        read_image(tmp_path / "absent.png")
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)

@@ -52,7 +52,9 @@ def test_a_table_model_keeps_its_categories_and_numeric_classes(tmp_path):
 def test_a_bare_learner_can_be_saved(tmp_path):
     X, y = np.arange(8.0)[:, None], list("aaaabbbb")
     save(C45().fit(X, y), tmp_path / "model.json")
-    assert load(tmp_path / "model.json").predict(X).tolist() == y
+    loaded = load(tmp_path / "model.json")
+    assert loaded.predict(X).tolist() == list(loaded.classify(X).predicted) == y
+    assert loaded.format_version_ == models.VERSION
 
 
 def pattern(k):
@@ -72,6 +74,16 @@ def test_released_models_still_open_and_measure_alike(path):
     assert np.allclose(model.features(images, masks).values, expected["features"], rtol=1e-9)
     probabilities = model.model_.predict_proba(expected["features"])
     assert np.allclose(probabilities, expected["probabilities"], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
+def test_a_released_model_keeps_its_version_when_it_is_saved_again(path, tmp_path):
+    model, version = load(path), json.loads(path.read_text())["version"]
+    save(model, tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text())["version"] == version
+    again = load(tmp_path / "again.json")
+    assert again.model_.format_version_ == model.model_.format_version_ == version
+    assert again.to_record() == model.to_record()
 
 
 @pytest.mark.parametrize(

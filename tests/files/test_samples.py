@@ -9,7 +9,7 @@ from PIL import Image
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.images import write_image
-from boolmodel.files.samples import load_samples
+from boolmodel.files.samples import load_sample, load_samples
 
 
 @pytest.fixture
@@ -88,8 +88,15 @@ def test_an_image_and_its_mask_are_not_taken_the_wrong_way_round(written):
         (photograph, outline),
         (written("a.png", photograph), written("b.png", outline)),
     ):
-        right, swapped, binary = load_samples(
-            [Sample(image, mask), Sample(mask, image), Sample(mask, mask)]
-        )
+        right, binary = load_samples([Sample(image, mask), Sample(mask, mask)])
         assert right[1].sum() == binary[1].sum() == 400
-        assert "swap them" in str(swapped)
+        with pytest.raises(BoolmodelError, match="swap them"):
+            load_sample(Sample(mask, image), None, None)
+
+
+def test_an_error_names_the_place_and_the_file_once_each(tmp_path):
+    path = tmp_path / "absent.png"
+    places = [str(path), "cells.csv, row 2", str(tmp_path)]
+    errors = load_samples(Sample(path, place=place) for place in places)
+    problem = f"{path}: no such file; check the path"
+    assert list(map(str, errors)) == [problem, *(f"{place}: {problem}" for place in places[1:])]
