@@ -97,7 +97,8 @@ def _match(sheet: Sheet, like: Sequence[Attribute]) -> list[int]:
     if lacking := [a.name for a in like if a.name not in exact and plain(a.name) not in loose]:
         raise BoolmodelError(
             f"{sheet.path} lacks columns that the model was trained on: {quoted_names(lacking)}; "
-            "add them, correct their names, or run `features` again"
+            "add them, correct their names, or run `features` again "
+            "(with --superseded for a model of format version 1)"
         )
     return [exact[a.name] if a.name in exact else loose[plain(a.name)] for a in like]
 
