@@ -27,6 +27,7 @@ from boolmodel.geometry.resampling import blur, enlarge, shrink
 _WORKING_RADIUS = 20  # pixels; a field of larger cells is shrunk until they are about this size
 _NECK = 0.85  # an object is cut where it narrows to this share of its smaller part's width
 _SMALLEST_FIELD, _LARGEST_CUT_OUT = 8, 256  # pixels a side
+_LEAST_CONTRAST = 1.5  # of cells above the background, in interquartile ranges of the background
 
 _RADIUS_PER_SIGMA = 1.5
 _PER_OCTAVE = 3  # scales at which the contrast is measured
@@ -98,6 +99,17 @@ def segment_as_paper(image: Array) -> Segmentation:
     area = np.bincount(objects.ravel())
     single = area * (len(area) - 1) <= 2 * area[1:].sum()
     return _renumbered(objects * single[objects], hidden)
+
+
+def shows_cells(image: Array) -> bool:
+    """Whether an image has two or more whole cells that stand out from a flat, dark background."""
+    if not np.isfinite(image).any():
+        return False
+    cells, grey = segment(image), to_grey(image)
+    if len(cells.whole_cells) < 2:
+        return False
+    low, ground, high = np.nanquantile(grey[cells.labels == 0].astype(float), [0.25, 0.5, 0.75])
+    return bool(np.nanmedian(grey[cells.labels > 0]) - ground > _LEAST_CONTRAST * (high - low))
 
 
 def _to_finite_grey(image: Array) -> tuple[Floats, Bools]:
