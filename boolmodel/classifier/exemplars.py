@@ -1,10 +1,11 @@
-"""The training examples that an explanation shows: the most similar, and the low and the high.
+"""Real examples to show: those most similar to a row, and those low, middling or high in a feature.
 
 Two rows are compared by rank, so that units and outliers do not matter. Let r_j be the share of
 the rows that lie below a row in feature j, with equal ones counted as half. The distance of two
 rows is the sum of |r_j - r'_j| over the features that a prediction measures.
 """
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from math import ceil
@@ -16,8 +17,8 @@ from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.explanation import Example
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.profile import percentiles
-from boolmodel.core.arrays import Floats
-from boolmodel.core.dataset import Dataset
+from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.table import Table
@@ -79,7 +80,8 @@ class Exemplars:
             distances += differs if attribute.values else abs(ranks[:-1] - ranks[-1])
         order = np.argsort(distances, kind="stable")
         first = int(distances[order[0]] == 0)
-        return tuple(self._example(k) for k in order[first : first + SIMILAR].tolist())
+        nearest = order[first : first + SIMILAR].tolist()
+        return tuple(_example(self.classifier, self.regions[k]) for k in nearest)
 
     def low_and_high(self, name: str) -> tuple[Example, ...]:
         """A low and a high example of a feature; none if it is nominal or never varies."""
@@ -89,13 +91,8 @@ class Exemplars:
             low, high = percentiles(column.values, (0, 100))[:, 0].tolist()
         if column.attributes[0].values or not low < high:
             return ()
-        examples = []
-        for value in low, high:
-            example, pixels = self._example(int(np.argmax(column.values == value))), None
-            if region := example.region:
-                pixels = self.classifier.descriptor_.measured_set(name, region.image, region.mask)
-            examples.append(example._replace(value=value, pixels=pixels))
-        return tuple(examples)
+        ends = {x: self.regions[int(np.argmax(column.values == x))] for x in (low, high)}
+        return tuple(_illustration(self.classifier, sample, name, x) for x, sample in ends.items())
 
     def sample_by_class(self) -> dict[Any, Table]:
         """Evenly spaced rows of each class; more for a deep tree, as few reach its last step."""
@@ -106,15 +103,6 @@ class Exemplars:
             rows = np.flatnonzero([label == name for label in labels])
             tables[name] = self.table.rows(rows[:: ceil(len(rows) / most)])
         return tables
-
-    def _example(self, row: int) -> Example:
-        sample = self.regions[row]
-        name = sample.name or sample.place
-        if sample.mask_value is not None:
-            name += f", region {sample.mask_value}"
-        if sample.appearance is None or self.classifier.profile_ is None:
-            return Example(name, sample.label, None)
-        return Example(name, sample.label, self.classifier.extractor().region(sample))
 
 
 def as_exemplars(classifier: TextureClassifier, training: Any, *, images: bool) -> Exemplars | None:
@@ -128,6 +116,38 @@ def as_exemplars(classifier: TextureClassifier, training: Any, *, images: bool) 
             "training must be what read_dataset gives, or a tuple such as (images, labels, masks)"
         )
     return Exemplars(classifier, training)
+
+
+def median_examples(
+    classifier: TextureClassifier, regions: Dataset, name: str, classes: Mapping[Any, Ints]
+) -> list[Example]:
+    """For each class, given with its rows, the measured region at its lower median of a feature."""
+    values, examples = regions.features.named([name]).values[:, 0], []
+    for label, rows in classes.items():
+        row = int(rows[np.argsort(values[rows], kind="stable")[(len(rows) - 1) // 2]])
+        sample = regions[row]._replace(label=label)
+        examples.append(_illustration(classifier, sample, name, float(values[row])))
+    return examples
+
+
+def _example(classifier: TextureClassifier, sample: Sample) -> Example:
+    """A measured sample as an example, with its pixels unless it is a row of a table."""
+    name = sample.name or sample.place
+    if sample.mask_value is not None:
+        name += f", region {sample.mask_value}"
+    if sample.appearance is None or classifier.profile_ is None:
+        return Example(name, sample.label, None)
+    return Example(name, sample.label, classifier.extractor().region(sample))
+
+
+def _illustration(
+    classifier: TextureClassifier, sample: Sample, name: str, value: float
+) -> Example:
+    """An example of a feature, with its value and the set of pixels that it measures."""
+    example, pixels = _example(classifier, sample), None
+    if region := example.region:
+        pixels = classifier.descriptor_.measured_set(name, region.image, region.mask)
+    return example._replace(value=value, pixels=pixels)
 
 
 def _ranks(values: Floats) -> Floats:

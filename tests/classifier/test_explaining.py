@@ -20,6 +20,7 @@ from boolmodel import (
     sample_textures,
 )
 from boolmodel.classifier.arguments import as_dataset
+from boolmodel.classifier.exemplars import median_examples
 from boolmodel.classifier.explaining import explain, explain_row, group_terms
 from boolmodel.classifier.explanation import Reason
 from boolmodel.core.predictions import Cause
@@ -256,6 +257,16 @@ def test_examples_are_training_images_with_their_own_sets(tree, measured):
             assert example.value == tree.features([image], names=[reason.feature]).values.item()
             pixels = tree.descriptor_.measured_set(reason.feature, image)
             assert np.array_equal(example.pixels, pixels)
+
+
+def test_a_class_is_illustrated_by_the_region_at_its_lower_median(tree):
+    regions, name = tree.measure(as_dataset(IMAGES, LABELS)), tree.needed_[0]
+    values = tree.features(IMAGES, names=[name]).values[:, 0]
+    classes = {"even": np.arange(4, 8), "odd": np.arange(20, 23)}
+    even, odd = median_examples(tree, regions, name, classes)
+    assert (even.label, even.value) == ("even", sorted(values[4:8])[1])
+    assert (odd.label, odd.value) == ("odd", sorted(values[20:23])[1])
+    assert tree.features([odd.region.image], names=[name]).values.item() == odd.value
 
 
 def test_an_unfamiliar_image_is_told_what_is_unlike(tree):
