@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Floats
+from boolmodel.core.arrays import Floats
 from boolmodel.errors import BoolmodelError
 
 Length: TypeAlias = int | str | None
@@ -88,7 +88,8 @@ def _flatten(
     value: Any, key: str, shape: tuple[Length, ...], lengths: dict[str, int]
 ) -> tuple[list[Any], list[int]]:
     """The innermost items of nested lists, and their shape. Named lengths go into `lengths`."""
-    items, found = [value], []
+    items = [value]
+    found: list[int] = []
     for length in shape:
         require(all(type(item) is list for item in items), f"{key!r} must be a list at each level")
         first = len(items[0]) if items else 0
@@ -99,34 +100,3 @@ def _flatten(
         require(even, f"{key!r} must have {' by '.join(map(str, found))} entries")
         items = [inner for item in items for inner in item]
     return items, found
-
-
-def texts(record: Any, name: str) -> list[str]:
-    """A list of strings."""
-    entries: list[str] = field(record, name, list)
-    require(all(isinstance(entry, str) for entry in entries), f"{name!r} must hold text")
-    return entries
-
-
-def numbers(
-    record: Any, name: str, kind: type, low: float, high: float, length: int | None = None
-) -> Array:
-    """A list of numbers from `low` to `high` as an array. Whole numbers will do for floats."""
-    entries = field(record, name, list)
-    sound = all(type(number) in (int, kind) and low <= number <= high for number in entries)
-    require(sound, f"{name!r} must hold {kind.__name__}s from {low:g} to {high:g}")
-    require(length in (None, len(entries)), f"{name!r} must have {length} entries")
-    return np.array(entries, kind)
-
-
-def matrix(record: Any, name: str, shape: tuple[int, int]) -> Floats:
-    """A list of rows of finite numbers, in which null stands for NaN."""
-    rows = field(record, name, list)
-    sound = len(rows) == shape[0] and all(
-        type(row) is list
-        and len(row) == shape[1]
-        and all(x is None or (type(x) in (int, float) and abs(x) <= float_info.max) for x in row)
-        for row in rows
-    )
-    require(sound, f"{name!r} must be {shape[0]} rows of {shape[1]} numbers")
-    return np.array(rows, float).reshape(shape)

@@ -1,1 +1,4 @@
-"""Learners that add up weighted measurements. Nothing here knows of images."""
+"""Learners on normal scores: a discriminant, an oblique tree, and a committee.
+
+Nothing here knows of images.
+"""
