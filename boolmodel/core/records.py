@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from boolmodel.core.arrays import Floats
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.errors import BoolmodelError
 
 Length: TypeAlias = int | str | None
@@ -80,7 +80,7 @@ def _entry(record: Any, key: str, rule: Rule, lengths: dict[str, int]) -> Any:
     types, low, high = (int, rule.dtype), rule.low, rule.high
     valid = all(low <= x <= high if type(x) in types else x is None and rule.nulls for x in items)
     require(valid, f"{key!r} must hold {rule.dtype.__name__}s from {low:g} to {high:g}")
-    array = np.array(items, rule.dtype).reshape(shape)
+    array: Array = np.array(items, rule.dtype).reshape(shape)
     return array if shape else array.item()
 
 

@@ -7,9 +7,9 @@ nominal columns, which become columns of 0 and 1, and the sampling of nodes with
     n       the total weight of some rows
     side    for each class, whether it belongs on the yes side of a split
 
-Gains, losses and costs are in nats, summed over the rows. spec/sums.md explains the method. Where two
-thresholds or terms are exactly as good, as happens at nodes of a few rows, rounding decides between
-them, and `SumTree` may take the other.
+Gains, losses and costs are in nats, summed over the rows. spec/sums.md explains the method.
+Where two thresholds or terms are exactly as good, as happens at small nodes, rounding decides
+between them, and `SumTree` may take the other.
 
 >>> model = fit([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1])
 >>> [predict(model, [x]).round(2).tolist() for x in (1, 9)]
