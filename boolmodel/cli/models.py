@@ -5,12 +5,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from boolmodel.classifier.cells import LABEL_IMAGES, with_saved_cells
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE, Predictions
 from boolmodel.errors import BoolmodelError, note, raise_all
-from boolmodel.files.fields import relative_path
+from boolmodel.files.fields import LABEL_IMAGES, relative_path, with_saved_cells
 from boolmodel.files.output import csv_lines, write_lines, write_text
 from boolmodel.report.predictions import predictions_page
 

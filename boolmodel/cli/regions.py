@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.cells import LABEL_IMAGES, shows_cells, with_saved_cells
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.ordering import likeness_order
 from boolmodel.cli import options
@@ -20,11 +19,12 @@ from boolmodel.core.dataset import Dataset, FoundCells, Sample
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
+from boolmodel.files.fields import LABEL_IMAGES, with_saved_cells
 from boolmodel.files.images import write_image
 from boolmodel.files.output import staged, write_csv, write_text
 from boolmodel.files.samples import load_samples
 from boolmodel.files.text import value_key
-from boolmodel.regions.cells import segment, segment_as_paper
+from boolmodel.regions.cells import segment, segment_as_paper, shows_cells
 from boolmodel.regions.view import field_of_view
 from boolmodel.regions.windows import MAX_SIZE, label_windows, window_positions
 from boolmodel.report.labelling import labelling_page

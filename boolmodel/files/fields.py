@@ -1,5 +1,6 @@
-"""List the fields or frames that `segment` and `patches` cut up, and name the files they write."""
+"""List the fields or frames that commands cut up, and name and save the files made from them."""
 
+import hashlib
 import os
 import re
 from collections import Counter
@@ -11,13 +12,16 @@ from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.files.folders import list_images, masked_stem
-from boolmodel.files.images import IMAGE_SUFFIXES
+from boolmodel.files.images import IMAGE_SUFFIXES, write_image
 from boolmodel.files.inputs import check_exists, read_input
 from boolmodel.files.masks import read_mask
-from boolmodel.files.output import RECORD, written_before
+from boolmodel.files.output import RECORD, staged, written_before
 from boolmodel.files.samples import Channels, load_sample
 from boolmodel.files.text import plain, value_key
 from boolmodel.files.workbooks import read_sheet
+
+# Hidden, since a command that is given the folder around it must not take its files for fields.
+LABEL_IMAGES = ".boolmodel-cells"
 
 
 def read_fields(paths: Sequence[Path], output: Path, encoding: str) -> list[Sample]:
@@ -169,3 +173,24 @@ def frame_of_patch(patch: Path) -> tuple[Path, int, int] | None:
         return None
     overlay = patch.parents[1] / "overlays" / f"{named[1]}.png"
     return (overlay, int(named[2]), int(named[3])) if overlay.is_file() else None
+
+
+def with_saved_cells(regions: Sequence[Sample], folder: Path) -> tuple[Sample, ...]:
+    """Save the label images of the cells that were found, and give each cell its file as a mask.
+
+    A file is named by a hash of its pixels, so no later run can change what a manifest means, and
+    equal cells get equal names.
+    """
+    fields = dict.fromkeys((region.image, region.cells) for region in regions if region.cells)
+    if not fields:
+        return tuple(regions)
+    masks = {}
+    with staged(folder, [image for image, _ in fields]) as stage:
+        for image, cells in fields:
+            labels = cells.labels()
+            digest = hashlib.sha256(repr(labels.shape).encode() + labels.tobytes()).hexdigest()
+            name = f"{image.stem[:50]}-{digest[:12]}{lossless_suffix(labels)}"
+            if name not in stage.names:
+                write_image(stage.path(name), labels)
+            masks[image] = folder / name
+    return tuple(r._replace(mask=masks[r.image]) if r.cells else r for r in regions)
