@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from boolmodel.classifier.exemplars import median_examples
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.wording import capitalised, features_of, rounded, titles_of
 from boolmodel.core.arrays import Array, Floats, Ints
@@ -218,14 +219,13 @@ def _feature_by_class(
     classifier: TextureClassifier, result: Evaluation, name: str
 ) -> Iterator[object]:
     """What a feature measures, in the image of each class that has the median value."""
-    values, figures = result.dataset.features.named([name]).values[:, 0], []
-    feature = features_of(classifier)[name]
-    for label, members in _classes(result):
-        row = members[np.argsort(values[members], kind="stable")[(len(members) - 1) // 2]]
-        _, image, mask = classifier.extractor().region(result.dataset.samples[row])
-        pixels = classifier.descriptor_.measured_set(name, image, mask)
-        tile = feature_tile(image, mask, pixels, SIDE, brighten="brightness" not in feature.needs)
-        figures.append(html.figure(tile, label, rounded(values[row])))
+    feature, figures = features_of(classifier)[name], []
+    brighten = "brightness" not in feature.needs
+    examples = median_examples(classifier, result.dataset, name, dict(_classes(result)))
+    for _, label, region, value, pixels in examples:
+        assert region is not None
+        tile = feature_tile(region.image, region.mask, pixels, SIDE, brighten=brighten)
+        figures.append(html.figure(tile, label, rounded(value)))
     yield html.tag("h3", capitalised(feature.title))
     shown = "" if pixels is None else " Yellow is the set measured."
     yield f"The {feature.meaning}, in each class's median example.{shown}"
@@ -259,6 +259,6 @@ def _tile(classifier: TextureClassifier, result: Evaluation, brighten: bool, row
         _, image, mask = extractor.region(sample)
     else:  # The row was scored by the vote of its regions.
         image, mask = extractor.whole_image(sample)
-        if mask is not None and sample.mask_value is not None:
-            mask = mask == sample.mask_value
+        if mask is not None:
+            mask = mask != 0 if sample.mask_value is None else mask == sample.mask_value
     return region_tile(image, mask, SIDE, brighten=brighten)

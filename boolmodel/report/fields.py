@@ -1,12 +1,11 @@
 """Regions in the images that they come from, as pictures light enough for a page of thousands."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from boolmodel.classifier.extract import Extractor
-from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.dataset import Sample
 from boolmodel.core.parallel import progress
@@ -45,12 +44,6 @@ class Field(NamedTuple):
         """A region's pixels within its box."""
         inside: Bools = self.boxes[row].crop(self.labels) == self.values[row]
         return inside
-
-
-def channels_of(classifier: TextureClassifier) -> tuple[Any, ...]:
-    """The channels that a classifier reads; just None where it reads all colours."""
-    channel = classifier.channel
-    return tuple(channel) if isinstance(channel, list | tuple) else (channel,)
 
 
 def fields_of(

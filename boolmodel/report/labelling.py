@@ -17,7 +17,6 @@ import numpy as np
 
 from boolmodel.classifier.extract import Extractor
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.ordering import likeness_order
 from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Predictions
@@ -47,11 +46,13 @@ def labelling_page(
     regions: Dataset,
     classes: Sequence[str] = (),
     guesses: Predictions | None = None,
-    order: Ints | None = None,
+    *,
+    order: Ints,
 ) -> str:
     """The whole page, for the `regions` that `classifier` has measured from files.
 
     It offers `classes`, and those that the regions or the `guesses`, one for each region, name.
+    `order` lists the regions with similar ones next to each other.
     """
     known = [*classes, *regions.classes, *(guesses.classes.tolist() if guesses else ())]
     spelling: dict[str, str] = {}
@@ -82,7 +83,7 @@ def labelling_page(
         "colours": CLASS_COLOURS,
         "missing": sorted(MISSING),
         "header": header,
-        "order": (likeness_order(regions.features.values) if order is None else order).tolist(),
+        "order": order.tolist(),
         "fields": fields,
         "regions": shown,
     }

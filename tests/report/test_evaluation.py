@@ -124,3 +124,20 @@ def test_lengths_are_in_microns_if_the_pixel_size_is_known(run, tmp_path):
     _, out, _ = run(*words, "--folds", 2, "--pixel-size", 0.25, "--report", tmp_path / "r.html")
     for text in out, Page(tmp_path / "r.html").text:
         assert "at 0.5 µm" in text and "2 px" not in text
+
+
+def test_a_saved_model_is_reported_on_whole_fields(run, tmp_path):
+    manifest = write_textures(tmp_path)
+    labels = np.kron(np.uint8([[3, 7]]), np.pad(np.ones((30, 14), np.uint8), 1))
+    write_image(tmp_path / "halves.png", labels)
+    rows = [line.split(",", 1) for line in manifest.read_text().splitlines()[1:]]
+    lines = [f"{image},halves.png,{label}" for image, label in rows]
+    manifest.write_text("\n".join(["image,mask,label", *lines]))
+    code, _, err = run("train", manifest, *QUICK, "-o", tmp_path / "m.json")
+    assert code == 0, err
+    words = "--model", tmp_path / "m.json", "--report", tmp_path / "r.html"
+    code, _, err = run("evaluate", manifest, *words)
+    assert code == 0, err
+    page = Page(tmp_path / "r.html")
+    page.check_safe()
+    assert "the model that was scored" in page.text and page.tags.count("img") >= 4 * 7

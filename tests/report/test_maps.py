@@ -135,3 +135,7 @@ def test_other_sizes_get_a_note_or_a_refusal(classifier, frame):
         maps.class_map(classifier, frame, size=60)
     with pytest.raises(BoolmodelError, match="no window of 24 x 24"):
         maps.class_map(classifier, frame[30:40, 30:40])
+
+
+def test_the_manuals_import_of_class_map_works():
+    assert maps.class_map is sliding.class_map

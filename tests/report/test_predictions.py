@@ -68,3 +68,14 @@ def test_a_table_gets_a_report_without_pictures(tmp_path):
     page = predictions_page("t", model, model.classify(table))
     assert "row 20" in page
     assert "<img" not in page
+
+
+def test_the_report_is_drawn_from_kept_pixels_without_the_files(model, tmp_path):
+    write_image(tmp_path / "a.png", slide(["smooth", "spotted"], seed=7)[0])
+    (tmp_path / "in.csv").write_text("image,label\na.png,spotted\n")
+    fields = read_dataset(tmp_path / "in.csv")
+    from_files = predictions_page("", model, model.classify(fields))
+    answers = model.classify(fields, keep_pixels=True)
+    (tmp_path / "a.png").unlink()
+    assert "The fields" in from_files
+    assert predictions_page("", model, answers) == from_files
