@@ -81,15 +81,6 @@ class Extractor:
                 regions.append(Region(facts, image, mask))
             yield Extracted(sample, regions, loaded)
 
-    def cutouts(self, samples, problems):  # TEMPORARY
-        for found in self.extract(samples):
-            if found.fault:
-                problems[found.sample.origin] = found.fault
-            yield from found.regions
-
-    def cutout(self, sample):  # TEMPORARY
-        return self.region(sample)
-
     def whole_image(self, region: Sample) -> tuple[Array, Array | None]:
         """The image that a measured region was cut from, and its mask or label image.
 
@@ -165,7 +156,7 @@ class Extractor:
         return {value: (piece, inside) for value, piece, inside in cut}
 
 
-def with_pixel_sizes(dataset: Dataset, TEMPORARY=None) -> Dataset:
+def with_pixel_sizes(dataset: Dataset) -> Dataset:
     """The dataset with the pixel sizes that its files state, where none was given."""
 
     @lru_cache(1)  # The cells of a field follow each other.

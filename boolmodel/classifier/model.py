@@ -189,15 +189,11 @@ class TextureClassifier(Classifier):
         pixel_size = profile.pixel_size if profile else None
         return Extractor(descriptor.margin(), channel, self.page, profile, pixel_size, segment)
 
-    def reader(self, segment=False):  # TEMPORARY
-        return self.extractor(segment=self.image_profile().masked if segment is None else segment)
-
     def measure(
         self,
         dataset: Dataset,
         *,
         features: Sequence[Feature] | None = None,
-        everything: bool = False,  # TEMPORARY
         segment: bool = False,
         fingerprints: bool = False,
         keep_pixels: bool = False,
@@ -215,7 +211,6 @@ class TextureClassifier(Classifier):
         if dataset.table is not None:
             return dataset
         descriptor = self.descriptor_
-        features = descriptor.describe_features() if everything else features  # TEMPORARY
         if features is None:
             masked = segment or any(sample.mask is not None for sample in dataset)
             live = descriptor.describe_features()

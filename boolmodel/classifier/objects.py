@@ -48,7 +48,7 @@ def region_table(
     planes = _channels_last(np.asanyarray(image), labels.shape)
     chosen = _channel_numbers(channels, planes.shape[2])
     per_channel = PerChannel(descriptor, list(chosen))
-    names = [feature.name for feature in per_channel.describe_features() if not feature.superseded]
+    names = [feature.name for feature in per_channel.describe_features()]
 
     if (picked := list(chosen.values())) != list(range(planes.shape[2])):
         planes = planes[..., picked]

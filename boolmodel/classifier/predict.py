@@ -124,9 +124,3 @@ def _size_is_unexplained(region: Sample, profile: Profile) -> bool:
     if look is None or look.masked or region.image is None:
         return False
     return profile.is_odd_size(look) and not (region.pixel_size and profile.pixel_size)
-
-
-def unfamiliarity_in_words(detector, row, declared):  # TEMPORARY
-    from types import SimpleNamespace
-
-    return _novel_texture(detector, row, SimpleNamespace(features_by_name=lambda: declared)).text

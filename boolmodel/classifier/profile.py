@@ -118,8 +118,6 @@ class Profile:
             for look in looks
         ]
 
-    familiarity = property(lambda self: self.novelty)  # TEMPORARY
-
     def is_odd_size(self, look: Appearance) -> bool:
         return not self.sides[0] / ODD_SIZE < look.area**0.5 < self.sides[-1] * ODD_SIZE
 

@@ -131,10 +131,6 @@ class Dataset:
     place: str = "the dataset"  # for messages
     settings: Settings = DEFAULT_SETTINGS  # with which `table` was measured
 
-    def __post_init__(self) -> None:  # TEMPORARY
-        if isinstance(self.settings, str):
-            object.__setattr__(self, "settings", Settings.from_file(self.settings))
-
     def __len__(self) -> int:
         return len(self.samples)
 
