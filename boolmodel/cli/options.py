@@ -322,7 +322,7 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "C4.5 and forests",
         "For --learner c45, its variants and the presets. The last three are for --learner forest "
-        "and boosting, too. The learners tree, ensemble, linear and tuned-c45 take none of them.",
+        "and boosting, too, and turn ensemble into forest. tree, linear and tuned-c45 take none.",
     )
     _add_settings(group, LEARNER_SETTINGS)
 
@@ -354,13 +354,17 @@ def descriptor_from(args: argparse.Namespace) -> Descriptor:
 def steps_from(args: argparse.Namespace, name: str | None) -> TableClassifier:
     """The learner `name` with the steps before it, as the preset and the settings say.
 
-    A named learner is never replaced: a setting that it lacks is refused. Without a name the
-    learner is the preset's, or else C4.5 if one of its settings is given, or else the default.
+    The learners that have no settings refuse them, with two exceptions that a note points out.
+    With no name and no preset, a setting chooses C4.5; and "ensemble" with one is the forest.
     """
     steps = clone(PRESETS[args.preset].steps) if args.preset else TableClassifier()
     settings = given(args, LEARNER_SETTINGS)
-    implies_c45 = bool(settings) and name is None and args.preset is None
-    learner = LEARNERS[name] if name else C45() if implies_c45 else steps.learner
+    meant = name
+    if settings and name == "ensemble":
+        meant = "forest"
+    elif settings and name is None and args.preset is None:
+        meant = "c45"
+    learner: Any = LEARNERS[meant] if meant else steps.learner
     for setting in settings:
         if not _has(learner, setting):
             owners = [other for other in ("c45", "forest") if _has(LEARNERS[other], setting)]
@@ -368,19 +372,17 @@ def steps_from(args: argparse.Namespace, name: str | None) -> TableClassifier:
                 f"{flag(setting)} has no effect on {f'--learner {name}' if name else 'this tree'}; "
                 f"leave it out, or choose --learner {' or --learner '.join(owners)}"
             )
-    if name in DISCRETIZERS and settings.get("discretizer", name) != name:
-        refuse(args, ["discretizer"], f"would replace --learner {name}; give it to --learner c45")
     if not isinstance(learner, str):
         learner = clone(learner).set_params(random_state=args.seed, **settings)
-    if isinstance(learner, C45) and learner.pruning != "pessimistic":
-        refuse(args, ["confidence"], "has no effect without --pruning pessimistic")
     steps.set_params(learner=learner, random_state=args.seed, **given(args, STEP_SETTINGS))
     steps.check_settings()
-    if implies_c45:
+    if meant != name:
         note(
-            f"the default tree has no {flag(next(iter(settings)))}, so this uses --learner c45, "
-            "which is usually less accurate"
+            f"the {name or 'default tree'} has no {flag(next(iter(settings)))}, so this uses "
+            f"--learner {meant}, which is usually less accurate"
         )
+    if "confidence" in settings and learner.pruning != "pessimistic":
+        note("--confidence has no effect without --pruning pessimistic")
     return steps
 
 

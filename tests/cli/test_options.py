@@ -38,7 +38,7 @@ def trained(run, *words):
 
 
 @pytest.mark.parametrize("option", SETTINGS)
-@pytest.mark.parametrize("learner", ["tree", "ensemble", "linear", "tuned-c45"])
+@pytest.mark.parametrize("learner", ["tree", "linear", "tuned-c45"])
 @pytest.mark.parametrize("preset", [(), ("--preset", "c45")])
 def test_a_setting_that_the_named_learner_lacks_is_refused(run, preset, learner, option):
     words = *preset, "--learner", learner, option, SETTINGS[option]
@@ -70,6 +70,25 @@ def test_a_setting_without_a_learner_chooses_c45_and_says_so(run):
     assert "note: the default tree has no --max-depth, so this uses --learner c45" in err
 
 
+@pytest.mark.parametrize(
+    ("words", "trees", "depth"), [(["--trees", 3], 3, None), (["--max-depth", 1], 500, 1)]
+)
+def test_the_ensemble_with_a_setting_is_the_forest_and_says_so(run, words, trees, depth):
+    learner, err = trained(run, "--learner", "ensemble", *words)
+    assert (type(learner), learner.trees, learner.max_depth) == (Bagging, trees, depth)
+    assert f"note: the ensemble has no {words[0]}, so this uses --learner forest" in err
+
+
+def test_a_setting_overrides_that_of_a_variant_of_c45(run):
+    assert trained(run, "--learner", "mdl", "--discretizer", "lvq")[0].discretizer == "lvq"
+
+
+@pytest.mark.parametrize("words", [("--learner", "id3"), ("--preset", "hep2-paper")])
+def test_an_idle_confidence_is_set_with_a_note(run, words):
+    learner, err = trained(run, *words, "--confidence", 0.1)
+    assert learner.confidence == 0.1 and "no effect without --pruning pessimistic" in err
+
+
 def test_a_preset_does_not_replace_the_named_learner(run):
     assert type(trained(run, "--preset", "hep2-paper", "--learner", "tree")[0]) is SumTree
     assert trained(run, "--preset", "hep2-paper")[0].pruning == "reduced-error"
@@ -87,12 +106,10 @@ def test_compare_scores_a_presets_learner_under_the_presets_name(run, monkeypatc
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["--learner", "mdl", "--discretizer", "lvq"], "would replace --learner mdl"),
+        (["--learner", "ensemble", "--pruning", "none"], "--learner c45"),
         (["--learner", "forest", "--pruning", "none"], "--learner c45"),
         (["--learner", "c45", "--trees", 3], "--learner forest"),
         (["--trees", 3], "--learner forest"),
-        (["--learner", "id3", "--confidence", 0.1], "without --pruning pessimistic"),
-        (["--preset", "hep2-paper", "--confidence", 0.1], "without --pruning pessimistic"),
     ],
 )
 def test_no_setting_is_ignored_or_changes_the_learner(run, words, said):
