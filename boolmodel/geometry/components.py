@@ -18,7 +18,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Bools, Ints
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.geometry.blocks import strips
 
 
@@ -85,21 +85,8 @@ def union_find(count: int, first: Ints, second: Ints) -> tuple[Ints, Ints]:
 def compress_paths(parent: Ints, items: Ints) -> None:
     """Point `items` directly at their roots, in place. Each round halves their distance to them."""
     above = parent.take(items)
-    while len(items):
-        higher = parent.take(above)
-        parent[items] = higher
-        moving = higher != above
-        if np.count_nonzero(moving) * 2 < len(items):  # Most have arrived, and need no more jumps.
-            rest = np.flatnonzero(moving)
-            items, higher = items.take(rest), higher.take(rest)
-        above = higher
-
-
-def _runs_at(pixels: Ints, start: Ints, begins: Bools) -> Ints:
-    """The run of each given pixel: by binary search for few pixels, else by a lookup table."""
-    if len(pixels) * 16 < start[-1]:
-        return np.searchsorted(start, pixels, side="right") - 1
-    return np.subtract(np.cumsum(begins, dtype=np.int32).take(pixels), 1, dtype=np.intp)
+    while not np.array_equal(above, higher := parent.take(above)):
+        parent[items] = above = higher
 
 
 def connected_runs(framed: Array, connectivity: int) -> LabelledRuns:
@@ -121,7 +108,8 @@ def connected_runs(framed: Array, connectivity: int) -> LabelledRuns:
         rising = np.flatnonzero(both_change & (b == c) & (b != 0))
         upper += [falling, rising + 1]
         lower += [falling + width + 1, rising + width]
-    first, second = _runs_at(np.concatenate(upper + lower), start, begins).reshape(2, -1)
+    run = np.cumsum(begins, dtype=np.int32).take(np.concatenate(upper + lower)) - np.intp(1)
+    first, second = run.reshape(2, -1)
     region, first_run = union_find(len(start), first, second)
     return LabelledRuns(start, length, region, start[first_run])
 

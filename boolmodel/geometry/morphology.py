@@ -82,29 +82,56 @@ def fill_holes(binary: Bools, largest: float = np.inf) -> Bools:
 
 
 def distance_transform(binary: Bools) -> Floats:
-    """The exact Euclidean distance from each pixel to the nearest False pixel, between centres.
+    """The exact Euclidean distance d from each pixel to the nearest False pixel, between centres.
+
+        g[i, k]   = the distance from (i, k) to the nearest False pixel of column k
+        d[i, j]^2 = min over k of g[i, k]^2 + (j - k)^2
 
     The frame is not background: pad with False where it should be. An image without any False
-    pixel gives infinity. The time per pixel grows with the greatest distance.
+    pixel gives infinity. The time per pixel is O(log width), whatever the distances.
 
     >>> (distance_transform(np.array([[0, 1, 1], [1, 1, 1]], bool)) ** 2).round().tolist()
     [[0.0, 1.0, 4.0], [1.0, 2.0, 5.0]]
     """
-    binary = np.asarray(binary, bool)
     if binary.all():
         return np.full(binary.shape, np.inf)
-    reach = 32
-    while (squares := near_squared_distance(binary, reach)).max() > reach**2:
-        reach *= 2
-    return np.asarray(np.sqrt(squares, dtype=float))
+    row, far = np.arange(len(binary))[:, None], 2 * sum(binary.shape)
+    above = np.maximum.accumulate(np.where(binary, -far, row))
+    below = np.minimum.accumulate(np.where(binary, far, row)[::-1])[::-1]
+    g = np.minimum(row - above, below - row)
+    return np.vstack([np.sqrt(_lower_envelope(g[rows] ** 2)) for rows in slabs(g.shape, 2**16)])
+
+
+def _lower_envelope(squares: Ints) -> Ints:
+    """min over k of squares[i, k] + (j - k)^2, for every i and j, by divide and conquer.
+
+    The best k never falls as j rises. So each round solves the columns halfway between solved ones,
+    and searches only between those two answers, which tries every k about once.
+    """
+    height, width = squares.shape
+    gap = 1 << width.bit_length()
+    best = np.full((height, gap + 1), width - 1)  # The answer for column j is best[:, j + 1].
+    best[:, 0] = 0
+    row_start = width * np.arange(height)[:, None]
+    while gap := gap // 2:
+        j = np.arange(gap - 1, width, 2 * gap)
+        low, high = best[:, j + 1 - gap], best[:, j + 1 + gap]
+        # The searches of all rows and columns are laid end to end, as flat indices.
+        tries = (high - low + 1).ravel()
+        first = np.cumsum(tries) - tries
+        k = np.arange(tries.sum()) + np.repeat((row_start + low).ravel() - first, tries)
+        cost = squares.take(k) + (np.repeat(row_start + j, tries) - k) ** 2
+        minima = np.flatnonzero(cost == np.repeat(np.minimum.reduceat(cost, first), tries))
+        best[:, j + 1] = k[minima[np.searchsorted(minima, first)]].reshape(low.shape) - row_start
+    k = best[:, 1 : width + 1]
+    return np.asarray(squares.take(row_start + k) + (np.arange(width) - k) ** 2)
 
 
 def near_squared_distance(binary: Bools, reach: int) -> Ints:
     """The squared distance transform of an image or volume, truncated at reach^2 + 1.
 
-    A squared distance is a sum over the axes, so it is minimised along one axis after another:
-
-        d[j] = min over k of d[k] + (j - k)^2, for |j - k| <= reach
+    Along one axis after another, d[j] becomes the minimum of d[k] + (j - k)^2 for |j - k| <= reach.
+    For a short reach, trying every k on small integers is far faster than the full transform.
 
     >>> near_squared_distance(np.array([[0, 1, 1, 1], [1, 1, 1, 1]], bool), reach=2).tolist()
     [[0, 1, 4, 5], [1, 2, 5, 5]]

@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,15 +15,8 @@ def test_distance_is_the_least_over_all_background_pixels(binary):
     assert np.array_equal(distance_transform(binary), expected)
 
 
-@pytest.mark.parametrize(
-    ("shape", "background"),
-    [
-        *product([(300, 257), (1, 700), (700, 1), (64, 64)], [0.0, 0.001, 0.3]),
-        ((3, 3000), 0.0),
-        ((3, 100_000), 0.001),
-        ((3, 100_000), 0.3),
-    ],
-)
+@pytest.mark.parametrize("shape", [(300, 257), (1, 700), (700, 1), (64, 64), (3, 70_000)])
+@pytest.mark.parametrize("background", [0.0, 0.001, 0.3])
 def test_distance_equals_scipy(shape, background):
     ndimage = pytest.importorskip("scipy.ndimage")
     binary = np.random.default_rng(0).random(shape) >= background
