@@ -73,6 +73,10 @@ class Learner(Classifier):
         """
         raise self._cannot("shown")
 
+    def attributes_shown(self, member: int = 0) -> list[str]:
+        """The attributes that `view` names, in column order."""
+        return self.attributes_used_
+
     @classmethod
     def from_record(cls, record: Any) -> Learner:
         """The learner that `to_record` described. Both start from `record_header`."""

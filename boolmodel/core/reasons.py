@@ -27,6 +27,7 @@ class Step:
     ruled_out: tuple[Any, ...] = ()  # the classes that could be the answer until this step
     baseline: float | None = None  # None for a test
     meaning: str = ""  # fits "The total is ...", such as "the probability of Golgi in per cent"
+    branch: int | None = None  # in a single tree, the child that the row goes to, counted from 0
 
 
 @dataclass(frozen=True)

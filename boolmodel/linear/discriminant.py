@@ -254,8 +254,7 @@ class Discriminant(ScoreLearner):
         check_number("member", member, 0, 0, whole=True)
         names = self.scores_.names(titled(self.attributes_, titles))
         cards = [Scorecard(number=0, heading=self.HEADING)]
-        for k in np.flatnonzero(np.isfinite(self.intercepts_)).tolist():
-            largest = np.argsort(-abs(self.weights_[:, k]), kind="stable")[:TERMS_SHOWN]
+        for k, largest in self._largest().items():
             terms = tuple((names[v], (float(self.weights_[v, k]),)) for v in largest)
             heading = f"{self.classes_[k]}: start at {self.intercepts_[k]:+.2f}"
             if hidden := len(names) - len(terms):
@@ -264,6 +263,15 @@ class Discriminant(ScoreLearner):
             cards.append(card)
         # A discriminant has no rules, so its scorecards stand for them.
         return RENDERERS["text" if format == "rules" else format](Diagram("Scorecards", cards, KEY))
+
+    def attributes_shown(self, member: int = 0) -> list[str]:
+        columns = self.scores_.columns[np.concatenate(list(self._largest().values()))]
+        return [self.attributes_[column].name for column in np.unique(columns)]
+
+    def _largest(self) -> dict[int, Ints]:
+        """For each class that was learnt, the variables with its largest weights."""
+        order = np.argsort(-abs(self.weights_), axis=0, kind="stable")[:TERMS_SHOWN]
+        return {int(k): order[:, k] for k in np.flatnonzero(np.isfinite(self.intercepts_))}
 
     def to_record(self) -> dict[str, Any]:
         record = self.record_header() | self.scores_.to_record()

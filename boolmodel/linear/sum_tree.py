@@ -187,11 +187,11 @@ class SumTree(ScoreLearner):
                 if split.is_threshold:
                     condition = threshold_condition(split, yes, self.scores_, self.attributes_)
                     term = replace(terms[0], contribution=abs(points.item()), condition=condition)
-                    steps.append(Step((term,), ruled_out))
+                    steps.append(Step((term,), ruled_out, branch=int(yes)))
                 else:
                     ahead, behind = (class_names(child, self.classes_) for child in (taken, other))
                     meaning = f"the lead of {ahead} over {behind}, in points"
-                    steps.append(Step(terms, ruled_out, sign * split.start, meaning))
+                    steps.append(Step(terms, ruled_out, sign * split.start, meaning, int(yes)))
         return steps
 
     def measurements_per_answer(self, X: Any) -> float:

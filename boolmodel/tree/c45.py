@@ -69,7 +69,13 @@ class TreeLearner(Learner):
     @property
     def attributes_used_(self) -> list[str]:
         """The names of the attributes that some node tests, in column order."""
-        tested = np.unique(np.concatenate([tree.attribute for tree in self.members_]))
+        return self._tested(self.members_)
+
+    def attributes_shown(self, member: int = 0) -> list[str]:
+        return self._tested([self.members_[member]])
+
+    def _tested(self, trees: list[Tree]) -> list[str]:
+        tested = np.unique(np.concatenate([tree.attribute for tree in trees]))
         return [self.attributes_[column].name for column in tested[tested != LEAF]]
 
     @property
@@ -97,10 +103,11 @@ class TreeLearner(Learner):
             return [Step(terms, (), float(prior), meaning)]
         steps, tree = [], self.members_[0]
         for node in tree.path(values):
-            column = int(tree.attribute[tree.parent[node]])
-            lost = tree.answers(tree.parent[node]) - tree.answers(node) - {answer}
+            parent = tree.parent[node]
+            column, branch = int(tree.attribute[parent]), int(node - tree.first[parent])
+            lost = tree.answers(parent) - tree.answers(node) - {answer}
             term = Term(column, float(parts[column]), tree.condition(node, self.attributes_))
-            steps.append(Step((term,), tuple(self.classes_[sorted(lost)].tolist())))
+            steps.append(Step((term,), tuple(self.classes_[sorted(lost)].tolist()), branch=branch))
         return steps
 
     def measurements_per_answer(self, X: Any) -> float:

@@ -17,6 +17,7 @@ from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree
 from boolmodel.table import Table
+from boolmodel.tree.ensembles import Bagging
 from tests.tree.damage import damaged
 from tests.tree.tables import problems, random_problem
 
@@ -100,6 +101,16 @@ def test_only_the_attributes_used_matter(learner):
     assert learner.feature_importances_.sum() == pytest.approx(1)
     blanked = Table(np.where(unused, np.nan, table.values), table.attributes)
     assert np.array_equal(learner.predict_proba(blanked), before)
+
+
+@pytest.mark.parametrize("learner", [*LEARNERS, Bagging(trees=3, max_depth=2)], ids=repr)
+def test_it_tells_which_attributes_a_view_names(learner):
+    names = [f"<{k}>" for k in range(40)]
+    table = Table.numeric(np.random.default_rng(0).normal(size=(60, 40)), names)
+    member = learner.fit(table, np.arange(60) % 3).size_.get("trees", 1) - 1
+    for format in "text", "rules":
+        text = learner.view(format, member)
+        assert learner.attributes_shown(member) == [name for name in names if name in text]
 
 
 @each_learner

@@ -41,7 +41,9 @@ def test_an_answer_by_hand():
     [step] = tree.reasons(np.array([60.0, 30]), 0)
     assert (step.baseline, [term.contribution for term in step.terms]) == (1, [-2, 1.5])
     assert step.ruled_out == ("b", "c")
-    _, step = tree.reasons(np.array([60.0, 50]), 2)
+    assert step.branch == 0
+    first, step = tree.reasons(np.array([60.0, 50]), 2)
+    assert (first.branch, step.branch) == (1, 1)
     assert (str(step.terms[0].condition), step.ruled_out) == ("x > 45", ("b",))
 
 

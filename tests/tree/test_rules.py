@@ -75,6 +75,7 @@ def test_the_path_follows_most_of_a_missing_value():
     tree = C45().fit(WEATHER, PLAY)
     [values] = tree.encode([["sunny", 70, None, "no"]])
     assert [*map(str, path(tree, values))] == ["outlook = sunny", "humidity > 75"]
+    assert [step.branch for step in tree.reasons(values, 0)] == [0, 1]
 
 
 def test_contributions_by_hand():
