@@ -5,7 +5,6 @@ the rows that lie below a row in feature j, with equal ones counted as half. The
 rows is the sum of |r_j - r'_j| over the features that a prediction measures.
 """
 
-from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from math import ceil
@@ -17,7 +16,8 @@ from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.explanation import Example
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.profile import percentiles
-from boolmodel.core.arrays import Floats, Ints
+from boolmodel.classifier.wording import importances
+from boolmodel.core.arrays import Floats
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, raise_all
@@ -118,15 +118,20 @@ def as_exemplars(classifier: TextureClassifier, training: Any, *, images: bool) 
     return Exemplars(classifier, training)
 
 
-def median_examples(
-    classifier: TextureClassifier, regions: Dataset, name: str, classes: Mapping[Any, Ints]
-) -> list[Example]:
-    """For each class, given with its rows, the measured region at its lower median of a feature."""
-    values, examples = regions.features.named([name]).values[:, 0], []
-    for label, rows in classes.items():
-        row = int(rows[np.argsort(values[rows], kind="stable")[(len(rows) - 1) // 2]])
-        sample = regions[row]._replace(label=label)
-        examples.append(_illustration(classifier, sample, name, float(values[row])))
+def median_examples(classifier: TextureClassifier, regions: Dataset) -> dict[str, list[Example]]:
+    """For the three most important features, each class's region at its lower median of it.
+
+    There are none unless the `regions` are images that have been measured.
+    """
+    if regions.table is None or regions[0].image is None:
+        return {}
+    labels, examples = np.array(regions.labels), {}
+    for name in list(importances(classifier.model_.learner_))[:3]:
+        values = regions.table.named([name]).values[:, 0]
+        order = np.argsort(values, kind="stable")
+        members = (order[labels[order] == label] for label in np.unique(labels))
+        medians = (int(rows[(len(rows) - 1) // 2]) for rows in members)
+        examples[name] = [_illustration(classifier, regions[k], name, values[k]) for k in medians]
     return examples
 
 

@@ -315,15 +315,9 @@ def totals_by_class(
     for name, table in tables.items():
         for row in model.fenced(model.selected(table)).values:
             for step, own, found in zip(steps, learner.reasons(row, answer), totals, strict=False):
-                departs = trees == 1 and _branch(own) != _branch(step)
+                departs = own.branch != step.branch
                 if step.baseline is not None:
                     found.setdefault(name, []).append(-total_of(own) if departs else total_of(own))
                 if departs:
                     break
     return totals
-
-
-def _branch(step: Step) -> Step:
-    """The part of a step that is the same for all rows that go the same way."""
-    terms = (replace(term, contribution=0) for term in step.terms if term.condition)
-    return replace(step, terms=tuple(terms))

@@ -1,11 +1,14 @@
 """Numbers, lists and features, in the words that all explanations use."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import isinf
 
+import numpy as np
+
 from boolmodel.classifier.model import TextureClassifier
+from boolmodel.core.learner import Learner
 from boolmodel.core.reasons import Condition
 from boolmodel.texture.descriptor import Feature
 
@@ -42,21 +45,11 @@ def in_microns(text: str, pixel_size: float | None) -> str:
     return re.sub(length, lambda found: f"{rounded(float(found[1]) * pixel_size)} µm", text)
 
 
-def about_pixels(pixel_size: float | None) -> list[str]:
-    """The sentence that lets a reader convert values, if the size of a pixel is known."""
-    if not pixel_size:
-        return []
-    return [f"Where a definition counts pixels, each is {pixel_size:.4g} µm wide."]
-
-
-def glossary(features: Iterable[Feature], pixel_size: float | None) -> list[str]:
-    """Two lines for each feature, in the order of their titles: title and name, then meaning."""
-    entries = [
-        line
-        for f in sorted(set(features), key=lambda f: (f.title, f.name))
-        for line in (f"  {f.title} [{f.name}]", f"      {f.meaning}")
-    ]
-    return ["", "What is measured:", *entries, *about_pixels(pixel_size)] if entries else []
+def importances(learner: Learner) -> dict[str, float]:
+    """The importance of each feature by name, the largest first, without those of 0."""
+    shares = learner.feature_importances_
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    return {learner.attributes_[column].name: float(shares[column]) for column in order}
 
 
 def listed(things: Sequence[object], most: int = 8) -> str:

@@ -22,9 +22,9 @@ from boolmodel.files.images import write_image
 from boolmodel.files.output import StagingArea, atomic, staged, write_csv
 from boolmodel.files.samples import load_sample
 from boolmodel.regions.windows import MAX_SIZE
+from boolmodel.report.document import decimal
 from boolmodel.report.maps import ClassMap, class_map, heat_picture
 from boolmodel.report.pictures import png_bytes, to_rgb8
-from boolmodel.report.tables import decimal
 from boolmodel.texture.batches import visible
 
 

@@ -1,4 +1,4 @@
-"""Line charts, bar charts and dendrograms as SVG text, for a file or an HTML page.
+"""Charts as SVG text: lines against two axes, and named rows (bars, strips, dendrograms) on one.
 
 The SVG has no ids, styles or scripts, so any number of charts can share a page.
 """
@@ -7,22 +7,26 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.classifier.preprocessing import Dendrogram
+from boolmodel.classifier.profile import Quantiles
 from boolmodel.core.arrays import Floats
 from boolmodel.tree.views import markup
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes help in grey print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+BLUES, GREYS = (COLOURS[0], "#a6cee4"), ("#8a8a8a", "#d6d6d6")  # each dark and light
 DASHES = ("none", "7 3", "2 3", "9 3 2 3")
 WIDTH, HEIGHT = 400, 290  # of one panel
 LEFT, RIGHT, TOP, BOTTOM = 72, 380, 34, 240  # the edges of its plotting area
 LINE = 22  # the height of the title, and of a legend row
 LETTER = 7  # a generous mean letter width
-LEAF, BAR = 14, 12  # the height of a dendrogram's leaf, and of a bar
+LEAF, BAR, STRIP = 14, 12, 17  # the height of a dendrogram's leaf, of a bar, and of a strip
+STRIPS, LARGEST = 8, 1e150  # Their axis ends here at the latest, so that its length is a number.
 PANEL, GAP = 220, 40  # the width of a panel of bars, and of the space after it
 
 
@@ -71,8 +75,10 @@ def svg_text(x: float, y: float, text: str, look: str = "", anchor: str = "middl
     return f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}" {look}>{markup(text)}</text>'
 
 
-def ticks(values: Floats) -> list[float]:
-    """Round numbers, 1, 2 or 5 times a power of ten apart, that span all finite values.
+def ticks(values: Floats, steps: int = 8) -> list[float]:
+    """Round numbers, 1, 2 or 5 times a power of ten apart, that span the finite values.
+
+    They are at least 1 / `steps` of that range apart.
 
     >>> ticks(np.array([3.0, 47.0]))
     [0.0, 10.0, 20.0, 30.0, 40.0, 50.0]
@@ -81,7 +87,7 @@ def ticks(values: Floats) -> list[float]:
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
     if math.isclose(low, high, rel_tol=1e-5):
         low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
-    least = (high - low) / 8
+    least = (high - low) / steps
     power = 10.0 ** math.floor(math.log10(least))
     step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
     first, last = math.floor(round(low / step, 6)), math.ceil(round(high / step, 6))
@@ -184,6 +190,48 @@ def _line(points: str, colour: str, dashes: str) -> str:
     return f'<polyline points="{points}" fill="none" {pen}/>'
 
 
+def _row_names(names: Sequence[object], top: int, height: int) -> tuple[int, int, list[str]]:
+    """The left and the bottom edge of an area with a row for each name, and the names beside it."""
+    left = LETTER * max(len(str(name)) for name in names) + 16
+    texts = [
+        svg_text(left - 8, top + height * (k + 0.5) + 4, str(name), anchor="end")
+        for k, name in enumerate(names)
+    ]
+    return left, top + height * len(names), texts
+
+
+def _rule(x: float, top: int, bottom: int, label: str, colour: str, dashes: str = "4 3") -> str:
+    """A vertical line across the rows, with a label above it."""
+    line = f'<path d="M{x} {top - 4}V{bottom}" stroke="{colour}" stroke-dasharray="{dashes}"/>'
+    return line + svg_text(x, top - 8, label, f'font-size="10" fill="{colour}"')
+
+
+def strip_plot(
+    strips: Mapping[Any, Quantiles], value: float, thresholds: Sequence[float] = (), axis: str = ""
+) -> str:
+    """Where one value lies among the first eight classes, the first of which stands out.
+
+    Each class has a dot at its median and a bar between its outer quantiles. Thresholds are dashed.
+
+    >>> strip_plot({"coarse": Quantiles(2, 3, 5), "fine": Quantiles(7, 9, 12)}, 4, [6])[:4]
+    '<svg'
+    """
+    names = [f"{name!s:.20}" for name in strips][:STRIPS]
+    quantiles = np.clip(list(strips.values())[:STRIPS], -LARGEST, LARGEST)
+    own, *limits = np.clip([value, *thresholds], -LARGEST, LARGEST)
+    marks = ticks(np.append(quantiles, [own, *limits]), steps=4)
+    left, bottom, parts = _row_names(names, LINE, STRIP)
+    to_x = axis_scale(marks, left, left + PANEL)
+    parts += x_axis(marks, left, left + PANEL, LINE, bottom, axis)
+    for k, (low, median, high) in enumerate(quantiles):
+        y, (dark, light) = LINE + STRIP * (k + 0.5), GREYS if k else BLUES
+        parts.append(_stroke(to_x(low), to_x(high), y, light, 9))
+        parts.append(f'<circle cx="{to_x(median)}" cy="{y}" r="3.5" fill="{dark}"/>')
+    parts += [_rule(to_x(limit), LINE, bottom, "", "#222") for limit in limits]
+    parts.append(_rule(to_x(own), LINE, bottom, "this one", COLOURS[1], dashes="none"))
+    return svg_picture(left + PANEL + GAP, bottom + 2 * LINE, "", parts)
+
+
 def leaf_order(dendrogram: Dendrogram) -> list[int]:
     """The features in an order in which every cluster lies together, so that no lines cross."""
     cluster_of = {leaf: [leaf] for leaf in range(len(dendrogram.heights) + 1)}
@@ -197,25 +245,15 @@ def dendrogram_chart(
     dendrogram: Dendrogram, names: Sequence[str], cuts: Sequence[float], title: str
 ) -> str:
     """The features down the left, and their merges at per cent of the top one, with cuts dashed."""
-    left, top = LETTER * max(map(len, names)) + 16, 3 * LINE
-    right, bottom = left + 640, top + LEAF * len(names)
-    to_x = axis_scale([0, 100], left, right)
-    parts = [
-        *x_axis(list(range(0, 101, 10)), left, right, top, bottom, "distance, % of the last merge")
-    ]
-    for cut in cuts:
-        pen = f'stroke="{COLOURS[1]}" stroke-dasharray="4 3"'
-        parts.append(f'<path d="M{to_x(cut)} {top - 4}V{bottom}" {pen}/>')
-        parts.append(
-            svg_text(to_x(cut), top - 8, f"{cut:g}", f'font-size="10" fill="{COLOURS[1]}"')
-        )
-    parts.append(svg_text(left - 6, top - 8, "cuts", f'fill="{COLOURS[1]}"', anchor="end"))
+    order, top = leaf_order(dendrogram), 3 * LINE
+    left, bottom, parts = _row_names([names[leaf] for leaf in order], top, LEAF)
+    marks, right = ticks(np.array([0, 100]), steps=10), left + 640
+    to_x = axis_scale(marks, left, right)
+    parts += x_axis(marks, left, right, top, bottom, "distance, % of the last merge; cuts dashed")
+    parts += [_rule(to_x(cut), top, bottom, f"{cut:g}", COLOURS[1]) for cut in cuts]
 
     # Each leaf knows the tip of the cluster that it is in so far, as (x, y).
-    tips = np.full((len(names), 2), float(left))
-    for place, leaf in enumerate(leaf_order(dendrogram)):
-        tips[leaf, 1] = y = top + LEAF * (place + 0.5)
-        parts.append(svg_text(left - 6, y + 4, names[leaf], anchor="end"))
+    tips = np.column_stack([np.full(len(names), left), top + LEAF * (np.argsort(order) + 0.5)])
     percents = 100 * dendrogram.heights / (dendrogram.heights.max(initial=0) or 1)
     for first, second, percent in zip(dendrogram.first, dendrogram.second, percents, strict=True):
         (x1, y1), (x2, y2), x = *tips[[first, second]], to_x(percent)
@@ -234,15 +272,11 @@ def bar_chart(
     whisker one standard deviation to either side.
     """
     kinds = list(next(iter(panels.values())))
-    row = BAR * (len(kinds) + 1)
-    left, top = LETTER * max(map(len, names)) + 16, 3 * LINE
-    bottom = top + row * len(names)
+    top, row = 3 * LINE, BAR * (len(kinds) + 1)
+    left, bottom, parts = _row_names(names, top, row)
     reach = [v.mean(axis=1) + spread(v) for bars in panels.values() for v in bars.values()]
     marks = ticks(np.append(reach, [0, np.max(reach) or 1]))
 
-    parts = [
-        svg_text(left - 8, top + row * (k + 0.5) + 4, n, anchor="end") for k, n in enumerate(names)
-    ]
     for number, (heading, bars) in enumerate(panels.items()):
         start = left + number * (PANEL + GAP)
         to_x = axis_scale(marks, start, start + PANEL)

@@ -1,27 +1,25 @@
-"""The HTML report of an evaluation: the verdict, galleries, scores, curves and the model."""
+"""The page of an evaluation: the parts of `scores`, with galleries, curves and the model."""
 
 import json
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.exemplars import median_examples
+from boolmodel.classifier.explanation import Example
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.wording import capitalised, features_of, rounded, titles_of
+from boolmodel.classifier.wording import capitalised, features_of, importances, rounded
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report import html, scores
 from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
-from boolmodel.report.models import importances
+from boolmodel.report.document import Gallery, Grid, Heading, Part, decimal, percent
+from boolmodel.report.models import MOST_FEATURES, drawn_model, importance_list
 from boolmodel.report.pictures import feature_tile, region_tile
-from boolmodel.report.tables import decimal, percent
 
-FEATURES, PICTURED_FEATURES, GROUPS = 12, 3, 40  # how many are shown
-SAMPLES, MISTAKES = 7, 7  # shown of each class
+GROUPS, SAMPLES, MISTAKES = 40, 7, 7  # how many are shown; the last two of each class
 SIDE = 136  # of a tile, in pixels
 FEWEST_ANSWERS = 10  # An error rate of fewer is too noisy to draw.
 
@@ -38,12 +36,20 @@ ABOUT_CURVES = (
 )
 
 
-def evaluation_page(title: str, result: Evaluation, classifier: TextureClassifier) -> str:
-    """The whole report. `classifier` is the one scored, or is fitted on `result.training_rows`."""
-    sections: dict[str, list[Any]] = {"The verdict": [*scores.verdict(result)]}
-    if result.dataset.samples[0].image is not None:
-        sections["Samples of each class"] = [*_samples(classifier, result)]
-    sections |= {
+def evaluation_page(
+    title: str,
+    result: Evaluation,
+    classifier: TextureClassifier,
+    medians: Mapping[str, Sequence[Example]] = {},
+) -> str:
+    """The whole report. `classifier` is the one scored, or is fitted on `result.training_rows`.
+
+    `medians` illustrates some features by an example of each class; see `median_examples`.
+    """
+    settings = json.dumps(scores.settings_of(classifier, result))
+    sections: dict[str, list[Part]] = {
+        "The verdict": [*scores.verdict(result)],
+        "Samples of each class": [*_samples(classifier, result)],
         "The worst mistakes": [*_mistakes(classifier, result)],
         "Scores": [*scores.overview(result), ABOUT_SCORES],
         "Each class": [
@@ -51,13 +57,13 @@ def evaluation_page(title: str, result: Evaluation, classifier: TextureClassifie
             scores.confusion(result),
             scores.by_class(result),
         ],
-        "How far to trust an answer": [ABOUT_CURVES, _charts(result)],
+        "How far to trust an answer": [_curves(result)],
         "Each group": [*scores.by_group(result, GROUPS)],
-        "The model": [_origin(result), *_model(classifier)],
-        "Important features": [*_features(classifier, result)],
+        "The model": [_origin(result), *drawn_model(classifier)],
+        "Important features": [*_features(classifier, result, medians)],
         "Settings": [
             *scores.model_sizes(result),
-            html.tag("p", html.tag("code", json.dumps(scores.settings_of(classifier, result)))),
+            html.tag("p", html.tag("code", settings)),
             "boolmodel is a research tool, not a medical device.",
         ],
     }
@@ -67,7 +73,7 @@ def evaluation_page(title: str, result: Evaluation, classifier: TextureClassifie
 def evaluation_html(result: Evaluation) -> str:
     """The verdict, scores and curves as a fragment of HTML, such as a notebook shows."""
     parts = [*scores.verdict(result), *scores.overview(result), scores.confusion(result)]
-    return html.fragment(*parts, _charts(result))
+    return html.fragment([*parts, _curves(result)])
 
 
 def _origin(result: Evaluation) -> str:
@@ -86,45 +92,34 @@ def _origin(result: Evaluation) -> str:
     )
 
 
-def _model(classifier: TextureClassifier) -> Iterator[object]:
-    learner, declared = classifier.model_.learner_, features_of(classifier)
-    if (trees := learner.size_.get("trees", 0)) > 1:
-        yield f"It has {trees:,} trees. No one tree speaks for it, so none is drawn."
-        return
-    if not trees:
-        yield "It is no tree. Shown are the largest terms of its linear part."
-    titles = titles_of(classifier)
-    yield html.chart(learner.view("svg", titles=titles))
-    rules = html.tag("pre", learner.view("rules", titles=titles))
-    yield html.details("As rules", rules)
-    if classifier.profile_:
-        rows = sorted((declared[n].title, declared[n].meaning, n) for n in learner.attributes_used_)
-        glossary = html.table(["feature", "definition", "column"], rows, words=(0, 1, 2))
-        yield html.details("What exactly each feature is", glossary)
-
-
-def _features(classifier: TextureClassifier, result: Evaluation) -> Iterator[object]:
-    shares, runs = importances(classifier.model_.learner_), result.runs
-    names, declared = list(shares)[:FEATURES], features_of(classifier)
-    rows = [
-        [
-            html.tag("span", declared[n].title, title=declared[n].meaning) if declared else n,
-            percent(shares[n]),
-            f"{sum(n in run.features for run in runs)} of {len(runs)}",
-            html.tag("small", n if declared else ""),
-        ]
-        for n in names
-    ]
+def _features(
+    classifier: TextureClassifier, result: Evaluation, medians: Mapping[str, Sequence[Example]]
+) -> Iterator[Part]:
+    """The features by importance, and what the first ones measure in each class."""
+    runs, features = result.runs, features_of(classifier)
+    remarks = {
+        name: f", in {sum(name in run.features for run in runs)} of {len(runs)} runs"
+        for name in importances(classifier.model_.learner_)
+    }
     yield "Their share of the decisions of the model above, and the runs that used them."
-    yield html.table(["feature", "share", "runs", "column" if declared else ""], rows, (0, 3))
-    if result.dataset.table is not None and result.dataset.samples[0].image is not None:
-        for name in names[:PICTURED_FEATURES]:
-            yield from _feature_by_class(classifier, result, name)
+    yield from importance_list(classifier, MOST_FEATURES, remarks)
+    for name, examples in medians.items():
+        brighten = "brightness" not in features[name].needs
+        tiles = [
+            (feature_tile(r.image, r.mask, pixels, SIDE, brighten=brighten), f"{k}\n{rounded(x)}")
+            for _, k, r, x, pixels in examples
+            if r
+        ]
+        shown = "" if examples[0].pixels is None else " Yellow is the set measured."
+        yield Heading(capitalised(features[name].title))
+        yield Gallery(
+            tiles, f"The {features[name].meaning}, in each class's median example.{shown}"
+        )
 
 
-def _charts(result: Evaluation) -> html.Markup:
-    charts = (chart(result) for chart in (roc_chart, calibration_chart, coverage_chart))
-    return html.row(*(html.chart(svg, "chart") for svg in charts))
+def _curves(result: Evaluation) -> Gallery:
+    charts = [roc_chart(result), calibration_chart(result), coverage_chart(result)]
+    return Gallery(charts, ABOUT_CURVES)
 
 
 def roc_chart(result: Evaluation) -> str:
@@ -165,18 +160,16 @@ def _series(name: str, x: Floats, y: Floats) -> Series:
     return Series(name, *points[:, moved])
 
 
-def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[object]:
-    """Some images of each class."""
-    brighten = _may_brighten(classifier)
-    tile = partial(_tile, classifier, result, brighten)
-    brightened = " Each is brightened by itself." if brighten else ""
-    masked = any(sample.mask is not None for sample in result.dataset)
-    outlined = " A mask is outlined in blue." if masked else ""
-    yield f"Evenly spaced through each class.{brightened}{outlined}"
+def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part]:
+    """Some images of each class; nothing for a table."""
+    if result.dataset.samples[0].image is None:
+        return
+    brightened = " Each is brightened by itself." if _may_brighten(classifier) else ""
+    yield f"Evenly spaced through each class.{brightened} A mask is outlined in blue."
     for label, members in _classes(result):
-        places = np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)
-        yield html.tag("h3", f"{label}: {len(members):,} images")
-        yield html.row(*(html.figure(tile(row), _name(result, row)) for row in members[places]))
+        rows = members[np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)]
+        yield Heading(f"{label}: {len(members):,} images")
+        yield Gallery([(_tile(classifier, result, row), _name(result, row)) for row in rows])
 
 
 def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float]]:
@@ -189,47 +182,25 @@ def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float
     return [(int(rows[i]), result.classes[predicted[repeat[i], i]], float(worst[i])) for i in order]
 
 
-def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[object]:
+def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part]:
     """The worst mistakes of each class, as pictures or, for a table, as a list."""
-    found = [(label, worst_mistakes(result, members)) for label, members in _classes(result)]
-    found = [(label, worst) for label, worst in found if worst]
-    if not found:
+    if not result.error_rate:
         yield "There were none."
         return
     yield "Of each class, the test rows that were surest of another. Check their labels first."
-    if result.dataset.samples[0].image is None:
-        rows = [
-            [_name(result, row), label, answer, percent(confidence)]
-            for label, worst in found
-            for row, answer, confidence in worst
-        ]
-        yield html.table(["", "true class", "taken for", "confidence"], rows, words=(0, 1, 2))
-        return
-    tile = partial(_tile, classifier, result, _may_brighten(classifier))
-    for label, worst in found:
-        figures = [
-            html.figure(tile(row), f"{answer}, {percent(confidence)}", _name(result, row))
-            for row, answer, confidence in worst
-        ]
-        yield html.tag("h3", f"{label}, taken for")
-        yield html.row(*figures)
-
-
-def _feature_by_class(
-    classifier: TextureClassifier, result: Evaluation, name: str
-) -> Iterator[object]:
-    """What a feature measures, in the image of each class that has the median value."""
-    feature, figures = features_of(classifier)[name], []
-    brighten = "brightness" not in feature.needs
-    examples = median_examples(classifier, result.dataset, name, dict(_classes(result)))
-    for _, label, region, value, pixels in examples:
-        assert region is not None
-        tile = feature_tile(region.image, region.mask, pixels, SIDE, brighten=brighten)
-        figures.append(html.figure(tile, label, rounded(value)))
-    yield html.tag("h3", capitalised(feature.title))
-    shown = "" if pixels is None else " Yellow is the set measured."
-    yield f"The {feature.meaning}, in each class's median example.{shown}"
-    yield html.row(*figures)
+    for label, members in _classes(result):
+        worst = {
+            row: (answer, percent(confidence), _name(result, row))
+            for row, answer, confidence in worst_mistakes(result, members)
+        }
+        if not worst:
+            continue
+        yield Heading(f"{label}, taken for")
+        if result.dataset.samples[0].image is None:
+            yield Grid(["class", "confidence", ""], list(worst.values()), words=(0, 2))
+        else:
+            captions = {row: "{}, {}\n{}".format(*facts) for row, facts in worst.items()}
+            yield Gallery([(_tile(classifier, result, row), captions[row]) for row in worst])
 
 
 def _classes(result: Evaluation) -> Iterator[tuple[object, Ints]]:
@@ -253,7 +224,7 @@ def _name(result: Evaluation, row: int) -> str:
     return name + ("" if sample.mask_value is None else f", region {sample.mask_value}")
 
 
-def _tile(classifier: TextureClassifier, result: Evaluation, brighten: bool, row: int) -> Array:
+def _tile(classifier: TextureClassifier, result: Evaluation, row: int) -> Array:
     sample, extractor = result.dataset.samples[row], classifier.extractor()
     if sample.appearance:
         _, image, mask = extractor.region(sample)
@@ -261,4 +232,4 @@ def _tile(classifier: TextureClassifier, result: Evaluation, brighten: bool, row
         image, mask = extractor.whole_image(sample)
         if mask is not None:
             mask = mask != 0 if sample.mask_value is None else mask == sample.mask_value
-    return region_tile(image, mask, SIDE, brighten=brighten)
+    return region_tile(image, mask, SIDE, brighten=_may_brighten(classifier))

@@ -1,45 +1,39 @@
-"""Self-contained HTML pages, in which a user's text stays text.
+"""The parts of a document as self-contained HTML, in which a user's text stays text.
 
 Everything is escaped unless it is `Markup`, which is what the functions here return.
 """
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from boolmodel.core.arrays import Array, Floats
+from boolmodel.report.document import Fold, Gallery, Grid, Heading
 from boolmodel.report.pictures import data_url
-from boolmodel.report.tables import Grid
 
-STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff;
-  max-width: 1100px; margin: 2em auto; padding: 0 1em }
+# One rule to a line. Fixed colours keep a fragment readable in a notebook's dark theme.
+STYLE = """\
+.paper { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; padding: .3em }
 h2 { margin-top: 1.8em; border-bottom: 1px solid #ddd }
-p { max-width: 50em }
-table { border-collapse: collapse; margin: .8em 0; font-variant-numeric: tabular-nums }
-th, td { padding: .2em .7em; border-bottom: 1px solid #e4e4e4; text-align: right }
+p { max-width: 50em; margin: .5em 0 }
+table { border-collapse: collapse; margin: .8em 0; color: #222; font-variant-numeric: tabular-nums }
+tr { background: none }
+tr > * { padding: .2em .7em; border-bottom: 1px solid #e4e4e4; text-align: right }
 td:not(.words) { white-space: nowrap }
 .words { text-align: left }
 .shaded { display: block; margin: -.2em -.7em; padding: .2em .7em }
-.wide { overflow-x: auto }
+.wide { overflow: auto; max-height: 50em }
 .row { display: flex; flex-wrap: wrap; gap: .7em 1.2em; align-items: flex-start; margin: .8em 0 }
-.row > div { flex: 1 1 20em; min-width: 0 }
-.chart { max-width: 400px }
-.chart svg { max-width: 100%; height: auto }
+.row svg { max-width: 350px; height: auto }
 figure { margin: 0; width: min-content }
-figcaption, small { font-size: 12px; color: #555; overflow-wrap: anywhere }
-figcaption { min-width: 9.5em }
+figcaption { font-size: 12px; color: #555; overflow-wrap: anywhere; min-width: 9.5em }
+small { font-size: 12px; color: #555 }
 img { display: block }
-summary { cursor: pointer }
-.drawing { max-height: 36em; overflow: auto; border: 1px solid #ddd }
-.cut { max-width: 28em; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
-"""
-# Fixed background and text colours keep a fragment readable in a notebook's dark theme.
-FRAGMENT_STYLE = """
-.paper { font: 15px/1.45 system-ui, sans-serif; background: #fff; padding: .3em }
-.paper, .paper table { color: #222 }
-.paper tr { background: none }
-"""
+details { border-top: 1px solid #eee }
+details > :not(summary) { margin-left: 1.2em }
+summary { cursor: pointer; padding: .15em 0; display: list-item }
+.track { display: inline-block; width: 4em; margin-right: .5em }
+.bar { display: block; height: .7em }
+.cut { max-width: 28em; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }"""
 
 
 class Markup(str):
@@ -77,35 +71,26 @@ def table(
     body = [list(cells) for cells in rows]
     for cells, row_shades in zip(body, [] if shades is None else shades, strict=False):
         for column, shade in enumerate(row_shades, start=1):
-            colour = "0 114 178" if shade > 0 else "213 94 0"
-            look = f"background: rgb({colour} / {0.6 * abs(shade):.2f})"
+            look = _background(shade, opacity=0.6 * abs(shade))
             cells[column] = tag("span", cells[column], class_="shaded", style=look)
     lines = [line("th", header), *(line("td", cells) for cells in body)]
     return tag("div", tag("table", *lines), class_="wide")
 
 
-def chart(svg: str, class_: str = "wide") -> Markup:
-    """Our own SVG, inline. By default it scrolls sideways if it is wider than the page."""
-    return tag("div", Markup(svg), class_=class_)
+def _background(sign: float, opacity: float = 1) -> str:
+    """Blue for what is good, and orange for what is bad."""
+    return f"background: rgb({'0 114 178' if sign > 0 else '213 94 0'} / {opacity:.2f})"
 
 
-def details(summary: object, *parts: object) -> Markup:
-    """Parts that stay folded until their summary is clicked."""
-    return tag("details", tag("summary", summary), *parts)
+def chart(svg: str) -> Markup:
+    """Our own SVG, inline. It scrolls if it is larger than the page."""
+    return tag("div", Markup(svg), class_="wide")
 
 
-def figure(picture: Array, *caption: object, quality: int | None = None) -> Markup:
-    """A picture above the lines of its caption, the first of which describes it.
-
-    The picture is held in the page itself, as PNG or as JPEG of the given `quality`.
-    """
-    image = tag("img", src=data_url(picture, quality), alt=caption[0])
+def figure(picture: Array, *caption: object) -> Markup:
+    """A picture, held in the page, above the lines of its caption. The first describes it."""
+    image = tag("img", src=data_url(picture), alt=caption[0])
     return tag("figure", image, tag("figcaption", *(tag("div", line) for line in caption)))
-
-
-def figures(captioned: Iterable[tuple[Array, str]]) -> list[Markup]:
-    """A figure for each picture and its caption, which may have several lines."""
-    return [figure(picture, *caption.splitlines()) for picture, caption in captioned]
 
 
 def row(*parts: object) -> Markup:
@@ -114,40 +99,50 @@ def row(*parts: object) -> Markup:
 
 
 def page(title: str, sections: Mapping[str, Iterable[object]]) -> str:
-    """A whole document. Each section has a heading, which may be empty, and a list of parts.
-
-    Plain text becomes a paragraph, and a `Grid` a table. The page may load and run nothing.
-    """
+    """A whole document, which may load and run nothing. A section's heading may be empty."""
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", **{"http-equiv": "Content-Security-Policy", "content": policy}),
         tag("meta", name="viewport", content="width=device-width"),
         tag("title", title),
-        tag("style", Markup(STYLE)),
     ]
-    body = [tag("h1", title)]
-    for heading, parts in sections.items():
-        body += [tag("h2", heading)] if heading else []
-        body += map(_block, parts)
-    lines = ["<!doctype html>", '<html lang="en">', tag("head", *head), "<body>", *body]
-    return "\n".join([*lines, "</body>", "</html>", ""])
+    parts: list[object] = [tag("h1", title)]
+    for heading, section in sections.items():
+        parts += [tag("h2", heading) if heading else "", *section]
+    body = tag("body", fragment(parts), style="max-width: 1100px; margin: 2em auto; padding: 0 1em")
+    return f"<!doctype html>\n{tag('html', tag('head', *head), body, lang='en')}\n"
 
 
-def fragment(*parts: object, style: str = "") -> Markup:
-    """Parts to embed in another page, such as a notebook, with styles that apply only to them.
-
-    Each rule of the further `style` must start with `.boolmodel`.
-    """
-    scoped = (
-        ", ".join(f".boolmodel {each.strip()}" for each in selectors.split(",")) + declarations
-        for selectors, declarations in re.findall(r"([^{}]+)(\{[^}]*\})", STYLE + FRAGMENT_STYLE)
-    )
-    paper = tag("div", *map(_block, parts), class_="paper")
-    return tag("div", tag("style", Markup(" ".join(scoped) + style)), paper, class_="boolmodel")
+def fragment(parts: Iterable[object]) -> Markup:
+    """Parts to embed in a page or a notebook, with styles that apply only to them."""
+    style = Markup("\n".join(f".boolmodel {rule}" for rule in STYLE.splitlines()))
+    paper = tag("div", *map(_element, parts), class_="paper")
+    return tag("div", tag("style", style), paper, class_="boolmodel")
 
 
-def _block(part: object) -> Markup:
-    if isinstance(part, Grid):
-        return table(*part)
-    return part if isinstance(part, Markup) else tag("p", part)
+def _element(part: object) -> Markup:
+    match part:
+        case Markup() | "":
+            return Markup(part)
+        case Heading():
+            return tag("h3", part)
+        case Grid(header, rows, words, shades):
+            return table(header, rows, words, shades)
+        case Gallery(figures, note):
+            return joined([row(*map(_figure, figures)), tag("p", tag("small", note))])
+        case Fold(summary, parts, is_open, bar):
+            line = tag("summary", "" if bar is None else _bar(bar), summary)
+            return tag("details", line, *map(_element, parts), **{"open": ""} if is_open else {})
+    return tag("p", part)
+
+
+def _figure(item: tuple[Array, str] | str | Grid) -> Markup:
+    if isinstance(item, tuple):
+        return figure(item[0], *item[1].split("\n"))
+    return chart(item) if isinstance(item, str) else _element(item)
+
+
+def _bar(length: float) -> Markup:
+    look = f"width: {abs(length):.0%}; {_background(length)}"
+    return tag("span", tag("span", class_="bar", style=look), class_="track")

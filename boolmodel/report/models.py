@@ -1,28 +1,25 @@
 """A fitted model to read, as text or as HTML for a notebook, with what its features mean."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-
-import numpy as np
 
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.wording import (
-    about_pixels,
     capitalised,
     features_of,
-    glossary,
+    importances,
     listed,
     titles_of,
 )
 from boolmodel.core.learner import Learner
 from boolmodel.errors import BoolmodelError
 from boolmodel.report import html
-from boolmodel.report.html import Markup, tag
-from boolmodel.report.tables import percent
+from boolmodel.report.document import Fold, Heading, Part, as_text, percent
 from boolmodel.texture.descriptor import Feature
 from boolmodel.tree.c45 import TreeLearner
 
-MOST_CLASSES, MOST_FEATURES, MOST_LEAVES = 20, 10, 100  # that a notebook shows at once
+MOST_CLASSES, MOST_FEATURES, MOST_LEAVES = 20, 12, 100  # that a page or a notebook shows at once
 
 
 def model_text(classifier: TextureClassifier, format: str = "text", member: int = 0) -> str:
@@ -33,7 +30,7 @@ def model_text(classifier: TextureClassifier, format: str = "text", member: int 
     """
     learner, titles = classifier.model_.learner_, titles_of(classifier)
     if format == "importance":
-        return importance_text(classifier)
+        return as_text(importance_list(classifier))
     if format == "text" and type(learner).view is Learner.view:
         return str(learner)  # A scikit-learn classifier has no view.
     if not titles or (format == "text" and isinstance(learner, TreeLearner)):
@@ -43,28 +40,38 @@ def model_text(classifier: TextureClassifier, format: str = "text", member: int 
     text, features = learner.view(format, member, titles), features_of(classifier)
     if format == "python":
         return text
-    shown = (features[name] for name, title in titles.items() if title in text)
-    return "\n".join([text, *glossary(shown, classifier.image_profile().pixel_size)])
+    shown = (features[name] for name in learner.attributes_shown(member))
+    return as_text([text, *glossary(shown, classifier.image_profile().pixel_size)])
 
 
-def importances(learner: Learner) -> dict[str, float]:
-    """The importance of each feature by name, the largest first, without those of 0."""
-    shares = learner.feature_importances_
-    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    return {learner.attributes_[column].name: float(shares[column]) for column in order}
+def glossary(features: Iterable[Feature], pixel_size: float | None) -> list[Part]:
+    """The title and name of each feature, in alphabetical order, which open to its definition."""
+    ordered = sorted(set(features), key=lambda f: (f.title, f.name))
+    entries = [Fold(f"  {f.title} [{f.name}]", [f"      {f.meaning}"]) for f in ordered]
+    return ["", Heading("What is measured:"), *entries, *_units(pixel_size)] if entries else []
 
 
-def importance_text(classifier: TextureClassifier) -> str:
-    """Each feature that the model uses, with its share of the decisions, the largest first."""
-    features = features_of(classifier)
-    lines: list[str] = []
-    for name, share in importances(classifier.model_.learner_).items():
-        if feature := features.get(name):
-            lines += f"{percent(share):>7}  {feature.title} [{name}]", f"{'':13}{feature.meaning}"
-        else:
-            lines.append(f"{percent(share):>7}  {name}")
-    profile = classifier.profile_
-    return "\n".join([*lines, *about_pixels(profile.pixel_size if profile else None)])
+def _units(pixel_size: float | None) -> Iterator[str]:
+    """The sentence that lets a reader convert values, if the size of a pixel is known."""
+    if pixel_size:
+        yield f"Where a definition counts pixels, each is {pixel_size:.4g} µm wide."
+
+
+def importance_list(
+    classifier: TextureClassifier, most: int | None = None, remarks: Mapping[str, str] = {}
+) -> Iterator[Part]:
+    """Each feature with its share of the decisions and any remark; folded after `most`."""
+    features, shares, lines = features_of(classifier), importances(classifier.model_.learner_), []
+    for name, share in shares.items():
+        feature = features.get(name)
+        words = f"{feature.title} [{name}]" if feature else name
+        meaning = [f"{'':13}{feature.meaning}"] if feature else []
+        summary = f"{percent(share):>7}  {words}{remarks.get(name, '')}"
+        lines.append(Fold(summary, meaning, bar=share / max(shares.values())))
+    yield from lines[:most]
+    if most and lines[most:]:
+        yield Fold(f"{len(lines) - most:,} more", lines[most:])
+    yield from _units(classifier.profile_.pixel_size if classifier.profile_ else None)
 
 
 def about_counts(classifier: TextureClassifier) -> str:
@@ -75,41 +82,33 @@ def about_counts(classifier: TextureClassifier) -> str:
     return "the classes are weighted, so the numbers at the leaves are weights, not examples"
 
 
-def definition(feature: Feature) -> Markup:
-    """A feature's exact meaning and its name, in small print."""
-    return tag("small", f"The {feature.meaning}. Its name is ", tag("code", feature.name), ".")
+def drawn_model(classifier: TextureClassifier) -> Iterator[Part]:
+    """The learner as a drawing and as rules. A large tree is folded, and an ensemble left out."""
+    learner, titles = classifier.model_.learner_, titles_of(classifier)
+    if (trees := learner.size_.get("trees", 0)) > 1:
+        yield f"It has {trees:,} trees. No one tree speaks for it, so none is drawn."
+        return
+    drawing = html.chart(learner.view("svg", 0, titles) if titles else learner.view("svg"))
+    summary = "As a tree" if trees else "The largest terms of its linear part"
+    yield Fold(summary, [drawing], learner.size_.get("leaves", 0) <= MOST_LEAVES)
+    yield Fold("As rules", [html.tag("pre", model_text(classifier, "rules"))])
+    if counts := about_counts(classifier):
+        yield f"{capitalised(counts)}."
 
 
 def model_html(model: TextureClassifier | TableClassifier | Learner) -> str:
-    """The drawn learner if it is of a moderate size, and the features that count most."""
+    """The drawn learner and the features that count most, for a notebook."""
     classifier = TextureClassifier.around(model)
-    learner, titles = classifier.model_.learner_, titles_of(classifier)
-    classes, used = listed(model.classes_.tolist(), MOST_CLASSES), len(learner.attributes_used_)
-    about = f" tells apart {classes}, by {used:,} {'feature' if used == 1 else 'features'}."
-    parts = [tag("p", tag("b", type(model).__name__), about), tag("p", tag("code", repr(model)))]
+    classes = listed(model.classes_.tolist(), MOST_CLASSES)
+    used = len(classifier.model_.learner_.attributes_used_)
+    about = f"tells apart {classes}, by {used:,} {'feature' if used == 1 else 'features'}."
+    parts: list[Part] = [
+        f"{type(model).__name__} {about}",
+        html.tag("p", html.tag("code", repr(model))),
+    ]
     # A scikit-learn classifier, or a user's own learner, may have no view and no importances.
     with suppress(BoolmodelError):
-        if learner.size_.get("trees", 1) == 1 and learner.size_.get("leaves", 0) <= MOST_LEAVES:
-            drawing = learner.view("svg", 0, titles) if titles else learner.view("svg")
-            parts.append(html.chart(drawing, "drawing"))
-            if counts := about_counts(classifier):
-                parts.append(tag("p", tag("small", f"{capitalised(counts)}.")))
+        parts += drawn_model(classifier)
     with suppress(BoolmodelError):
-        parts += _importance_table(classifier)
-    return html.fragment(*parts)
-
-
-def _importance_table(classifier: TextureClassifier) -> list[Markup]:
-    """The features by importance, each of which opens to its definition. The last are folded."""
-    features, rows = features_of(classifier), []
-    for name, share in importances(classifier.model_.learner_).items():
-        cell: object = name
-        if feature := features.get(name):
-            cell = html.details(feature.title, definition(feature))
-        rows.append((percent(share), cell))
-    header, lesser = ["share of the decisions", "feature"], rows[MOST_FEATURES:]
-    parts = [html.table(header, rows[:MOST_FEATURES], (1,))] if rows else []
-    if lesser:
-        parts.append(html.details(f"{len(lesser):,} more", html.table(header, lesser, (1,))))
-    size = classifier.profile_.pixel_size if classifier.profile_ else None
-    return [*parts, *(tag("p", tag("small", sentence)) for sentence in about_pixels(size))]
+        parts += [Heading("Share of the decisions"), *importance_list(classifier, MOST_FEATURES)]
+    return html.fragment(parts)

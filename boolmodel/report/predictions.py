@@ -1,7 +1,6 @@
 """The report of a prediction: each group's call, what to review, and each field by class."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array
 from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
 from boolmodel.report import html
+from boolmodel.report.document import Fold, Gallery, Grid, Heading, Part, percent
 from boolmodel.report.fields import (
     Field,
     black_level,
@@ -17,24 +17,23 @@ from boolmodel.report.fields import (
     full_contrast,
     short_name,
 )
-from boolmodel.report.pictures import data_url, outline_overlay, resize
-from boolmodel.report.tables import percent
+from boolmodel.report.pictures import Captioned, data_url, outline_overlay, region_tile, resize
 
 FIELD, TILE = 1000, 128  # the longest side of each kind of picture, in pixels
 LISTED, PICTURED = 500, 60  # the most rows in a table, and the most tiles of each kind of doubt
 NOTEBOOK_ROWS = 20
-WHITE, GREY = "#ffffff", (170, 170, 170)
+WHITE = "#ffffff"
 
 
 def predictions_page(title: str, classifier: TextureClassifier, answers: Predictions) -> str:
     """The whole report of the `answers` that `classifier.classify` gave."""
     regions = answers.by_region
-    sections: dict[str, list[Any]] = {"": [_summary(regions)]}
+    sections: dict[str, list[Part]] = {"": [_summary(regions)]}
     if answers.groups is not None:
-        sections["The call for each group"] = [*_calls(answers.groups, "group", _group_name)]
+        sections["The call for each group"] = [*_calls(answers.groups, "group")]
     if answers.votes is not None or answers.groups is None:
         kind = "row" if answers.samples[0].image is None else "image"
-        sections[f"The call for each {kind}"] = [*_calls(answers, kind, _name)]
+        sections[f"The call for each {kind}"] = [*_calls(answers, kind)]
     fields, tiles = _pictures(classifier, regions)
     sections["What to review"] = [*_review(answers, tiles)]
     if fields:
@@ -55,22 +54,17 @@ def predictions_html(answers: Predictions) -> str:
     first = {name: cells[:NOTEBOOK_ROWS] for name, cells in columns.items()}
     words = [k for k, cells in enumerate(first.values()) if any(type(c) is str for c in cells)]
     rows = zip(*(map(shown, cells) for cells in first.values()), strict=True)
-    parts = [repr(answers)[1:-1], html.table(list(first), rows, words)]
-    if len(answers) > NOTEBOOK_ROWS:
-        more = "are shown; pandas.DataFrame(predictions.columns()) has all."
-        parts.append(html.tag("p", html.tag("small", f"The first {NOTEBOOK_ROWS} {more}")))
-    return html.fragment(*parts)
+    more = f"The first {NOTEBOOK_ROWS} are shown; pandas.DataFrame(predictions.columns()) has all."
+    table = Gallery(
+        [Grid(list(first), list(rows), words)], more if len(answers) > NOTEBOOK_ROWS else ""
+    )
+    return html.fragment([repr(answers)[1:-1], table])
 
 
 def _name(answers: Predictions, row: int) -> str:
     sample = answers.samples[row]
     name = short_name(sample) or f"row {row + 1}"
     return name if sample.mask_value is None else f"{name}, region {sample.mask_value}"
-
-
-def _group_name(groups: Predictions, row: int) -> object:
-    group = groups.samples[row].group
-    return "no group" if group is None else group
 
 
 def _key(mark: str, colour: str, name: object) -> html.Markup:
@@ -87,9 +81,7 @@ def _summary(regions: Predictions) -> str:
     )
 
 
-def _calls(
-    answers: Predictions, kind: str, name_of: Callable[[Predictions, int], object]
-) -> Iterator[object]:
+def _calls(answers: Predictions, kind: str) -> Iterator[Part]:
     """A table of calls, those to review first."""
     rows, confidence = [], answers.confidence
     for row in sorted(range(len(answers)), key=lambda row: not answers.review[row])[:LISTED]:
@@ -99,9 +91,11 @@ def _calls(
             call = html.joined([call, f", mixed with {' and '.join(map(str, answers.mixed[row]))}"])
         support = "" if winner == NO_CLASS else percent(confidence[row])
         doubt = f"{review}: {_cause(answers, row)}" if review else ""
-        rows.append([name_of(answers, row), call, doubt, _votes(answers, row) or support])
+        group = answers.samples[row].group
+        name = _name(answers, row) if kind != "group" else "no group" if group is None else group
+        rows.append([name, call, doubt, _votes(answers, row) or support])
     last = "confidence" if answers.votes is None else "votes of its regions"
-    yield html.table([kind, "call", "review", last], rows, words=range(4))
+    yield Grid([kind, "call", "review", last], rows, words=range(4))
     if len(answers) > LISTED:
         yield f"These are {LISTED} of {len(answers):,}. The table that predict writes has them all."
 
@@ -127,7 +121,7 @@ def _doubtful(regions: Predictions, mark: str) -> list[int]:
     return [row for row in rows if regions.review[row] == mark]
 
 
-def _review(answers: Predictions, tiles: dict[int, html.Markup]) -> Iterator[object]:
+def _review(answers: Predictions, tiles: dict[int, Captioned]) -> Iterator[Part]:
     regions = answers.by_region
     if answers.unreadable:
         names = ", ".join(_name(answers, row) for row in answers.unreadable[:LISTED])
@@ -139,15 +133,15 @@ def _review(answers: Predictions, tiles: dict[int, html.Markup]) -> Iterator[obj
         if not rows:
             continue
         which = f", of which {PICTURED} are shown" if len(rows) > PICTURED else ""
-        yield html.tag("h3", f"{mark.capitalize()}: {len(rows):,}{which}")
+        yield Heading(f"{mark.capitalize()}: {len(rows):,}{which}")
         rows = rows[:PICTURED]
         if tiles:
-            yield html.row(*(tiles[row] for row in rows))
+            yield Gallery([tiles[row] for row in rows])
         facts = [
             [_name(regions, row), _likeliest(regions, row), regions.causes[row]] for row in rows
         ]
-        table = html.table(["", "most probable", "cause"], facts, words=(0, 1, 2))
-        yield html.details("Why", table) if tiles else table
+        table = Grid(["", "most probable", "cause"], facts, words=(0, 1, 2))
+        yield Fold("Why", [table]) if tiles else table
     if tiles:
         command = html.tag("code", "boolmodel label INPUT --model MODEL -o label.html")
         yield html.tag("p", "Each tile is brightened by itself. To correct them, run ", command)
@@ -164,7 +158,7 @@ def _likeliest(regions: Predictions, row: int) -> str:
 
 def _pictures(
     classifier: TextureClassifier, regions: Predictions
-) -> tuple[list[html.Markup], dict[int, html.Markup]]:
+) -> tuple[list[Part], dict[int, Captioned]]:
     """A figure of each field, and the tiles of the regions to review, by their rows."""
     doubtful = {row for mark in (UNFAMILIAR, UNSURE) for row in _doubtful(regions, mark)[:PICTURED]}
     samples = regions.samples
@@ -173,19 +167,17 @@ def _pictures(
         for row, sample in enumerate(samples)
         if sample.image is not None and (sample.mask_value is not None or row in doubtful)
     ]
-    figures, tiles = [], {}
+    figures: list[Part] = []
+    tiles = {}
     for field in fields_of(samples, classifier.extractor(), wanted):
-        black, first = black_level(field.image), samples[next(iter(field.values))]
+        first = samples[next(iter(field.values))]
         for row in doubtful & field.values.keys():
-            picture, _ = full_contrast(field.boxes[row].crop(field.image), black)
-            picture = resize(picture, TILE, smooth=True)
-            picture = outline_overlay(picture, resize(field.mask(row), TILE), GREY)
-            caption = _likeliest(regions, row), _name(regions, row)
-            tiles[row] = html.figure(picture, *caption, quality=88)
+            tile = region_tile(field.boxes[row].crop(field.image), field.mask(row), TILE)
+            tiles[row] = tile, f"{_likeliest(regions, row)}\n{_name(regions, row)}"
         if first.mask_value is not None:
             source = data_url(_coloured(field, regions), quality=80)
             figures += [
-                html.tag("h3", short_name(first)),
+                Heading(short_name(first)),
                 html.row(*_legend(field, regions)),
                 html.tag("img", src=source, alt=short_name(first), style="max-width: 100%"),
             ]

@@ -13,7 +13,7 @@ from boolmodel.classifier.table import as_table_classifier
 from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.evaluation.results import Estimate, Evaluation
-from boolmodel.report.tables import Grid, Part, aligned, as_text, decimal, percent
+from boolmodel.report.document import Grid, Part, aligned, as_text, decimal, percent
 from boolmodel.texture.tables import declared, descriptor_to_record
 
 BASELINES = {

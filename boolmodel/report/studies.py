@@ -11,7 +11,7 @@ from boolmodel.papers.slices import ABOUT_CONVEX, raggedness
 from boolmodel.papers.study import MEASURES, Condition, Findings
 from boolmodel.report import html
 from boolmodel.report.charts import Panel, Series, bar_chart, dendrogram_chart, line_chart, spread
-from boolmodel.report.tables import aligned
+from boolmodel.report.document import aligned
 
 
 class Section(NamedTuple):

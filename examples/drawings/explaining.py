@@ -4,7 +4,8 @@ from pathlib import Path
 
 import boolmodel as bm
 from boolmodel.files.images import write_image
-from boolmodel.report.explanation_pictures import reason_tiles, strip_plot
+from boolmodel.report.charts import strip_plot
+from boolmodel.report.explanation import reason_tiles
 from boolmodel.report.pictures import sheet
 
 
@@ -21,5 +22,5 @@ def draw(folder: Path) -> None:
     write_image(folder / "explaining-examples.png", picture)
     threshold = min(reason.condition.above, reason.condition.at_most, key=abs)
     strips = {name: reason.quantiles[name] for name in stage.classes}
-    plot = strip_plot(strips, reason.value, why.label, [threshold])
+    plot = strip_plot(strips, reason.value, [threshold])
     (folder / "explaining-classes.svg").write_text(plot, encoding="utf-8")

@@ -25,8 +25,7 @@ from boolmodel.classifier.explaining import explain, explain_row, group_terms
 from boolmodel.classifier.explanation import Reason
 from boolmodel.core.predictions import Cause
 from boolmodel.core.reasons import Condition, Term
-from boolmodel.report.explanation import explanation_sheet
-from boolmodel.report.explanation_pictures import MEDIUM, reason_tiles
+from boolmodel.report.explanation import MEDIUM, explanation_sheet, reason_tiles
 from boolmodel.report.pictures import set_tile
 from boolmodel.table import Attribute, Table
 
@@ -260,13 +259,14 @@ def test_examples_are_training_images_with_their_own_sets(tree, measured):
 
 
 def test_a_class_is_illustrated_by_the_region_at_its_lower_median(tree):
-    regions, name = tree.measure(as_dataset(IMAGES, LABELS)), tree.needed_[0]
-    values = tree.features(IMAGES, names=[name]).values[:, 0]
-    classes = {"even": np.arange(4, 8), "odd": np.arange(20, 23)}
-    even, odd = median_examples(tree, regions, name, classes)
-    assert (even.label, even.value) == ("even", sorted(values[4:8])[1])
-    assert (odd.label, odd.value) == ("odd", sorted(values[20:23])[1])
-    assert tree.features([odd.region.image], names=[name]).values.item() == odd.value
+    labels = ["even"] * 4 + ["odd"] * 3
+    found = median_examples(tree, tree.measure(as_dataset(IMAGES[:7], labels)))
+    assert len(found) == 3
+    for name, (even, odd) in found.items():
+        values = tree.features(IMAGES[:7], names=[name]).values[:, 0]
+        assert (even.label, even.value) == ("even", sorted(values[:4])[1])
+        assert (odd.label, odd.value) == ("odd", sorted(values[4:])[1])
+        assert tree.features([odd.region.image], names=[name]).values.item() == odd.value
 
 
 def test_an_unfamiliar_image_is_told_what_is_unlike(tree):

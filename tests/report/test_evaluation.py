@@ -61,7 +61,7 @@ def test_with_a_test_input_only_the_training_rows_are_learnt_from(run, tmp_path)
     page = Page(tmp_path / "r.html")
     page.check_safe()
     assert "20 training rows only" in page.text and "x <= 9" in page.text
-    assert f"test row 2\nb\n{NASTY}\n100.0 %" in page.text
+    assert f"b, taken for\nclass\nconfidence\n{NASTY}\n100.0 %\ntest row 2" in page.text
     assert "img" not in page.tags
 
 

@@ -1,0 +1,116 @@
+"""The parts of a document, which is described once and shown as text, as a picture or as HTML.
+
+A document is a sequence of parts, in which a string is a paragraph. Indents and empty strings lay
+out the text, and a page ignores them. `html.page` and `html.fragment` render the same parts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import isnan
+from typing import TypeAlias
+
+from boolmodel.core.arrays import Array, Floats
+from boolmodel.report.pictures import Captioned, sheet
+
+
+class Heading(str):
+    """A line that stands out on a page."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table to show. The columns numbered in `words` hold text, and the others numbers."""
+
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+    words: Sequence[int] = (0,)
+    shades: Floats | None = None  # from -1 (bad) to 1 (good), for the cells after the first column
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Captioned pictures, SVG charts and tables side by side, above a note on how to read them.
+
+    Text has the lines `instead`, so `figures` that come from a generator are then never drawn.
+    """
+
+    figures: Iterable[Captioned | str | Grid]
+    note: str = ""
+    instead: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A line that opens on a click to show further parts. Text always shows them."""
+
+    summary: str
+    parts: Sequence[Part]
+    is_open: bool = False
+    bar: float | None = None  # the length of a bar before the line, from -1 (bad) to 1 (good)
+
+
+Part: TypeAlias = str | Grid | Gallery | Fold
+
+
+def percent(share: float) -> str:
+    """A share in per cent, with one decimal.
+
+    >>> percent(0.1234), percent(float("nan"))
+    ('12.3 %', '-')
+    """
+    return "-" if isnan(share) else f"{100 * share:.1f} %"
+
+
+def decimal(number: float) -> str:
+    """A number with three decimals.
+
+    >>> decimal(0.98765), decimal(float("nan"))
+    ('0.988', '-')
+    """
+    return "-" if isnan(number) else f"{number:.3f}"
+
+
+def aligned(rows: Sequence[Sequence[object]], words: Sequence[int] = (0,)) -> str:
+    """A table with the columns numbered in `words` set to the left, and the others to the right."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    formats = [f"{'<' if k in words else '>'}{width or ''}" for k, width in enumerate(widths)]
+    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in cells)
+
+
+def as_text(parts: Iterable[Part]) -> str:
+    """Each paragraph on a line of its own, and each table between empty lines."""
+    return "\n".join(_lines(parts)).replace("\n\n\n", "\n\n").rstrip()
+
+
+def _lines(parts: Iterable[Part]) -> Iterator[str]:
+    for part in parts:
+        match part:
+            case str():
+                yield part
+            case Grid(header, rows, words) if rows:
+                yield f"\n{aligned([header, *rows], words)}\n"
+            case Gallery():
+                yield from part.instead
+            case Fold():
+                yield from _lines([part.summary, *part.parts])
+
+
+def as_picture(parts: Iterable[Part], width: int = 1200) -> Array:
+    """What a page shows before any click, as one picture without the charts and tables."""
+    return sheet(_blocks(parts), width)
+
+
+def _blocks(parts: Iterable[Part]) -> Iterator[str | list[Captioned]]:
+    for part in parts:
+        match part:
+            case str() if part:
+                yield part
+            case Gallery():
+                if pictures := [figure for figure in part.figures if isinstance(figure, tuple)]:
+                    yield pictures
+                    yield from _blocks([part.note])
+            case Fold():
+                yield from _blocks([part.summary, *(part.parts if part.is_open else ())])
