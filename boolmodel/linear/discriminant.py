@@ -26,7 +26,7 @@ from boolmodel.core.reasons import Step, Term
 from boolmodel.core.records import Numbers, read, require
 from boolmodel.errors import check_choice, check_number
 from boolmodel.linear.scores import NormalScores, blocks
-from boolmodel.tree.views import RENDERERS, Diagram, Scorecard, titled
+from boolmodel.tree.views import RENDERERS, Card, Diagram, term_lines, titled
 
 S = TypeVar("S", bound="ScoreLearner")
 SHRINKAGE = 0.25
@@ -250,19 +250,19 @@ class Discriminant(ScoreLearner):
     def view(self, format: str, member: int = 0, titles: Mapping[str, str] | None = None) -> str:
         """A scorecard for each class, with its largest weights."""
         self.check_fitted()
-        check_choice("format", format, RENDERERS)
+        check_choice("format", format, ("text", "rules", "dot", "svg"))
         check_number("member", member, 0, 0, whole=True)
         names = self.scores_.names(titled(self.attributes_, titles))
-        cards = [Scorecard(number=0, heading=self.HEADING)]
+        cards = [Card(depth=0, heading=self.HEADING)]
         for k, largest in self._largest().items():
-            terms = tuple((names[v], (float(self.weights_[v, k]),)) for v in largest)
+            lines = term_lines(self.weights_[largest, k, None], [names[v] for v in largest])
             heading = f"{self.classes_[k]}: start at {self.intercepts_[k]:+.2f}"
-            if hidden := len(names) - len(terms):
+            if hidden := len(names) - len(lines):
                 heading += f", and {hidden:,} smaller terms"
-            card = Scorecard(number=len(cards), parent=0, heading=heading, terms=terms, label=k)
-            cards.append(card)
+            cards.append(Card(depth=1, heading=heading, lines=lines, shares=[0] * k + [1], label=k))
+        diagram = Diagram(cards, self.classes_.tolist(), KEY if names else ())
         # A discriminant has no rules, so its scorecards stand for them.
-        return RENDERERS["text" if format == "rules" else format](Diagram("Scorecards", cards, KEY))
+        return RENDERERS["text" if format == "rules" else format](diagram)
 
     def attributes_shown(self, member: int = 0) -> list[str]:
         columns = self.scores_.columns[np.concatenate(list(self._largest().values()))]

@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import erf
 from typing import Any
 
@@ -69,30 +68,19 @@ class NormalScores:
     def __call__(self, values: Floats, dtype: type = float) -> Floats:
         """The (rows, variables) scores of (rows, attributes) values."""
         result: Floats = np.empty((len(values), len(self)), dtype)
+        by_knot, rises = np.ascontiguousarray(self.knots.T), np.diff(self.scores, append=0)
+        widths = np.diff(self.knots / 2, append=0)  # halved, since the whole could overflow
+        widths[widths <= 0] = 1
         starts = np.arange(len(self)) * len(SHARES)
         for block in blocks(len(values), len(self)):
             x = _pick(values[block], self.columns, self.codes)
-            x = np.minimum(np.maximum(x, self._by_knot[0]), self._by_knot[-1])
-            left = starts + (x >= self._by_knot[1:-1, None]).sum(axis=0, dtype=np.uint8)
-            along = (x / 2 - self.knots.take(left) / 2) / self._half_widths.take(left)
-            z = self.scores.take(left) + along * self._rises.take(left)
+            x = np.minimum(np.maximum(x, by_knot[0]), by_knot[-1])
+            left = starts + (x >= by_knot[1:-1, None]).sum(axis=0, dtype=np.uint8)
+            along = (x / 2 - self.knots.take(left) / 2) / widths.take(left)
+            z = self.scores.take(left) + along * rises.take(left)
             z[np.isnan(z)] = 0
             result[block] = z
         return result
-
-    @cached_property
-    def _by_knot(self) -> Floats:
-        return np.ascontiguousarray(self.knots.T)
-
-    @cached_property
-    def _half_widths(self) -> Floats:
-        """Half the distance to the next knot, since the whole could overflow; 1 if that is 0."""
-        widths = np.diff(self.knots / 2, append=0)
-        return np.where(widths > 0, widths, 1)
-
-    @cached_property
-    def _rises(self) -> Floats:
-        return np.diff(self.scores, append=0)
 
     def names(self, attributes: Sequence[Attribute]) -> list[str]:
         """Each variable in words, such as "area" or "outlook = sunny"."""

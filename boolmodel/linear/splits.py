@@ -9,7 +9,7 @@ A split is a threshold on one variable, or on a sparse weighted sum. A sum is fo
 4. Logistic regression weights the variables, and backward elimination drops the weak ones.
 
 The sum then competes with the best threshold by gain ratio. Gains and losses are in nats, summed
-over the rows. reference/oblique_tree.py has the same method as plain loops.
+over the rows. reference/oblique_tree.py has the same method as plain formulas.
 """
 
 from __future__ import annotations
@@ -85,10 +85,6 @@ class Node:
     split: Split | None = None
     children: list[Node] = field(default_factory=list)
 
-    @classmethod
-    def joining(cls, split: Split, no: Node, yes: Node) -> Node:
-        return cls(no.counts + yes.counts, no.totals + yes.totals, split, [no, yes])
-
     @cached_property
     def proportions(self) -> Floats:
         proportions: Floats = self.totals / self.totals.sum()
@@ -98,13 +94,13 @@ class Node:
     def label(self) -> int:
         return int(first_best(self.proportions))
 
-    def walk(self) -> Iterator[tuple[Node, tuple[Node, ...]]]:
-        """This node and those below it in preorder, each with its ancestors."""
-        pending: list[tuple[Node, tuple[Node, ...]]] = [(self, ())]
+    def walk(self) -> Iterator[tuple[Node, int]]:
+        """This node and those below it in preorder, each with its depth."""
+        pending = [(self, 0)]
         while pending:
-            node, path = pending.pop()
-            yield node, path
-            pending += [(child, (*path, node)) for child in reversed(node.children)]
+            node, depth = pending.pop()
+            yield node, depth
+            pending += [(child, depth + 1) for child in reversed(node.children)]
 
     @property
     def answers(self) -> set[int]:
@@ -150,10 +146,9 @@ class SplitSearch:
             shared, own = round(SHARED * spare), round(OWN * spare)
         indicators = 1.0 * (self.labels[:, None] == np.flatnonzero(self.totals))
         pool = forward_selection(self.z, indicators, self.weights, measured, shared)
-        sides = list(self._partitions(pool))
-        side = (
-            min(sides, key=lambda side: self._relative_loss(side, pool)) if sides[1:] else sides[0]
-        )
+        side, *others = self._partitions(pool)
+        if others:
+            side = min(side, *others, key=lambda side: self._relative_loss(side, pool))
         targets = self._targets(side)
         pool = self._widened(pool, targets, own)
         best = max([*self._threshold(pool), self._sum(pool, targets)], key=self._gain_ratio)

@@ -17,11 +17,11 @@ from boolmodel.core.reasons import Step, Term
 from boolmodel.core.records import Numbers, field, read, require
 from boolmodel.errors import check_choice, check_number
 from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics, ScoreLearner, subsample
-from boolmodel.linear.scorecards import class_names, diagram, oblique_source, threshold_condition
+from boolmodel.linear.scorecards import class_names, oblique_diagram, threshold_condition
 from boolmodel.linear.scores import NormalScores
 from boolmodel.linear.splits import Node, Split, SplitSearch, sigmoid
 from boolmodel.tree.gain import information
-from boolmodel.tree.views import RENDERERS, TREE_FORMATS
+from boolmodel.tree.views import RENDERERS
 
 MAX_LEAVES = 400
 ROWS_PER_LEAF = 3  # for each variable of the table
@@ -71,20 +71,18 @@ def grow(stats: ClassStatistics, max_leaves: int, budget: int, seed: int | None)
             measured = list(dict.fromkeys(measured + split.variables.tolist()))
             node.split = split
             node.children = [leaf(rows[s], measured, leaves == max_leaves) for s in (~yes, yes)]
-    return _collapsed(root)
+    _collapse(root)
+    return root
 
 
-def _collapsed(root: Node) -> Node:
-    """The tree without the splits whose two leaves have the same class."""
-    done: list[Node] = []
+def _collapse(root: Node) -> None:
+    """From the leaves up, remove the splits whose two leaves have the same class."""
     for node, _ in reversed(list(root.walk())):
         if node.split:
-            node = Node.joining(node.split, done.pop(), done.pop())
             no, yes = node.children
+            node.totals = no.totals + yes.totals  # to the last bit as when the model is loaded
             if not (no.children or yes.children) and no.label == yes.label:
-                node = Node(node.counts, node.totals)
-        done.append(node)
-    return done[0]
+                node.split, node.children = None, []
 
 
 class SumTree(ScoreLearner):
@@ -214,16 +212,16 @@ class SumTree(ScoreLearner):
 
     @property
     def size_(self) -> dict[str, int]:
-        depths = [len(path) for _, path in self.root_.walk()]
+        depths = [depth for _, depth in self.root_.walk()]
         leaves = (len(depths) + 1) // 2
         return {"trees": 1, "nodes": len(depths), "leaves": leaves, "depth": max(depths)}
 
     def view(self, format: str, member: int = 0, titles: Mapping[str, str] | None = None) -> str:
         self.check_fitted()
-        check_choice("format", format, TREE_FORMATS)
+        check_choice("format", format, RENDERERS)
         check_number("member", member, 0, 0, whole=True)
         parts = self.root_, self.scores_, self.attributes_, self.classes_, titles
-        return oblique_source(*parts) if format == "python" else RENDERERS[format](diagram(*parts))
+        return RENDERERS[format](oblique_diagram(*parts))
 
     def to_record(self) -> dict[str, Any]:
         record = self.record_header() | self.scores_.to_record()
@@ -238,7 +236,9 @@ class SumTree(ScoreLearner):
             if isinstance(entry, dict) and "variables" in entry:
                 require(len(subtrees) > 1, "'nodes' do not make a tree")
                 split = _split_from_record(entry, len(model.scores_))
-                subtrees.append(Node.joining(split, subtrees.pop(), subtrees.pop()))
+                no, yes = subtrees.pop(), subtrees.pop()
+                counts, totals = no.counts + yes.counts, no.totals + yes.totals
+                subtrees.append(Node(counts, totals, split, [no, yes]))
             else:
                 subtrees.append(_leaf_from_record(entry, len(model.classes_)))
         require(len(subtrees) == 1, "'nodes' do not make a tree")

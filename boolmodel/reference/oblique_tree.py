@@ -1,288 +1,194 @@
-"""The default learner, `SumTree`: an oblique decision tree, one row and one variable at a time.
+"""The default learner, `SumTree`: an oblique decision tree, with each step as its plain formula.
 
-A row is a list of numbers, with NaN for a missing one, and classes count from 0. Left out here are
-nominal columns, which become columns of 0 and 1, and the sampling of nodes with over 4,000 rows.
+It starts from the normal scores of linear/scores.py, and classes count from 0. The sampling of
+nodes with over 4,000 rows is left out.
 
-    z       a row's normal scores, one for each of the p variables
-    n       the total weight of some rows
-    side    for each class, whether it belongs on the yes side of a split
+    z        (rows, p): the normal scores of the p variables
+    y, w     each row's class and weight; n is the total weight
+    side     for each class, whether it belongs on the yes side of a split
 
 Gains, losses and costs are in nats, summed over the rows. spec/sums.md explains the method.
-Where two thresholds or terms are exactly as good, as happens at small nodes, rounding decides
-between them, and `SumTree` may take the other.
+Where two thresholds or terms are exactly as good, rounding decides, and `SumTree` may differ.
 
->>> model = fit([[1], [2], [3], [7], [8], [9]], [0, 0, 0, 1, 1, 1])
->>> [predict(model, [x]).round(2).tolist() for x in (1, 9)]
-[[0.85, 0.15], [0.19, 0.81]]
+>>> z = np.array([[-1.383], [-0.674], [-0.21], [0.497], [0.674], [1.383]])
+>>> predict(fit(z, np.array([0, 0, 0, 1, 1, 1]), np.ones(6)), z[0]).round(2).tolist()
+[0.85, 0.15]
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
-from math import isnan, log, sqrt, tanh
-from statistics import NormalDist
+from itertools import pairwise
+from math import log, sqrt
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Row: TypeAlias = Sequence[float]
-Knots: TypeAlias = list[tuple[float, float]]  # values and their normal scores
+Array: TypeAlias = np.ndarray[Any, Any]
 EPSILON = 1e-6  # Gains and shares that differ by less are equal.
 JITTER = 0.03  # added to the variance of every score in selection and partitioning
-
-
-class Case(NamedTuple):
-    z: Array
-    label: int
-    weight: float
 
 
 class Split(NamedTuple):
     start: float
     terms: dict[int, tuple[float, float]]  # each variable's slope and bend
 
-    def points(self, z: Array) -> float:
+    def points(self, z: Array) -> Any:
         """start + sum of (slope z + bend |z|). A row goes to the yes side if this is above 0."""
-        return self.start + sum(a * z[j] + b * abs(z[j]) for j, (a, b) in self.terms.items())
+        return self.start + sum(a * z.T[j] + b * abs(z.T[j]) for j, (a, b) in self.terms.items())
 
 
 @dataclass
 class Node:
-    cases: list[Case]
-    totals: Array  # the weight of each class
+    z: Array
+    y: Array
+    w: Array
+    teacher: Array  # (rows, classes): the points of a discriminant over all variables
     measured: list[int]  # the variables of its ancestors
     split: Split | None = None
     children: list[Node] = field(default_factory=list)  # no, then yes
 
+    def totals(self, rows: Array | bool = True) -> Array:
+        """The weight of each class, among all its rows or some."""
+        return np.bincount(self.y, self.w * rows, self.teacher.shape[1])
 
-class Teacher(NamedTuple):
-    """A linear discriminant over all variables, from whose answers the sums partly learn."""
-
-    slopes: Array  # (classes, variables)
-    starts: Array
-    share: float  # p / (p + n / 5), the scarcity of rows
-
-
-class Model(NamedTuple):
-    knots: dict[int, Knots]  # for each column that varies
-    root: Node
+    def majority(self) -> int:
+        return int(np.argmax(self.totals() >= self.totals().max() - EPSILON * self.w.sum()))
 
 
-def fit(rows: Sequence[Row], labels: Sequence[int], weights: Row = (), budget: int = 20) -> Model:
-    """Score the columns, give all classes the same weight, and grow the tree.
-
-    `weights` are at least 1. A path may use `budget` distinct variables.
-    """
-    weights, knots = list(weights) or [1.0] * len(rows), {}
-    for j in range(len(rows[0])):
-        known = [(row[j], w) for row, w in zip(rows, weights, strict=True) if not isnan(row[j])]
-        if len({x for x, _ in known}) > 1:
-            knots[j] = normal_knots(known)
-    totals = np.bincount(labels, weights)
-    cases = [
-        Case(normal_scores(knots, row), k, w * totals.mean() / totals[k])
-        for row, k, w in zip(rows, labels, weights, strict=True)
-    ]
-    return Model(knots, collapse(grow(cases, len(totals), budget)))
-
-
-def predict(model: Model, row: Row) -> Array:
-    """The class probabilities. Each branch not taken gets sigmoid(-|points|) of what is left."""
-    z, node, left = normal_scores(model.knots, row), model.root, 1.0
-    p = np.zeros(len(node.totals))
-    while node.split:
-        points = node.split.points(z)
-        other, node = node.children if points > 0 else node.children[::-1]
-        p += left * sigmoid(-abs(points)) * other.totals / other.totals.sum()
-        left *= sigmoid(abs(points))
-    p += left * node.totals / node.totals.sum()
-    answer = majority(node)
-    p[answer] = max(p[answer], 1.01 * np.delete(p, answer).max(initial=0))
-    return np.array(p / p.sum())
-
-
-# Normal scores and the discriminant
-
-
-def normal_knots(column: list[tuple[float, float]]) -> Knots:
-    """Nine quantiles of weighted values, each with Phi^-1 of its mid-rank, to three decimals."""
-    values, weights = zip(*sorted(column), strict=True)
-    n, running, knots = sum(weights), list(accumulate(weights)), []
-    for share in [0, *(NormalDist().cdf(0.7 * step) for step in range(-3, 4)), 1]:
-        enough = share * n * (1 - 1e-12)
-        knot = next(x for x, below in zip(values, running, strict=True) if below >= enough)
-        rank = sum(w if x < knot else w / 2 for x, w in column if x <= knot) / n
-        knots.append((knot, round(NormalDist().inv_cdf(min(max(rank, 0.001), 0.999)), 3)))
-    return knots
-
-
-def normal_scores(knots: dict[int, Knots], row: Row) -> Array:
-    """Linear interpolation between the knots; constant beyond them, and 0 for a missing value."""
-    z = []
-    for j, pairs in knots.items():
-        values, scores = np.array(pairs).T
-        z.append(0.0 if isnan(row[j]) else np.interp(row[j], values, scores))
-    return np.array(z)
-
-
-def class_totals(cases: Sequence[Case], n_classes: int) -> Array:
-    return np.array([sum(c.weight for c in cases if c.label == k) for k in range(n_classes)], float)
-
-
-def moments(cases: Sequence[Case], n_classes: int) -> tuple[Array, Array]:
-    """The mean of each class (0 if it has no rows), and the pooled covariance within classes."""
-    totals, means = class_totals(cases, n_classes), np.zeros((n_classes, len(cases[0].z)))
-    for z, k, w in cases:
-        means[k] += w * z / totals[k]
-    within = sum(w * np.outer(z - means[k], z - means[k]) for z, k, w in cases) / totals.sum()
-    return means, within
-
-
-def discriminant(cases: Sequence[Case], n_classes: int) -> Teacher:
-    """w_k = C^-1 m_k and b_k = ln p_k - m_k . w_k / 2, with C = 0.75 S + 0.25 diag(S)."""
-    totals, (means, within) = class_totals(cases, n_classes), moments(cases, n_classes)
-    shrunk = 0.75 * within + 0.25 * np.diag(np.maximum(within.diagonal(), 0.01))
-    slopes = [np.linalg.solve(shrunk, mean) for mean in means]
-    starts = [log(totals[k] / totals.sum()) - means[k] @ slopes[k] / 2 for k in range(n_classes)]
-    p = len(within)
-    return Teacher(np.array(slopes), np.array(starts), p / (p + totals.sum() / 5))
-
-
-# Growing
-
-
-def grow(cases: list[Case], n_classes: int, budget: int) -> Node:
-    """Split the leaf with the highest net gain, again and again.
+def fit(z: Array, y: Array, w: Array, budget: int = 20) -> Node:
+    """Give all classes the same weight, and split the leaf of the highest net gain repeatedly.
 
     A leaf that holds more than half of each of two classes comes first, whatever it gains.
+    Weights are at least 1. A path may use `budget` distinct variables.
     """
-    teacher, root = discriminant(cases, n_classes), Node(cases, class_totals(cases, n_classes), [])
-    max_leaves = max(2 * n_classes, min(int(root.totals.sum() / 3 / len(cases[0].z)), 400))
+    totals, n, p = np.bincount(y, w), w.sum(), z.shape[1]
+    w, scarcity = w * totals.mean() / totals[y], p / (p + n / 5)
+    root = Node(z, y, w, discriminant(z, y, w, len(totals)), [])
     queue: list[tuple[bool, float, Node, Split]] = []
     new_leaves = [root]
-    for _ in range(max_leaves - 1):
+    for _ in range(max(2 * len(totals), min(int(n / 3 / p), 400)) - 1):
         for leaf in new_leaves:
-            n = leaf.totals.sum()
-            needed = sum(leaf.totals > root.totals / 2) > 1
-            if needed or n - leaf.totals.max() > max(0.3 * teacher.share * n, 2):
-                split = best_split(leaf, teacher, budget)
-                net_gain = gain(leaf, split) - cost(leaf, split)
+            needed = sum(leaf.totals() > root.totals() / 2) > 1
+            if needed or leaf.w.sum() - leaf.totals().max() > max(0.3 * scarcity * leaf.w.sum(), 2):
+                split, net_gain = best_split(leaf, scarcity, budget)
                 if needed or net_gain > EPSILON:
                     queue.append((needed, net_gain, leaf, split))
         if not queue:
             break
         *_, node, split = queue.pop(max(range(len(queue)), key=lambda i: queue[i][:2]))
-        parts, new_leaves = branches(node, split), []
-        if all(parts):
+        yes = split.points(node.z) > 0
+        if yes.any() and not yes.all():
+            node.split = split
             measured = node.measured + [j for j in split.terms if j not in node.measured]
-            new_leaves = [Node(part, class_totals(part, n_classes), measured) for part in parts]
-            node.split, node.children = split, new_leaves
-    return root
+            for r in ~yes, yes:
+                child = Node(node.z[r], node.y[r], node.w[r], node.teacher[r], measured)
+                node.children.append(child)
+        new_leaves = node.children
+    return collapse(root)
 
 
 def collapse(node: Node) -> Node:
     """From the leaves up, remove each split whose two leaves have the same class."""
     if node.split:
         no, yes = map(collapse, node.children)
-        if not no.split and not yes.split and majority(no) == majority(yes):
+        if not no.split and not yes.split and no.majority() == yes.majority():
             node.split, node.children = None, []
     return node
 
 
-def majority(node: Node) -> int:
-    shares = node.totals / node.totals.sum()
-    return next(k for k, share in enumerate(shares) if share >= shares.max() - EPSILON)
+def predict(node: Node, z: Array) -> Array:
+    """One row's probabilities. Each branch not taken gets sigmoid(-|points|) of what is left."""
+    p, left = np.zeros(len(node.totals())), 1.0
+    while node.split:
+        points = node.split.points(z)
+        other, node = node.children if points > 0 else node.children[::-1]
+        p += left * sigmoid(-abs(points)) * other.totals() / other.w.sum()
+        left *= sigmoid(abs(points))
+    p += left * node.totals() / node.w.sum()
+    answer = node.majority()
+    p[answer] = max(p[answer], 1.01 * np.delete(p, answer).max(initial=0))
+    return np.array(p / p.sum())
 
 
-def branches(node: Node, split: Split) -> tuple[list[Case], list[Case]]:
-    """The cases on the no side, and those on the yes side."""
-    no = [case for case in node.cases if split.points(case.z) <= 0]
-    return no, [case for case in node.cases if split.points(case.z) > 0]
+def moments(z: Array, y: Array, w: Array, n_classes: int) -> tuple[Array, Array]:
+    """The mean of each class (0 if it has no rows), and the pooled covariance within classes."""
+    means = np.zeros((n_classes, z.shape[1]))
+    for k in set(y):
+        means[k] = np.average(z[y == k], axis=0, weights=w[y == k])
+    return means, (z - means[y]).T * w @ (z - means[y]) / w.sum()
 
 
-def information(counts: Row | Array) -> float:
+def discriminant(z: Array, y: Array, w: Array, n_classes: int) -> Array:
+    """(z - m_k / 2) C^-1 m_k + ln p_k for each row and class, with C = 0.75 S + 0.25 diag(S)."""
+    means, within = moments(z, y, w, n_classes)
+    shrunk = 0.75 * within + 0.25 * np.diag(np.maximum(within.diagonal(), 0.01))
+    points = np.column_stack([(z - m / 2) @ np.linalg.solve(shrunk, m) for m in means])
+    return np.array(points + np.log(np.bincount(y, w) / w.sum()))
+
+
+def best_split(node: Node, scarcity: float, budget: int) -> tuple[Split, float]:
+    """Select variables, partition the classes, select more, and fit a sum; or take a threshold.
+
+    The gain that is returned is net of a cost: 1 for each coefficient, ln(p) / 2 for each variable
+    that is new on the path, and ln n.
+    """
+    z, y, w, totals = node.z, node.y, node.w, node.totals()
+    n, p, spare = w.sum(), z.shape[1], budget - len(node.measured)
+    major = np.flatnonzero(totals >= min(0.3 * totals.max(), sorted(totals)[-2])).tolist()
+    for_all_classes, for_the_sides = min(spare, 1), max(spare - 1, 0)
+    if len(major) > 2:
+        for_all_classes, for_the_sides = round(0.6 * spare), round(0.12 * spare)
+    pool = forward_selection(z, y[:, None] == np.unique(y), w, node.measured, for_all_classes)
+
+    def linear_points(side: Array) -> Array:
+        b, _ = logistic_regression(z[:, pool], soft_targets(node, side, scarcity), w)
+        return np.array(b[0] + z[:, pool] @ b[1:])
+
+    def relative_loss(side: Array) -> float:
+        loss = w @ np.logaddexp(0, np.where(side[y], -1, 1) * linear_points(side))
+        return float(loss / information(np.bincount(side, totals)))
+
+    side = min(partitions(node, pool, major), key=relative_loss)
+    # More variables are chosen to predict the working response of the next Newton step.
+    targets, x = soft_targets(node, side, scarcity), linear_points(side)
+    curvature = np.maximum(sigmoid(x) * sigmoid(-x), 0.01)
+    response = x + (targets - sigmoid(x)) / curvature
+    pool = forward_selection(z, response[:, None], w * curvature, pool, for_the_sides)
+
+    def gain_ratio(split: Split) -> float:
+        """(gain - gain by chance - ln n) / split info. A threshold gains ln p more by chance."""
+        yes = split.points(z) > 0
+        chance = np.count_nonzero([*split.terms.values()]) * (1 - scarcity) ** 2
+        if [abs(slope) > abs(bend) for slope, bend in split.terms.values()] == [True]:
+            chance += log(p)
+        return float((gain(node, yes) - chance - log(n)) / max(information(np.bincount(yes, w)), 1))
+
+    split = max([*best_threshold(node, pool), sparse_sum(node, pool, targets)], key=gain_ratio)
+    new = len(set(split.terms) - set(node.measured))
+    cost = np.count_nonzero([*split.terms.values()]) + new * log(p) / 2 + log(n)
+    return split, float(gain(node, split.points(z) > 0) - cost)
+
+
+def information(counts: Array) -> float:
     """The entropy of some counts times their total: the sum of c ln(n / c)."""
     return float(sum(c * log(sum(counts) / c) for c in counts if c > 0))
 
 
-def gain(node: Node, split: Split) -> float:
-    parts = [class_totals(part, len(node.totals)) for part in branches(node, split)]
-    return information(node.totals) - sum(map(information, parts))
+def gain(node: Node, yes: Array) -> float:
+    before, *after = (information(node.totals(rows)) for rows in (yes | ~yes, yes, ~yes))
+    return before - sum(after)
 
 
-def size(split: Split) -> int:
-    """The number of slopes and bends that are not 0."""
-    return sum(int(a != 0) + int(b != 0) for a, b in split.terms.values())
-
-
-def cost(node: Node, split: Split) -> float:
-    """1 for each coefficient, ln(p) / 2 for each variable that is new on the path, and ln n."""
-    new = sum(j not in node.measured for j in split.terms)
-    return size(split) + new * log(len(node.cases[0].z)) / 2 + log(node.totals.sum())
-
-
-def gain_ratio(node: Node, split: Split, teacher: Teacher) -> float:
-    """(gain - gain by chance - ln n) / split info. A threshold gains ln p more by chance."""
-    chance = size(split) * (1 - teacher.share) ** 2
-    if [abs(slope) > abs(bend) for slope, bend in split.terms.values()] == [True]:
-        chance += log(len(node.cases[0].z))
-    split_info = information([sum(c.weight for c in part) for part in branches(node, split)])
-    return (gain(node, split) - chance - log(node.totals.sum())) / max(split_info, 1)
-
-
-# The split at one node
-
-
-def best_split(node: Node, teacher: Teacher, budget: int) -> Split:
-    """Select variables, partition the classes, select more, and fit a sum; or take a threshold."""
-    cases, totals, weights = node.cases, node.totals, [case.weight for case in node.cases]
-    least = min(0.3 * totals.max(), sorted(totals)[-2])
-    major = [k for k, total in enumerate(totals) if total >= least]
-    spare = budget - len(node.measured)
-    if len(major) > 2:
-        for_all_classes, for_the_sides = round(0.6 * spare), round(0.12 * spare)
-    else:
-        for_all_classes, for_the_sides = min(spare, 1), max(spare - 1, 0)
-
-    indicators = [[float(case.label == k) for k in np.flatnonzero(totals)] for case in cases]
-    pool = forward_selection(cases, indicators, weights, node.measured, for_all_classes)
-
-    def relative_loss(side: list[bool]) -> float:
-        points = linear_points(cases, pool, soft_targets(cases, side, teacher))
-        margins = [x if side[case.label] else -x for case, x in zip(cases, points, strict=True)]
-        loss = np.dot(weights, np.logaddexp(0, np.negative(margins)))
-        return float(loss) / information([totals[side].sum(), totals.sum() - totals[side].sum()])
-
-    side = min(partitions(node, pool, major), key=relative_loss)
-    targets = soft_targets(cases, side, teacher)
-
-    # More variables are chosen to predict the working response of the next Newton step.
-    responses, working_weights = [], []
-    for x, target, w in zip(linear_points(cases, pool, targets), targets, weights, strict=True):
-        curvature = max(sigmoid(x) * sigmoid(-x), 0.01)
-        responses.append([x + (target - sigmoid(x)) / curvature])
-        working_weights.append(w * curvature)
-    pool = forward_selection(cases, responses, working_weights, pool, for_the_sides)
-
-    candidates = [*best_threshold(node, pool), sparse_sum(cases, pool, targets)]
-    return max(candidates, key=lambda split: gain_ratio(node, split, teacher))
-
-
-def forward_selection(
-    cases: Sequence[Case], targets: Sequence[Row], weights: Row, chosen: list[int], more: int
-) -> list[int]:
+def forward_selection(z: Array, targets: Array, w: Array, pool: list[int], more: int) -> list[int]:
     """Add variables one by one, each the one that lowers Wilks' lambda by the largest share.
 
     Lambda is the determinant of the targets' covariance after regression on the chosen variables.
     A later variable must be up to 2 % better than an earlier one.
     """
-    p, k = len(cases[0].z), len(targets[0])
-    table = np.column_stack([[case.z for case in cases], targets])
-    covariance = np.cov(table.T, aweights=weights, bias=True) + np.diag([JITTER] * p + [1e-3] * k)
+    p, k = z.shape[1], targets.shape[1]
+    covariance = np.cov(z.T, targets.T, aweights=w, bias=True) + np.diag([JITTER] * p + [1e-3] * k)
 
     def wilks(variables: list[int]) -> float:
         both = [*variables, *range(p, p + k)]
@@ -290,25 +196,23 @@ def forward_selection(
         return float(joint / alone)
 
     def merit(j: int) -> float:
-        return (1 - wilks([*chosen, j]) / wilks(chosen)) * (1 - 0.02 * j / max(p - 1, 1))
+        return (1 - wilks([*pool, j]) / wilks(pool)) * (1 - 0.02 * j / max(p - 1, 1))
 
-    for _ in range(min(more, p - len(chosen))):
-        chosen = [*chosen, max((j for j in range(p) if j not in chosen), key=merit)]
-    return chosen
+    for _ in range(min(more, p - len(pool))):
+        pool = [*pool, max((j for j in range(p) if j not in pool), key=merit)]
+    return pool
 
 
-def partitions(node: Node, pool: list[int], major: list[int]) -> Iterator[list[bool]]:
+def partitions(node: Node, pool: list[int], major: list[int]) -> Iterator[Array]:
     """Cut the major classes at the two widest gaps along each of two discriminant axes.
 
     A gap with i classes on one side and j on the other counts sqrt(i j) times. A minor class joins
     the major one with the nearest mean, by Mahalanobis distance. The first major class is a no.
     """
-    means, within = moments([c._replace(z=c.z[pool]) for c in node.cases], len(node.totals))
+    means, within = moments(node.z[:, pool], node.y, node.w, len(node.totals()))
     precision = np.linalg.inv(within + JITTER * np.eye(len(pool)))
-    nearest = []
-    for k, mean in enumerate(means):
-        distances = [(mean - means[m]) @ precision @ (mean - means[m]) for m in major]
-        nearest.append(major.index(k) if k in major else int(np.argmin(distances)))
+    nearest = np.array([np.argmin([d @ precision @ d for d in m - means[major]]) for m in means])
+    nearest[major] = range(len(major))
     centred = means[major] - means[major].mean(axis=0)
     _, axes = np.linalg.eigh(centred @ precision @ centred.T)  # the most important one last
     for places in axes.T[::-1][: min(2, len(major) - 1, len(pool))]:
@@ -316,62 +220,46 @@ def partitions(node: Node, pool: list[int], major: list[int]) -> Iterator[list[b
         for i, (low, high) in enumerate(pairwise(sorted(places)), 1):
             gaps.append(((high - low) * sqrt(i * (len(major) - i)), low))
         for _, low in sorted(gaps, reverse=True)[:2]:
-            yield [bool((places[m] > low) != (places[0] > low)) for m in nearest]
+            yield (places[nearest] > low) != (places[0] > low)
 
 
-def soft_targets(cases: Sequence[Case], side: list[bool], teacher: Teacher) -> list[float]:
+def soft_targets(node: Node, side: Array, scarcity: float) -> Array:
     """Each row's probability of yes: a mixture of the teacher's answer and the row's label."""
-    margins = []
-    for case in cases:
-        points = teacher.slopes @ case.z + teacher.starts
-        margins.append(points[side].max() - points[np.logical_not(side)].max())
-    scale = 0.3 * np.average(np.abs(margins), weights=[case.weight for case in cases]) + 1e-9
-    return [
-        teacher.share * sigmoid(margin / scale) + (1 - teacher.share) * side[case.label]
-        for case, margin in zip(cases, margins, strict=True)
-    ]
+    margins = node.teacher[:, side].max(axis=1) - node.teacher[:, ~side].max(axis=1)
+    scale = 0.3 * np.average(abs(margins), weights=node.w) + 1e-9
+    return np.array(scarcity * sigmoid(margins / scale) + (1 - scarcity) * side[node.y])
 
 
-def sigmoid(x: float) -> float:
+def sigmoid(x: Any) -> Any:
     """1 / (1 + exp(-x)), in a form that cannot overflow."""
-    return (1 + tanh(x / 2)) / 2
+    return (1 + np.tanh(x / 2)) / 2
 
 
-def newton(cases: Sequence[Case], xs: Array, targets: Row, ridge: Row) -> tuple[Array, Array]:
+def newton(x: Array, targets: Array, w: Array, ridge: Array) -> tuple[Array, Array]:
     """Four Newton steps from b = 0 on log-loss + sum(ridge b^2) / 2; and the last Hessian."""
     b = np.zeros(len(ridge))
     for _ in range(4):
-        gradient, hessian = np.multiply(ridge, b), np.diag(ridge)
-        for case, x, target in zip(cases, xs, targets, strict=True):
-            p = sigmoid(x @ b)
-            gradient += case.weight * (p - target) * x
-            hessian += case.weight * p * (1 - p) * np.outer(x, x)
+        p = sigmoid(x @ b)
+        gradient = x.T @ (w * (p - targets)) + ridge * b
+        hessian = x.T * (w * p * (1 - p)) @ x + np.diag(ridge)
         b -= np.linalg.solve(hessian, gradient)
     return b, hessian
 
 
-def logistic_regression(cases: Sequence[Case], xs: Array, targets: Row) -> tuple[Array, Array]:
-    """A constant and a coefficient for each column of `xs`, with a ridge of 0.003 n."""
-    ridge = 0.003 * sum(case.weight for case in cases)
-    with_constant = np.array([[1, *x] for x in xs])
-    return newton(cases, with_constant, targets, [ridge / 1000] + [ridge] * xs.shape[1])
+def logistic_regression(x: Array, targets: Array, w: Array) -> tuple[Array, Array]:
+    """A constant and a coefficient for each column of `x`, with a ridge of 0.003 n."""
+    ridge = 0.003 * w.sum() * np.array([0.001] + [1] * x.shape[1])
+    return newton(np.column_stack([np.ones(len(x)), x]), targets, w, ridge)
 
 
-def linear_points(cases: Sequence[Case], pool: list[int], targets: Row) -> list[float]:
-    """Each row's log-odds by a logistic regression on the variables of the pool."""
-    xs = np.array([case.z[pool] for case in cases])
-    b, _ = logistic_regression(cases, xs, targets)
-    return [b[0] + x @ b[1:] for x in xs]
-
-
-def sparse_sum(cases: Sequence[Case], pool: list[int], targets: Row) -> Split:
+def sparse_sum(node: Node, pool: list[int], targets: Array) -> Split:
     """Regress on z and |z|, drop the weakest terms, refit, and round to two decimals.
 
     A term must lower the loss by 0.2, in the quadratic approximation at the full fit, and at most
     16 variables may remain.
     """
-    xs = np.array([[*case.z[pool], *abs(case.z[pool])] for case in cases])
-    full, hessian = logistic_regression(cases, xs, targets)
+    x = np.hstack([node.z[:, pool], abs(node.z[:, pool])])
+    full, hessian = logistic_regression(x, targets, node.w)
 
     def loss_with_only(terms: list[int]) -> float:
         free, b = [0, *(1 + t for t in terms)], np.zeros(len(full))
@@ -385,7 +273,7 @@ def sparse_sum(cases: Sequence[Case], pool: list[int], targets: Row) -> Split:
             break
         kept.remove(weakest)
 
-    start, *coefficients = logistic_regression(cases, xs[:, kept], targets)[0].round(2).tolist()
+    start, *coefficients = logistic_regression(x[:, kept], targets, node.w)[0].round(2).tolist()
     b = dict(zip(kept, coefficients, strict=True))
     terms = {j: (b.get(t, 0.0), b.get(t + len(pool), 0.0)) for t, j in enumerate(pool)}
     return Split(start, {j: pair for j, pair in terms.items() if any(pair)} or {pool[0]: (0, 0)})
@@ -397,17 +285,14 @@ def best_threshold(node: Node, pool: list[int]) -> Iterator[Split]:
     Its slope is that of a logistic regression through the threshold, and at least 0.1. There a
     class counts as yes if more of it lies above the threshold than of the node as a whole.
     """
-    cases, totals, n = node.cases, node.totals, node.totals.sum()
-    most, best = 0.0, None
+    z, w, most, best = node.z, node.w, 0.0, None
     for j in sorted(pool):
-        for low, high in pairwise(sorted({case.z[j] for case in cases})):
-            above = class_totals([case for case in cases if case.z[j] > low], len(totals))
-            gained = information(totals) - information(above) - information(totals - above)
-            if min(above.sum(), n - above.sum()) > 1 - EPSILON and gained > most + EPSILON * n:
-                most, best = gained, (j, (low + high) / 2, above)
+        for low, high in pairwise(np.unique(z[:, j])):
+            yes = z[:, j] > low
+            if min(w @ yes, w @ ~yes) > 1 - EPSILON and gain(node, yes) > most + EPSILON * w.sum():
+                most, best = gain(node, yes), (j, (low + high) / 2, yes)
     if best:
-        j, bound, above = best
-        targets = [float(above[c.label] / totals[c.label] > above.sum() / n) for c in cases]
-        [slope], _ = newton(cases, np.array([[c.z[j] - bound] for c in cases]), targets, [1.0])
-        slope = max(slope, 0.1)
+        j, bound, yes = best
+        targets = node.totals(yes)[node.y] / node.totals()[node.y] > w @ yes / w.sum()
+        slope = max(newton(z[:, [j]] - bound, targets, w, np.ones(1))[0].item(), 0.1)
         yield Split(-slope * bound, {j: (slope, 0.0)})

@@ -15,12 +15,13 @@ from boolmodel.core.learner import MAX_WEIGHT, ClassWeight, Learner, check_seed
 from boolmodel.core.reasons import Step, Term
 from boolmodel.core.records import Numbers, field, require
 from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.tree.diagram import j48_text, tree_diagram
 from boolmodel.tree.discretize import DISCRETIZERS
 from boolmodel.tree.gain import Training
 from boolmodel.tree.growing import Growth, grow, lower_thresholds
 from boolmodel.tree.pruning import collapse, prune_pessimistic, prune_reduced_error
 from boolmodel.tree.structure import LEAF, Cases, Tree, tree_from_record, tree_to_record
-from boolmodel.tree.views import RENDERERS, TREE_FORMATS, titled, tree_diagram, tree_source
+from boolmodel.tree.views import RENDERERS
 
 MAX_COUNTS = 200_000_000  # nodes times classes, over all trees: 1.6 GB once loaded
 
@@ -121,12 +122,11 @@ class TreeLearner(Learner):
 
     def view(self, format: str, member: int = 0, titles: Mapping[str, str] | None = None) -> str:
         self.check_fitted()
-        check_choice("format", format, TREE_FORMATS)
+        check_choice("format", format, RENDERERS)
         check_number("member", member, 0, len(self.members_) - 1, whole=True)
         tree, classes = self.members_[member], self.classes_.tolist()
-        if format == "python":
-            return tree_source(tree, self.attributes_, classes, titles)
-        return RENDERERS[format](tree_diagram(tree, titled(self.attributes_, titles), classes))
+        render = j48_text if format == "text" else RENDERERS[format]
+        return render(tree_diagram(tree, self.attributes_, classes, titles))
 
     def to_record(self) -> dict[str, Any]:
         record = self.record_header()
@@ -156,11 +156,10 @@ def contributions(learner: TreeLearner, values: Floats) -> tuple[Floats, Floats]
     the attribute tested. Returns the prior (classes) and the parts (attributes, classes); the
     prior plus the sum of the parts is `predict_proba`.
     """
-    at_root = Cases.at_root(np.ones(1))
     prior = np.zeros(len(learner.classes_))
     parts = np.zeros((len(learner.attributes_), len(prior)))
     for tree, vote in zip(learner.members_, learner.votes_, strict=True):
-        visits = Cases.joined(list(tree.descend(at_root, values[None], training=False)))
+        visits = tree.visits(np.ones(1), values[None])
         visits = visits[visits.nodes > 0]
         parents = tree.parent[visits.nodes]
         changes = tree.probabilities[visits.nodes] - tree.probabilities[parents]

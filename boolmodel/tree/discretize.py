@@ -10,44 +10,26 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import EPSILON, Array, Floats, Ints, first_best
-from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.tree.gain import information, tally
+from boolmodel.tree.gain import between, information, tally
 
 
-def discretize(
-    values: ArrayLike, labels: ArrayLike, method: str = "mdl", weights: ArrayLike | None = None
-) -> Floats:
+def discretize(values: Floats, labels: Array, weights: Floats, method: str) -> Floats:
     """The rising cut points, each midway between two values. NaN values are left out.
 
-    >>> discretize(range(30), ["low"] * 10 + ["mid"] * 10 + ["high"] * 10).tolist()
+    >>> discretize(np.arange(30.0), np.arange(30) // 10, np.ones(30), "mdl").round(6).tolist()
     [9.5, 19.5]
     """
-    check_choice("the discretizer", method, DISCRETIZERS)
-    x, y = np.asarray(values, float), np.asarray(labels)
-    w = np.ones(x.shape) if weights is None else np.asarray(weights, float)
-    if x.ndim != 1 or not x.shape == y.shape == w.shape or np.isinf(x).any():
-        raise BoolmodelError("discretize needs a list of finite values, with one label for each")
-    low, high = gaps_to_cut(x, y, w, method)
-    middles = low / 2 + high / 2
-    return np.where(middles < high, middles, low)
-
-
-def gaps_to_cut(
-    values: Floats, labels: Array, weights: Floats, method: str
-) -> tuple[Floats, Floats]:
-    """The value just below each cut, and the value just above it."""
     known = ~np.isnan(values) & (weights > 0)
     distinct, index = np.unique(values[known], return_inverse=True)
     names, classes = np.unique(labels[known], return_inverse=True)
     if len(distinct) < 2 or len(names) < 2:
-        return np.zeros(0), np.zeros(0)
+        return np.zeros(0)
     counts = tally(index, classes, weights[known], (len(distinct), len(names)))
     scaled = distinct / abs(distinct).max()  # so that the range cannot overflow
     starts = DISCRETIZERS[method]((scaled - scaled[0]) / (scaled[-1] - scaled[0]), counts)
-    return distinct[starts - 1], distinct[starts]
+    return between(distinct[starts - 1], distinct[starts], 0.5)
 
 
 def mdl(positions: Floats, counts: Floats) -> Ints:

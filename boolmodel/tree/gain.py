@@ -88,8 +88,11 @@ class Training:
         return np.ascontiguousarray(self.table.values.T)
 
     @cached_property
-    def _ranking(self) -> tuple[Ints, Floats]:
-        """The ranks, and for each column the value that has each rank."""
+    def ranking(self) -> tuple[Ints, Floats]:
+        """Each value's place among its column's distinct values, and the value of each such rank.
+
+        Both have a row for each column. The floats are sorted once; nodes deal only in the ranks.
+        """
         order = np.argsort(self.by_column)
         order += np.arange(0, order.size, order.shape[1])[:, None]  # places in the flat array
         ordered = self.by_column.take(order)
@@ -105,21 +108,9 @@ class Training:
         return ranks, values
 
     @property
-    def ranks(self) -> Ints:
-        """(columns, rows): each value's place among its column's distinct values.
-
-        The floats are sorted once; nodes deal only in these small whole numbers.
-        """
-        return self._ranking[0]
-
-    @property
     def missing_rank(self) -> int:
         """The rank of a missing value, above all others."""
-        return int(self._ranking[1].shape[1]) - 1
-
-    def value_of(self, columns: Ints, ranks: Ints) -> Floats:
-        """The values that have these ranks in these columns."""
-        return self._ranking[1][columns, ranks]
+        return int(self.ranking[1].shape[1]) - 1
 
 
 def are_distinct(low: Floats, high: Floats) -> Bools:
@@ -237,8 +228,6 @@ class Frontier:
 
     def look_up(self, by_column: Array, columns: Ints) -> Array:
         """Each case's entries in a (columns, rows) array, for the attributes tried at its node."""
-        if (columns == columns[:, :1]).all():
-            return np.array([by_column[column].take(self.rows) for column in columns[:, 0]])
         return by_column.take(self.by_node.spread(columns * by_column.shape[1]) + self.rows)
 
     def split_info(self, phi_of_branches: Floats, known: Floats) -> Floats:
@@ -335,7 +324,8 @@ def threshold_tests(frontier: Frontier, columns: Ints, min_cases: float, penalty
     With `penalty`, choosing among C thresholds costs log2(C) / W, and each side must hold a tenth
     of the known weight per class, though never more than 25 (Quinlan 1996).
     """
-    data, ranks = frontier.data, frontier.look_up(frontier.data.ranks, columns)
+    data, (all_ranks, value_of) = frontier.data, frontier.data.ranking
+    ranks = frontier.look_up(all_ranks, columns)
     cuts = counted_cuts(frontier, ranks) if frontier.few_values else sorted_cuts(frontier, ranks)
     by_node, bits, left, known, in_gap, ranks = cuts
 
@@ -350,7 +340,7 @@ def threshold_tests(frontier: Frontier, columns: Ints, min_cases: float, penalty
     left = np.broadcast_to(left, bits.shape)[tried, best]
     gaps = np.append(np.flatnonzero(in_gap), 0)
     following = gaps[gaps[:-1].searchsorted(best + tried * bits.shape[1], "right")]
-    low, high = (data.value_of(columns, r) for r in (ranks[tried, best], ranks.flat[following]))
+    low, high = value_of[columns, ranks[tried, best]], value_of[columns, ranks.flat[following]]
     return Tests(
         np.where(gain >= EPSILON, gain, NO_TEST),
         frontier.split_info(phi(left) + phi(known - left), known),

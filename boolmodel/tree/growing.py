@@ -13,7 +13,7 @@ import numpy as np
 
 from boolmodel.core.arrays import EPSILON, Array, Floats, Ints, first_best
 from boolmodel.core.parallel import progress
-from boolmodel.tree.discretize import gaps_to_cut
+from boolmodel.tree.discretize import discretize
 from boolmodel.tree.gain import (
     NO_TEST,
     Frontier,
@@ -205,7 +205,10 @@ def lower_thresholds(tree: Tree, data: Training) -> None:
 def random_threshold_tests(
     frontier: Frontier, columns: Ints, min_cases: float, rng: np.random.Generator
 ) -> Tests:
-    """For numeric attributes: "<= t" with t drawn evenly over the range at the node."""
+    """For numeric attributes: "<= t" with t drawn evenly over the range at the node.
+
+    Such tests are chosen by plain gain, so their split info is left at 1.
+    """
     by_node, by_class = frontier.by_node, frontier.by_node_and_class
     values = frontier.look_up(frontier.data.by_column, columns)
     low, high = (end.reduceat(values, by_node.starts, axis=1) for end in (np.fmin, np.fmax))
@@ -220,8 +223,7 @@ def random_threshold_tests(
     class_terms = per_node.sum(two_way_information(class_left, class_known))
     gain = (two_way_information(left, known) - class_terms) / frontier.weight
     valid = np.minimum(left, known - left) > min_cases - EPSILON
-    split_info = frontier.split_info(phi(left) + phi(known - left), known)
-    return Tests(np.where(valid, gain, NO_TEST), split_info, bound)
+    return Tests(np.where(valid, gain, NO_TEST), np.ones(gain.shape), bound)
 
 
 def _branch_counts(frontier: Frontier, branch: Floats) -> tuple[Ints, Ints, Floats, Floats]:
@@ -281,9 +283,7 @@ def interval_cuts(frontier: Frontier, node: int, column: int, discretizer: str) 
     """Where the discretizer cuts a numeric attribute, given only the cases at one node."""
     cases = slice(frontier.by_node.starts[node], frontier.by_node.ends[node])
     values = frontier.data.by_column[column, frontier.rows[cases]]
-    return between(
-        *gaps_to_cut(values, frontier.classes[cases], frontier.weights[cases], discretizer), 0.5
-    )
+    return discretize(values, frontier.classes[cases], frontier.weights[cases], discretizer)
 
 
 def interval_tests(

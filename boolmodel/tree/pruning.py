@@ -10,19 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from boolmodel.core.arrays import EPSILON, Floats, Ints
+from boolmodel.core.arrays import EPSILON, Array, Floats, Ints
 from boolmodel.tree.gain import Segments, Training, tally
 from boolmodel.tree.structure import Cases, Tree
 
 
 def collapse(tree: Tree) -> Tree:
     """Remove the subtrees that make as many training errors as a single leaf would."""
-    as_leaf = tree.weight - tree.counts.max(axis=1)
-    errors = as_leaf.copy()
-    for level in reversed(tree.levels()[:-1]):
-        nodes = tree.inner(level)
-        errors[nodes] = tree.sum_over_children(nodes, errors)
-    return replace(tree, branches=np.where(errors >= as_leaf - 1e-3, 0, tree.branches)).compacted()
+    return _cut_back(tree, tree.weight - tree.counts.max(axis=1), 1e-3)
 
 
 def prune_reduced_error(tree: Tree, data: Training, held_out: Floats) -> Tree:
@@ -30,16 +25,18 @@ def prune_reduced_error(tree: Tree, data: Training, held_out: Floats) -> Tree:
 
     `held_out` is each row's weight in that test, 0 for the rows that the tree was grown on.
     """
-    cases = Cases.joined(
-        list(tree.descend(Cases.at_root(held_out), data.table.values, training=False))
-    )
+    cases = tree.visits(held_out, data.table.values)
     wrong = cases[data.classes[cases.rows] != tree.label[cases.nodes]]
-    errors = np.bincount(wrong.nodes, wrong.weights, len(tree)).astype(float)
-    branches = tree.branches.copy()
+    return _cut_back(tree, np.bincount(wrong.nodes, wrong.weights, len(tree)), EPSILON)
+
+
+def _cut_back(tree: Tree, as_leaf: Array, tolerance: float) -> Tree:
+    """Keep only the subtrees that make fewer errors than their root would `as_leaf`."""
+    errors, branches = as_leaf.astype(float), tree.branches.copy()
     for level in reversed(tree.levels()[:-1]):
         nodes = tree.inner(level)
         as_subtree = tree.sum_over_children(nodes, errors)
-        branches[nodes[as_subtree > errors[nodes] - EPSILON]] = 0
+        branches[nodes[as_subtree > errors[nodes] - tolerance]] = 0
         errors[nodes] = np.minimum(errors[nodes], as_subtree)
     return replace(tree, branches=branches).compacted()
 
@@ -72,13 +69,7 @@ def prune_pessimistic(tree: Tree, data: Training, confidence: float, raising: bo
     The forms are a leaf, the subtree as it is, and (with `raising`) the subtree of the largest
     child with all the node's rows sent through it. The simpler form wins within 0.1 error.
     """
-    tree = replace(
-        tree,
-        attribute=tree.attribute.copy(),
-        first=tree.first.copy(),
-        branches=tree.branches.copy(),
-        counts=tree.counts.copy(),
-    )
+    tree = tree.compacted()  # a copy
     errors = np.zeros(len(tree))
     pending = _recount(tree, data, np.array([0]), Cases.at_root(data.weights))
     while pending:

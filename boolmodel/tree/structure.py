@@ -226,6 +226,10 @@ class Tree:
             cases = self.step(cases[moving], values, training=training)
             yield cases
 
+    def visits(self, weights: Floats, values: Floats) -> Cases:
+        """A case for each node that a row with some weight reaches in prediction."""
+        return Cases.joined(list(self.descend(Cases.at_root(weights), values, training=False)))
+
     def at_leaves(self, stages: Iterable[Cases]) -> Cases:
         """Of the cases that `descend` yields, those that have arrived."""
         return Cases.joined([each[self.branches[each.nodes] == 0] for each in stages])
@@ -247,13 +251,14 @@ class Tree:
             case = case[np.argmax(case.weights, keepdims=True)]
             yield int(case.nodes[0])
 
-    def walk(self) -> Iterator[int]:
-        """The nodes in preorder: a node, then its subtrees one after another."""
-        pending = [0]
+    def walk(self) -> Iterator[tuple[int, int]]:
+        """Each node and its depth, in preorder: a node, then its subtrees one after another."""
+        pending = [(0, 0)]
         while pending:
-            node = pending.pop()
-            yield node
-            pending += reversed(range(self.first[node], self.first[node] + self.branches[node]))
+            node, depth = pending.pop()
+            yield node, depth
+            children = range(self.first[node], self.first[node] + self.branches[node])
+            pending += [(child, depth + 1) for child in reversed(children)]
 
     def condition(self, node: int, attributes: Sequence[Attribute]) -> Condition:
         """The condition on the branch from its parent to `node`."""

@@ -1,6 +1,7 @@
-"""SumTree against the plain loops of reference/oblique_tree.py."""
+"""SumTree against the plain formulas of reference/oblique_tree.py."""
 
 from math import log
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -20,6 +21,16 @@ def gaussians(seed, rows, columns, n_classes, distance):
     return X, centres % n_classes
 
 
+def normal_scores(training, weights, values):
+    """Interpolate between nine weighted quantiles, each with Phi^-1 of its mid-rank."""
+    order = np.argsort(training)[: np.count_nonzero(~np.isnan(training))]
+    x, w, normal = training[order], weights[order] / weights[order].sum(), NormalDist()
+    shares = [0, *(normal.cdf(0.7 * step) for step in range(-3, 4)), 1]
+    knots = [x[np.argmax(w.cumsum() >= share * (1 - 1e-12))] for share in shares]
+    ranks = np.clip([w @ (x < knot) + w @ (x == knot) / 2 for knot in knots], 0.001, 0.999)
+    return np.nan_to_num(np.interp(values, knots, [round(normal.inv_cdf(f), 3) for f in ranks]))
+
+
 def preorder(node):
     return [node, *(below for child in node.children for below in preorder(child))]
 
@@ -27,9 +38,10 @@ def preorder(node):
 def compare(X, y, weights, budget):
     """Both learn from all but the last 20 rows, and must agree on every node and every row."""
     tree = SumTree(measurements=budget).fit(X[:-20], y[:-20], weights)
-    model = reference.fit(X[:-20].tolist(), y[:-20].tolist(), weights, budget)
-    for (node, _), expected in zip(tree.root_.walk(), preorder(model.root), strict=True):
-        assert node.totals == pytest.approx(expected.totals)
+    z = np.column_stack([normal_scores(column[:-20], weights, column) for column in X.T])
+    root = reference.fit(z[:-20], y[:-20], weights, budget)
+    for (node, _), expected in zip(tree.root_.walk(), preorder(root), strict=True):
+        assert node.totals == pytest.approx(expected.totals())
         if split := node.split:
             columns = tree.scores_.columns[split.variables].tolist()
             assert sorted(columns) == sorted(expected.split.terms)
@@ -37,7 +49,7 @@ def compare(X, y, weights, budget):
             terms = [x for column in columns for x in expected.split.terms[column]]
             # SumTree keeps the training scores in single precision.
             assert numbers == pytest.approx([expected.split.start, *terms], abs=1e-4)
-    expected = np.array([reference.predict(model, row) for row in X])
+    expected = np.array([reference.predict(root, row) for row in z])
     assert tree.predict_proba(X) == pytest.approx(expected, abs=1e-4)
 
 

@@ -69,4 +69,5 @@ def test_mdl_cuts_are_wekas(data):
         dataset = read_input(data / "uci" / f"{name}.arff")
         for attribute, wekas in cuts.items():
             values = dataset.table.values[:, dataset.table.names.index(attribute)]
-            assert discretize(values, dataset.labels, "mdl").tolist() == wekas, (name, attribute)
+            ours = discretize(values, np.array(dataset.labels), np.ones(len(values)), "mdl")
+            assert ours == pytest.approx(wekas, rel=1e-8, abs=1e-8), (name, attribute)

@@ -7,8 +7,8 @@ from boolmodel.core.reasons import Condition
 from boolmodel.errors import BoolmodelError
 from boolmodel.tree import views
 from boolmodel.tree.c45 import C45, contributions
+from boolmodel.tree.diagram import tree_diagram
 from boolmodel.tree.ensembles import Bagging, Boosting
-from boolmodel.tree.views import Rule
 from tests.tree.tables import PLAY, WEATHER, problems
 
 LEARNERS = st.sampled_from(
@@ -23,7 +23,7 @@ LEARNERS = st.sampled_from(
 
 def rules(learner):
     classes = learner.classes_.tolist()
-    return views.rules(views.tree_diagram(learner.members_[0], learner.attributes_, classes))
+    return views.rules(tree_diagram(learner.members_[0], learner.attributes_, classes))
 
 
 def path(learner, values):
@@ -33,7 +33,9 @@ def path(learner, values):
 def test_the_textbook_rules():
     tree = C45().fit(WEATHER, PLAY)
     sunny = Condition("outlook", equals="sunny")
-    assert rules(tree)[0] == Rule((sunny, Condition("humidity", at_most=75)), "yes", 2, 1)
+    conditions, leaf = rules(tree)[0]
+    assert conditions == [sunny, Condition("humidity", at_most=75)]
+    assert (tree.classes_[leaf.label], leaf.cover, leaf.right) == ("yes", 2, 2)
     assert tree.view("rules").split("\n\n")[:2] == [
         "if   outlook = overcast\nthen yes  (cover 4, accuracy 100.0 %)",
         "if   outlook = sunny\nand  humidity > 75\nthen no  (cover 3, accuracy 100.0 %)",
@@ -46,7 +48,7 @@ def test_the_textbook_rules():
 
 def test_conditions_on_one_attribute_are_merged():
     tree = C45().fit(np.arange(30)[:, None], np.repeat(list("aba"), 10))
-    assert [str(c) for rule in rules(tree) for c in rule.conditions] == [
+    assert [str(c) for conditions, _ in rules(tree) for c in conditions] == [
         "x0 <= 9",
         "9 < x0 <= 19",
         "x0 > 19",
@@ -63,11 +65,11 @@ def test_rules_and_paths_predict_as_the_tree_does(problem, learner):
     for row in range(0, len(labels), 5):
         cells = zip(table.attributes, table.values[row], strict=True)
         sample = {a.name: a.values[int(x)] if a.values else x for a, x in cells}
-        [rule] = [r for r in found if all(c.holds(sample[c.attribute]) for c in r.conditions)]
-        assert rule.label == predicted[row]
+        [(premise, leaf)] = [r for r in found if all(c.holds(sample[c.attribute]) for c in r[0])]
+        assert learner.classes_[leaf.label] == predicted[row]
         taken = path(learner, table.values[row])
         assert all(condition.holds(sample[condition.attribute]) for condition in taken)
-        assert {c.attribute for c in taken} == {c.attribute for c in rule.conditions}
+        assert {c.attribute for c in taken} == {c.attribute for c in premise}
 
 
 def test_the_path_follows_most_of_a_missing_value():

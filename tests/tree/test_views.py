@@ -34,13 +34,13 @@ def test_a_single_leaf():
     assert (
         tree.view("text") == ": yes (14.0/5.0)\n\nNumber of Leaves  : \t1\n\nSize of the tree : \t1"
     )
-    assert texts(tree.view("svg")) == ["all rows \u2192 yes (14.0/5.0)", "no", "yes"]
+    assert texts(tree.view("svg")) == ["yes (14.0/5.0)", "", "no", "yes"]
 
 
 def test_names_stay_text_in_svg(odd_tree):
     assert texts(odd_tree.view("svg"))[1:3] == [
-        f"{ODD} <= 2 \u2192 {ODD} (3.0)",
-        f"{ODD} > 2 \u2192 two lines  (3.0)",
+        f"{ODD} <= 2: {ODD} (3.0)",
+        f"{ODD} > 2: two lines  (3.0)",
     ]
 
 
@@ -49,20 +49,20 @@ def test_names_stay_text_in_graphviz(odd_tree):
     drawn = subprocess.run(
         ["dot", "-Tsvg"], input=odd_tree.view("dot").encode(), capture_output=True, check=True
     )
-    assert {ODD, f"{ODD} (3.0)", "<= 2", "> 2"} <= set(texts(drawn.stdout))
+    assert {f"{ODD} (3.0)", f"{ODD} <= 2", f"{ODD} > 2"} <= set(texts(drawn.stdout))
 
 
 def test_dot_has_an_edge_for_each_branch():
     dot = C45().fit(WEATHER, PLAY).view("dot")
     assert dot.count(" -> ") == 7
-    assert '0 -> 2 [label="= overcast"];' in dot
+    assert '0 -> 4 [label="outlook = overcast\\l"];' in dot
 
 
 @given(problems(), st.sampled_from([{}, {"nominal": "binary"}, {"discretizer": "histogram"}]))
 def test_the_python_source_gives_the_models_answers(problem, settings):
     tree, (unseen, _) = C45(**settings).fit(*problem), random_problem(1, rows=20)
     program, rows = run_source(tree.view("python")), named_rows(unseen)
-    shares = [[program["probabilities"](row).get(k, 0) for k in tree.classes_] for row in rows]
+    shares = [[program["node0"](row).get(k, 0) for k in tree.classes_] for row in rows]
     assert np.array(shares) == pytest.approx(tree.predict_proba(unseen))
     assert [program["classify"](row) for row in rows] == tree.predict(unseen).tolist()
 
