@@ -8,19 +8,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from boolmodel.classifier.profile import Profile, appearance
 from boolmodel.core.arrays import Array
-from boolmodel.core.dataset import Dataset, FoundCells, Sample
+from boolmodel.core.dataset import Dataset, FoundCells, Sample, Settings
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.evaluation.duplicates import fingerprint
-from boolmodel.files.images import read_pixel_size
+from boolmodel.files.images import channel_index, read_pixel_size
 from boolmodel.files.samples import Channels, load_sample, load_samples
 from boolmodel.regions.cells import segment
 from boolmodel.regions.cutting import field_side, field_zoom, scaled, scaled_regions
+from boolmodel.texture.descriptor import Descriptor
 from boolmodel.texture.grey_levels import pixel_scale
+from boolmodel.texture.tables import settings_text
 
 SAME_PIXEL_SIZE = 1.03  # Pixel sizes that differ by less than this factor count as equal.
 MAX_ZOOMED_PIXELS = 150_000_000
@@ -50,13 +55,26 @@ class Extracted(NamedTuple):
 class Extractor:
     """How a classifier gets regions out of samples."""
 
-    margin: int  # the pixels that the descriptor needs around a region
+    descriptor: Descriptor  # which will measure them, and says how wide a margin they need
     channel: Channels = None
     page: int | None = None
     profile: Profile | None = None  # of the training regions, once there are any
     pixel_size: float | None = None  # in microns; images that state another are scaled to it
     segment: bool = False  # whether an image without a mask is searched for cells
     fingerprints: bool = False  # whether each image is fingerprinted, to find its duplicates
+    keep_pixels: bool = False  # whether measured regions keep their files' pixels, for pictures
+    limit: float = inf  # the number of regions beyond which measuring stops, incomplete
+
+    @property
+    def settings(self) -> Settings:
+        """All that decides the values of the features."""
+        channel = None
+        # Several channels need no stating, since the names of the features show them.
+        if isinstance(self.channel, int | np.integer | str):
+            index = channel_index(self.channel)
+            channel = str(self.channel if index is None else index)
+        pixel_size = self.pixel_size and float(f"{self.pixel_size:.3g}")
+        return Settings(settings_text(self.descriptor), channel, self.page, pixel_size)
 
     def extract(self, samples: Sequence[Sample]) -> Iterator[Extracted]:
         """The regions of each sample. Consecutive samples of one image share its reading."""
@@ -152,7 +170,7 @@ class Extractor:
             return {None: scaled(image, mask, zoom)}
         # Format version 1 let a region's neighbours into its margin.
         hide = self.profile is None or self.profile.format_version > 1
-        cut = scaled_regions(image, mask, self.margin, zoom, values, hide_others=hide)
+        cut = scaled_regions(image, mask, self.descriptor.margin(), zoom, values, hide_others=hide)
         return {value: (piece, inside) for value, piece, inside in cut}
 
 
@@ -162,15 +180,11 @@ def with_pixel_sizes(dataset: Dataset) -> Dataset:
     @lru_cache(1)  # The cells of a field follow each other.
     def stated(path: Path) -> float | None:
         with suppress(BoolmodelError):  # A bad file is reported when its pixels are read.
-            return read_pixel_size(path)
+            return read_pixel_size(path) if path.suffix.lower() in (".tif", ".tiff") else None
         return None
 
     def completed(sample: Sample) -> Sample:
-        is_tiff = isinstance(sample.image, Path) and sample.image.suffix.lower() in (
-            ".tif",
-            ".tiff",
-        )
-        if sample.pixel_size or not is_tiff:
+        if sample.pixel_size or not isinstance(sample.image, Path):
             return sample
         return sample._replace(pixel_size=stated(sample.image))
 

@@ -12,15 +12,13 @@ import numpy as np
 
 from boolmodel.classifier.extract import Extractor, Region, with_pixel_sizes
 from boolmodel.core.arrays import Floats
-from boolmodel.core.dataset import Dataset, Sample, Settings
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.errors import BoolmodelError, note, raise_all
-from boolmodel.files.images import channel_index
 from boolmodel.files.samples import same_files
 from boolmodel.table import Attribute, Table
-from boolmodel.texture.descriptor import Descriptor, Feature
+from boolmodel.texture.descriptor import Descriptor
 from boolmodel.texture.grey_levels import are_comparable, scales_of_set
-from boolmodel.texture.tables import settings_text
 
 TASK_REGIONS = 256, 1024
 """The least and the most regions in a task. Large tasks are quicker; small ones share better."""
@@ -31,20 +29,9 @@ KEPT_BYTES = 2**28  # No more pixels are kept for pictures. The others are read 
 
 
 def measure(
-    dataset: Dataset,
-    extractor: Extractor,
-    descriptor: Descriptor,
-    features: Sequence[Feature],
-    executor: Executor | None = None,
-    *,
-    keep_pixels: bool = False,
-    limit: int | None = None,
+    dataset: Dataset, extractor: Extractor, names: Sequence[str], executor: Executor | None = None
 ) -> tuple[Dataset, dict[int, str]]:
-    """Extract the regions of a dataset of images, and measure them.
-
-    Args:
-        keep_pixels: whether the regions keep the pixels of their files, for pictures.
-        limit: the number of regions beyond which the work stops. The result is then incomplete.
+    """Extract the regions of a dataset of images, and measure the named features.
 
     Returns:
         The regions with their table, in the order of their samples; and the fault of each bad
@@ -52,8 +39,8 @@ def measure(
     """
     size = int(np.clip(len(dataset) // (64 if executor else 4), *TASK_REGIONS))
     tasks = list(_tasks(dataset, size, extractor.segment))
-    names, room = [feature.name for feature in features], KEPT_BYTES // len(tasks)
-    work = partial(_measure_task, extractor, descriptor, names, room if keep_pixels else 0)
+    room = KEPT_BYTES // len(tasks) if extractor.keep_pixels else 0
+    work = partial(_measure_task, extractor, list(names), room)
     # Unlike a list of blocks that are joined in the end, this never holds the table twice.
     values = array.array("d")
     regions: list[Sample] = []
@@ -63,11 +50,12 @@ def measure(
         faults |= done.faults
         for block in done.blocks:
             values.frombytes(block.tobytes())
-        if limit is not None and len(regions) > limit:
+        if len(regions) > extractor.limit:
             break
 
-    attributes = tuple(Attribute(feature.name, feature=feature) for feature in features)
-    table = Table(np.frombuffer(values).reshape(len(regions), len(features)), attributes)
+    declared = extractor.descriptor.features_by_name()
+    attributes = tuple(Attribute(name, feature=declared[name]) for name in names)
+    table = Table(np.frombuffer(values).reshape(len(regions), len(names)), attributes)
     order = np.argsort([region.origin for region in regions], kind="stable")
     if (np.diff(order) < 0).any():
         for column in table.values.T:
@@ -81,14 +69,7 @@ def measure(
 
 
 def measure_examples(
-    dataset: Dataset,
-    extractor: Extractor,
-    descriptor: Descriptor,
-    features: Sequence[Feature],
-    executor: Executor | None = None,
-    *,
-    keep_pixels: bool = False,
-    limit: int | None = None,
+    dataset: Dataset, extractor: Extractor, names: Sequence[str], executor: Executor | None = None
 ) -> Dataset:
     """`measure` for learning: at the commonest pixel size, and with one error for all bad rows.
 
@@ -97,16 +78,14 @@ def measure_examples(
     dataset = with_pixel_sizes(dataset)
     sizes = Counter(s.pixel_size for s in dataset if s.pixel_size and not s.is_test)
     extractor = replace(extractor, pixel_size=max(sizes, key=sizes.__getitem__, default=None))
-    regions, faults = measure(
-        dataset, extractor, descriptor, features, executor, keep_pixels=keep_pixels, limit=limit
-    )
+    regions, faults = measure(dataset, extractor, names, executor)
     raise_all(list(faults.values()))
-    regions = replace(regions, settings=settings_of(extractor, descriptor))
+    regions = replace(regions, settings=extractor.settings)
 
     looks = [region.appearance for region in regions if region.appearance]
     if zoomed := sum(look.zoom != 1 for look in looks):
         note(f"{zoomed:,} regions are scaled to pixels of {extractor.pixel_size:g} microns")
-    brightness = ["brightness" in feature.needs for feature in features]
+    brightness = ["brightness" in a.feature.needs for a in regions.features.attributes]
     scales = scales_of_set(look.scale for look in looks)
     if any(brightness) and not are_comparable(scales):
         regions.features.values[:, brightness] = 0  # It would only tell the type of the file.
@@ -115,17 +94,6 @@ def measure_examples(
     if all(region.mask_value is None for region in regions):
         return regions
     return regions.having(group=map(_group_or_image, regions))
-
-
-def settings_of(extractor: Extractor, descriptor: Descriptor) -> Settings:
-    """All that decides the values of the features."""
-    channel = None
-    # Several channels need no stating, since the names of the features show them.
-    if isinstance(extractor.channel, int | np.integer | str):
-        index = channel_index(extractor.channel)
-        channel = str(extractor.channel if index is None else index)
-    pixel_size = extractor.pixel_size and float(f"{extractor.pixel_size:.3g}")
-    return Settings(settings_text(descriptor), channel, extractor.page, pixel_size)
 
 
 def _group_or_image(region: Sample) -> object:
@@ -177,10 +145,10 @@ class _Measured:
 
 
 def _measure_task(
-    extractor: Extractor, descriptor: Descriptor, names: list[str], room: int, samples: list[Sample]
+    extractor: Extractor, names: list[str], room: int, samples: list[Sample]
 ) -> _Measured:
     """Measure some samples. Their regions keep the pixels of as many files as fit `room` bytes."""
-    result = _Measured()
+    result, descriptor = _Measured(), extractor.descriptor
     # Regions wait, since many are measured faster together. But each is a view that holds its
     # whole image in memory, so they do not wait long.
     waiting: list[Region] = []

@@ -17,11 +17,10 @@ import numpy as np
 
 from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.extract import Extractor, note_segmenting_and_scaling, with_pixel_sizes
-from boolmodel.classifier.measure import measure, measure_examples, settings_of
-from boolmodel.classifier.predict import find_unfamiliar, predict
+from boolmodel.classifier.measure import measure, measure_examples
+from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.profile import Profile
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
-from boolmodel.classifier.voting import answers_by_row
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, first_best, to_python
 from boolmodel.core.dataset import Dataset
@@ -38,6 +37,9 @@ from boolmodel.texture.batches import Images
 from boolmodel.texture.descriptor import Descriptor, Feature, PerChannel
 from boolmodel.texture.minkowski_curves import MinkowskiCurves
 from boolmodel.texture.tables import applicable, descriptor_from_record, descriptor_to_record
+
+RESCALING_TOLERANCE = 1.5
+"""If rescaling makes an image this many times more novel, its magnification was right as it was."""
 
 
 class TextureClassifier(Classifier):
@@ -182,74 +184,53 @@ class TextureClassifier(Classifier):
 
     # The three steps, as this model takes them.
 
-    def extractor(self, *, segment: bool = False) -> Extractor:
-        """How the model gets its regions. With `segment`, it searches images for cells."""
+    def extractor(self, **changes: Any) -> Extractor:
+        """How the model gets its regions, with any `changes` to the fields of `Extractor`."""
         descriptor, profile = self.descriptor_, getattr(self, "profile_", None)
         channel = tuple(descriptor.channels) if isinstance(descriptor, PerChannel) else self.channel
         pixel_size = profile.pixel_size if profile else None
-        return Extractor(descriptor.margin(), channel, self.page, profile, pixel_size, segment)
+        return replace(Extractor(descriptor, channel, self.page, profile, pixel_size), **changes)
 
     def measure(
         self,
         dataset: Dataset,
-        *,
-        features: Sequence[Feature] | None = None,
-        segment: bool = False,
-        fingerprints: bool = False,
-        keep_pixels: bool = False,
-        limit: int | None = None,
+        names: Sequence[str] | None = None,
         executor: Executor | None = None,
+        **how: Any,
     ) -> Dataset:
         """Extract and measure regions as for learning. A dataset with a table stays as it is.
 
         Args:
-            features: by default those that apply to the images, and any that the model needs.
-            segment: whether images without a mask are searched for cells.
-            fingerprints: whether to note what is needed to find duplicates.
-            keep_pixels, limit: as for `boolmodel.classifier.measure.measure`.
+            names: by default the features that apply to the images, and any that the model needs.
+            how: as for `extractor`.
         """
         if dataset.table is not None:
             return dataset
-        descriptor = self.descriptor_
-        if features is None:
-            masked = segment or any(sample.mask is not None for sample in dataset)
-            live = descriptor.describe_features()
-            needed = self.needed_ if getattr(self, "profile_", None) else []
-            features = applicable(live, masked=masked) or live
-            features = list(dict.fromkeys([*features, *(self.declared[name] for name in needed)]))
-        extractor = replace(
-            self.extractor(segment=segment), profile=None, fingerprints=fingerprints
-        )
-        return measure_examples(
-            dataset, extractor, descriptor, features, executor, keep_pixels=keep_pixels, limit=limit
-        )
+        extractor = self.extractor(profile=None, **how)
+        if names is None:
+            masked = extractor.segment or any(sample.mask is not None for sample in dataset)
+            live = extractor.descriptor.describe_features()
+            names = [feature.name for feature in applicable(live, masked=masked) or live]
+            if getattr(self, "profile_", None):
+                names = list(dict.fromkeys(names + self.needed_))
+        return measure_examples(dataset, extractor, names, executor)
 
     def regions_of(
         self,
         dataset: Dataset,
         segment: bool | None = None,
         executor: Executor | None = None,
-        *,
-        keep_pixels: bool = False,
-        limit: int | None = None,
+        **how: Any,
     ) -> tuple[Dataset, dict[int, str]]:
         """Extract new regions and measure what is `needed_`. Also return each bad row's fault."""
         if dataset.table is not None:
-            learnt = self.model_.measured_with_
-            if self.profile_:
-                learnt = settings_of(self.extractor(), self.descriptor_)
+            learnt = self.extractor().settings if self.profile_ else self.model_.measured_with_
             self.model_.check_measured_alike(dataset, learnt)
             return dataset, {}
-        profile, declared = self.image_profile(), self.declared
-        regions, faults = measure(
-            with_pixel_sizes(dataset) if profile.pixel_size else dataset,
-            self.extractor(segment=profile.masked if segment is None else segment),
-            self.descriptor_,
-            [declared[name] for name in self.needed_],
-            executor,
-            keep_pixels=keep_pixels,
-            limit=limit,
-        )
+        profile = self.image_profile()
+        extractor = self.extractor(segment=profile.masked if segment is None else segment, **how)
+        dataset = with_pixel_sizes(dataset) if profile.pixel_size else dataset
+        regions, faults = measure(dataset, extractor, self.needed_, executor)
         note_segmenting_and_scaling(regions, profile)
         return regions, faults
 
@@ -259,13 +240,51 @@ class TextureClassifier(Classifier):
         min_confidence: float | None = None,
         executor: Executor | None = None,
     ) -> Predictions:
-        """Predict each region of a dataset that holds the features `needed_`."""
+        """Predict each region of a dataset that holds the features `needed_`.
+
+        A region that is unlike the training images gets no class.
+        """
         doubts: list[Doubt | None] = [None] * len(regions)
-        if self.profile_ and len(regions):
-            doubts = find_unfamiliar(
-                regions, self.model_, self.needs_, self.extractor(), self.descriptor_, executor
-            )
+        # The rows of a table have no appearance.
+        if self.profile_ and (looks := [r.appearance for r in regions if r.appearance]):
+            doubts = self.profile_.mismatches(looks, self.needs_)
+        if self.profile_ and len(regions) and (detector := self.profile_.novelty):
+            values, declared = regions.features.named(detector.features).values, self.declared
+            novelty = detector.novelty(values)
+            for row in np.flatnonzero(novelty > 1).tolist():
+                doubts[row] = doubts[row] or detector.doubt(values[row], declared)
+            familiar = [row for row, doubt in enumerate(doubts) if doubt is None]
+            for row in self._of_ambiguous_size(regions, familiar, novelty, executor):
+                doubts[row] = Doubt(
+                    Cause.SIZE,
+                    f"scaled to the {self.profile_.side:.0f} px of the training images, it would "
+                    f"get another class; {self.profile_.size_remedy}, or use `map` to search a "
+                    "frame",
+                )
         return predict(self.model_, regions, doubts, min_confidence)
+
+    def _of_ambiguous_size(
+        self, regions: Dataset, rows: list[int], novelty: Floats, executor: Executor | None
+    ) -> list[int]:
+        """Those of the `rows` whose class hangs on how their odd size is understood.
+
+        An image without a mask or a pixel size may show more or less of the texture, or show it at
+        another magnification. If both are plausible and lead to different classes, it gets neither.
+        """
+        profile, zooms = self.image_profile(), {}
+        for row in rows:
+            region, look = regions[row], regions[row].appearance
+            is_bare = region.image is not None and not (region.pixel_size and profile.pixel_size)
+            if is_bare and look and not look.masked and profile.is_odd_size(look):
+                zooms[row] = profile.side / look.area**0.5
+        if not zooms or (detector := profile.novelty) is None:
+            return []
+        images = regions.rows(zooms).having(pixel_size=zooms.values())
+        resized, _ = measure(images, self.extractor(pixel_size=1), self.needed_, executor)
+        odd = np.array(list(zooms))[[region.origin for region in resized]]
+        if_resized = detector.novelty(resized.features.named(detector.features).values)
+        before, after = map(self.model_.predict, (regions.features.rows(odd), resized.features))
+        return list(odd[(before != after) & (if_resized < RESCALING_TOLERANCE * novelty[odd])])
 
     # What the model knows.
 

@@ -11,16 +11,18 @@ show how far a new specimen of a known class may lie.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.predictions import Cause, Doubt
 from boolmodel.core.records import Numbers, Texts, read, require
-from boolmodel.evaluation.folds import deal
-from boolmodel.evaluation.scores import units_per_class
+from boolmodel.evaluation.folds import deal, units_per_class
 from boolmodel.table import Table
+from boolmodel.texture.descriptor import Feature
 
 N_FEATURES = 32
 SLOW_FAMILIES = ("edges", "relief", "patchiness", "direction", "overlap")
@@ -66,6 +68,15 @@ class NoveltyDetector:
         offset = offsets[np.linalg.norm(offsets @ self.whitening, axis=1).argmin()]
         parts = offset * (self.whitening @ (offset @ self.whitening))
         return [int(column) for column in np.argsort(-parts)[:3]]
+
+    def doubt(self, row: Floats, declared: Mapping[str, Feature]) -> Doubt:
+        """Name the features that make a row novel, each beside its range in training."""
+        facts = []
+        for column in self.most_unlike(row):
+            title, (low, high) = declared[self.features[column]].title, self.ranges[:, column]
+            facts.append(f"{title} is {row[column]:.3g} (in training {low:.3g} to {high:.3g})")
+        text = f"its texture is unlike the training images: {'; '.join(facts)}"
+        return Doubt(Cause.TEXTURE, text)
 
     def to_record(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("means", "whitening", "ranges")}

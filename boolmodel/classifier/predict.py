@@ -1,27 +1,25 @@
-"""The third step: from a table of features to answers, each with its doubt if there is one."""
+"""The third step: from a table of features to answers, each with its doubt if there is one.
+
+A region gets its most probable class. A field or a patient gets the majority vote of its regions.
+"""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from boolmodel.classifier.extract import Extractor
-from boolmodel.classifier.measure import measure
-from boolmodel.classifier.novelty import NoveltyDetector
-from boolmodel.classifier.profile import Profile
-from boolmodel.core.arrays import Array, Floats, first_best
+from boolmodel.core.arrays import Array, Floats, Ints, first_best
 from boolmodel.core.dataset import Dataset, Sample
-from boolmodel.core.predictions import NO_CLASS, Cause, Doubt, Predictions
-from boolmodel.errors import check_number
-from boolmodel.texture.descriptor import Descriptor
+from boolmodel.core.predictions import NO_CLASS, UNSURE, Cause, Doubt, Predictions
+from boolmodel.errors import check_number, note
+from boolmodel.evaluation.folds import members, numbered
 
 MIN_CONFIDENCE = 0.75
 """An answer whose probability is lower is marked as unsure."""
 
-RESCALING_TOLERANCE = 1.5
-"""If rescaling makes an image this many times more novel, its magnification was right as it was."""
+MIXED_SHARE, MIXED_VOTES = 0.25, 3
+"""A second class is reported if it has at least this share, and this number, of the sure votes."""
 
 BLOCK_ROWS = 4096
 
@@ -33,8 +31,6 @@ class TableModel(Protocol):
     def classes_(self) -> Array: ...
 
     def predict_proba(self, X: Any) -> Floats: ...
-
-    def predict(self, X: Any) -> Array: ...
 
 
 def predict(
@@ -60,67 +56,108 @@ def predict(
     return Predictions(model.classes_, regions.samples, winners, probabilities, tuple(marks), table)
 
 
-def find_unfamiliar(
-    regions: Dataset,
-    model: TableModel,
-    needs: set[str],
-    extractor: Extractor,
-    descriptor: Descriptor,
-    executor: Executor | None,
-) -> list[Doubt | None]:
-    """For each measured region, why it should get no class; None if it should get one.
+def vote(probabilities: Floats) -> tuple[int, Ints]:
+    """The winning class and the votes for each, if every row votes for its most probable class.
 
-    `needs` are those of the features that the model uses, such as "colour" or "brightness".
+    The higher sum of probabilities breaks a tie.
+
+    >>> winner, votes = vote(np.array([[0.6, 0.4], [0.6, 0.4], [0.0, 1.0], [0.1, 0.9]]))
+    >>> winner, votes.tolist()
+    (1, [2, 2])
     """
-    profile = extractor.profile
-    assert profile is not None
-    looks = [region.appearance for region in regions if region.appearance]
-    doubts: list[Doubt | None] = [None] * len(regions)  # Rows of a table have no appearance.
-    if looks:
-        doubts = profile.mismatches(looks, needs)
-    if (detector := profile.novelty) is None:
-        return doubts
-    values = regions.features.named(detector.features).values
-    novelty = detector.novelty(values)
-    for row in np.flatnonzero(novelty > 1):
-        doubts[row] = doubts[row] or _novel_texture(detector, values[row], descriptor)
-
-    # An image of an odd size may show more or less of the texture, or show it at another
-    # magnification. If both are plausible and lead to different classes, it gets neither.
-    odd = [k for k, s in enumerate(regions) if not doubts[k] and _size_is_unexplained(s, profile)]
-    if odd:
-        zooms = [profile.side / looks[row].area ** 0.5 for row in odd]
-        features = [descriptor.features_by_name()[name] for name in regions.features.names]
-        images, to_size = (
-            regions.rows(odd).having(pixel_size=zooms),
-            replace(extractor, pixel_size=1),
-        )
-        resized, _ = measure(images, to_size, descriptor, features, executor)
-        rows = np.array(odd)[[region.origin for region in resized]]
-        if_resized = detector.novelty(resized.features.named(detector.features).values)
-        differs = model.predict(resized.features) != model.predict(regions.features.rows(rows))
-        for row in rows[differs & (if_resized < RESCALING_TOLERANCE * novelty[rows])]:
-            doubts[row] = Doubt(
-                Cause.SIZE,
-                f"scaled to the {profile.side:.0f} px of the training images, it would get another "
-                f"class; {profile.size_remedy}, or use `map` to search a frame",
-            )
-    return doubts
+    votes = np.bincount(first_best(probabilities), minlength=probabilities.shape[1])
+    winner = first_best(np.where(votes == votes.max(), probabilities.sum(axis=0), -1))
+    return int(winner), votes
 
 
-def _novel_texture(detector: NoveltyDetector, row: Floats, descriptor: Descriptor) -> Doubt:
-    """Name the features that make a region novel, each beside its range in training."""
-    facts = []
-    for column in detector.most_unlike(row):
-        low, high = detector.ranges[:, column]
-        title = descriptor.features_by_name()[detector.features[column]].title
-        facts.append(f"{title} is {row[column]:.3g} (in training {low:.3g} to {high:.3g})")
-    return Doubt(Cause.TEXTURE, f"its texture is unlike the training images: {'; '.join(facts)}")
+def answers_by_row(dataset: Dataset, regions: Predictions, faults: dict[int, str]) -> Predictions:
+    """The answer for each row of `dataset`, with those for its regions and groups attached.
+
+    `faults` tells, by its index, what was wrong with each row that could not be measured in full.
+    """
+    rows, origins = np.arange(len(dataset)), _origins(regions)
+    for row in faults.keys() & set(origins.tolist()):  # Its other regions can still vote.
+        note(f"{faults[row]}; that region has no vote")
+    faults = {row: fault for row, fault in faults.items() if row not in origins}
+    if dataset.table is not None:
+        answers, origins = regions, rows
+    elif np.array_equal(origins, rows):
+        answers = replace(regions, samples=dataset.samples, regions=regions)
+    else:
+        answers = _elections(regions, origins, dataset.samples)
+        doubts = list(answers.doubts)
+        for row, fault in faults.items():
+            doubts[row] = Doubt(Cause.UNREADABLE, fault)
+        answers = replace(answers, doubts=tuple(doubts), regions=regions)
+        if len(origins) + len(faults) == len(dataset) == len({*origins, *faults}):
+            answers = replace(answers, counts=None, votes=None)  # No row had several regions.
+    if dataset.groups is None:
+        return answers
+    # A row without a group is a group by itself, under its own name.
+    keys = [
+        (s.group, None) if s.group is not None else (s.name or None, k)
+        for k, s in enumerate(dataset)
+    ]
+    names = tuple(Sample(group=name) for name, _ in dict.fromkeys(keys))
+    return replace(answers, groups=_elections(regions, numbered(keys)[origins], names))
 
 
-def _size_is_unexplained(region: Sample, profile: Profile) -> bool:
-    """Whether an image without a mask is of an odd size, with no pixel size to account for it."""
-    look = region.appearance
-    if look is None or look.masked or region.image is None:
-        return False
-    return profile.is_odd_size(look) and not (region.pixel_size and profile.pixel_size)
+def pooled_probabilities(answers: Predictions) -> Floats:
+    """Each row's probabilities, for scoring. Those of a field count its unfamiliar regions too."""
+    if answers.votes is None:
+        return answers.probabilities
+    regions = answers.by_region
+    pooled = np.full(answers.probabilities.shape, np.nan)
+    for row, own in enumerate(members(_origins(regions), len(answers))):
+        shares = regions.probabilities[own]
+        if len(own) == 1:
+            pooled[row] = shares[0]
+        elif len(own):
+            # The mean probability counts as one more vote, which settles a tie as `vote` does.
+            pooled[row] = (vote(shares)[1] + shares.mean(axis=0)) / (len(own) + 1)
+    return pooled
+
+
+def _origins(regions: Predictions) -> Ints:
+    return np.array([region.origin for region in regions.samples], int)
+
+
+def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) -> Predictions:
+    """Let each familiar region vote for the sample whose index it has in `owners`."""
+    shape = len(samples), len(regions.classes)
+    winners, shares = np.full(shape[0], NO_CLASS), np.full(shape, np.nan)
+    votes, counts = np.zeros(shape, int), np.bincount(owners, minlength=shape[0])
+    is_sure = np.array([doubt is None for doubt in regions.doubts], bool)
+    doubts, mixed = [], []
+    for row, own in enumerate(members(owners, len(samples))):
+        voters = own[regions.winners[own] != NO_CLASS]
+        winner, votes[row] = vote(regions.probabilities[voters])
+        sure = np.bincount(regions.winners[own[is_sure[own]]], minlength=shape[1])
+        if len(own) == 1:
+            doubt, shares[row] = regions.doubts[own[0]], regions.probabilities[own[0]]
+        else:
+            doubt = _doubt_of_vote(len(own), len(voters), votes[row, winner], sure[winner])
+            shares[row] = votes[row] / len(voters) if len(voters) else np.nan
+        rivals = np.zeros(shape[1], bool)
+        if doubt is None or doubt.cause.mark == UNSURE:
+            winners[row] = winner
+            rivals = sure >= max(MIXED_SHARE * sure.sum(), MIXED_VOTES)
+            rivals[winner] = False
+        doubts.append(doubt)
+        mixed.append(tuple(regions.classes[rivals].tolist()))
+    answers = Predictions(regions.classes, tuple(samples), winners, shares, tuple(doubts))
+    return replace(answers, counts=counts, votes=votes, mixed=tuple(mixed))
+
+
+def _doubt_of_vote(regions: int, voters: int, for_winner: int, sure: int) -> Doubt | None:
+    """Judge a vote, in which `sure` of the votes for the winner are unmarked."""
+    if not regions:
+        return Doubt(Cause.NO_CELLS, "no whole cell was found; give a mask")
+    if 2 * voters <= regions:
+        unlike = f"{regions - voters:,} of its {regions:,} regions"
+        return Doubt(Cause.UNFAMILIAR_REGIONS, f"{unlike} are unlike the training images")
+    if 2 * for_winner <= voters:
+        return Doubt(Cause.NO_MAJORITY, "no class has most of the votes")
+    if 3 * sure < for_winner:
+        return Doubt(Cause.UNSURE_VOTES, "most votes for its class are unsure")
+    return None

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.predict import predict
+from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.preprocessing import TREATMENTS, box_plot_fences, fenced, preselect
 from boolmodel.classifier.tuning import (
     InnerFolds,
@@ -19,7 +19,6 @@ from boolmodel.classifier.tuning import (
     misleading_families,
     without,
 )
-from boolmodel.classifier.voting import answers_by_row
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, Ints, to_python
 from boolmodel.core.dataset import DEFAULT_SETTINGS, Dataset, Sample, Settings
@@ -43,7 +42,7 @@ from boolmodel.linear.committee import Committee
 from boolmodel.linear.discriminant import Discriminant
 from boolmodel.linear.sum_tree import SumTree
 from boolmodel.table import Attribute, Table
-from boolmodel.texture.tables import offered
+from boolmodel.texture.tables import declared, offered
 from boolmodel.tree.c45 import C45
 
 BALANCES = ("weights", "sample", "none")
@@ -196,9 +195,9 @@ class TableClassifier(Classifier):
 
     def fenced(self, table: Table) -> Table:
         """A table of the learner's columns, with its outliers treated."""
-        return (
-            table if self.fences_ is None else fenced(table, self.fences_, self.steps_["outliers"])
-        )
+        if self.fences_ is None:
+            return table
+        return fenced(table, self.fences_, self.steps_["outliers"])
 
     def selected(self, X: Any) -> Table:
         """The learner's own columns of `X`, found by name.
@@ -221,9 +220,16 @@ class TableClassifier(Classifier):
 
     @property
     def attributes_(self) -> tuple[Attribute, ...]:
-        """The columns of the training table, those left out (always numeric) included."""
+        """The columns of the training table, those left out included.
+
+        Those are numeric, but a superseded feature has no values: like an id, it need not be given.
+        """
         kept = {attribute.name: attribute for attribute in self.learner_.attributes_}
-        return tuple(kept.get(name, Attribute(name)) for name in self.columns_)
+        columns = declared(Table.numeric(np.empty((0, len(self.columns_))), self.columns_))
+        return tuple(
+            kept.get(a.name, Attribute(a.name, () if a.feature and a.feature.superseded else None))
+            for a in columns.attributes
+        )
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes) probabilities, in the order of `classes_`."""
@@ -298,17 +304,13 @@ class TableClassifier(Classifier):
         model.check_settings()
         model.format_version_, model.steps_ = field(record, "version", int), model._steps()
         model.learner_, model.left_out_ = learner, field(record, "left_out", Texts())
-        model.columns_, names = (
-            field(record, "columns", Texts()),
-            [a.name for a in learner.attributes_],
-        )
-        kept = set(names)
-        require(
-            [c for c in model.columns_ if c in kept] == names, "'columns' are not its learner's"
-        )
-        model.typical_ = field(
-            record, "typical", Numbers((len(learner.classes_), len(names)), nulls=True)
-        )
+        model.columns_ = field(record, "columns", Texts())
+        names = [attribute.name for attribute in learner.attributes_]
+        known = set(names)
+        kept = [column for column in model.columns_ if column in known]
+        require(kept == names, "'columns' are not its learner's")
+        shape = len(learner.classes_), len(names)
+        model.typical_ = field(record, "typical", Numbers(shape, nulls=True))
         model.measured_with_, model.temperature_, model.fences_ = None, 1.0, None
         if model.format_version_ > 1:
             model.temperature_ = field(record, "temperature", Numbers((), 0.05, 100))

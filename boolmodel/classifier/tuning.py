@@ -16,9 +16,8 @@ from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner
 from boolmodel.core.parallel import progress
 from boolmodel.evaluation.calibration import best_temperature
-from boolmodel.evaluation.duplicates import equal_rows
-from boolmodel.evaluation.folds import deal, numbered
-from boolmodel.evaluation.scores import Scores, standard_error, units_per_class
+from boolmodel.evaluation.folds import deal, equal_rows, numbered, units_per_class
+from boolmodel.evaluation.scores import Scores, standard_error
 from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics
 from boolmodel.linear.scores import NormalScores
 from boolmodel.table import Table

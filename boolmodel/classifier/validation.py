@@ -1,10 +1,11 @@
 """Score a classifier on rows that it has not learnt from: by cross-validation, or on new data."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -19,13 +20,13 @@ from boolmodel.classifier.arguments import (
     without_unlabelled,
 )
 from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.predict import answers_by_row, pooled_probabilities
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
-from boolmodel.classifier.voting import answers_by_row, pooled_probabilities
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner, encode_labels
-from boolmodel.core.parallel import parallel_map, progress
+from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.duplicates import duplicates
 from boolmodel.evaluation.folds import Folds, check_plan, given_test_rows, make_folds, numbered
@@ -95,15 +96,25 @@ def cross_validate(
     if is_test.any():
         plan = given_test_rows(is_test, regions.groups, duplicates(regions))
     else:
-        how: dict[str, Any] = {"test_share": test_share, "repeats": repeats, "seed": seed}
-        if folds is None and test_share is None:
-            how["folds"] = regions.folds
-        else:
-            how |= {"folds": folds, "apart": regions.folds}
         plan = make_folds(
-            regions.labels, groups=regions.groups, duplicates=duplicates(regions), **how
+            regions.labels,
+            groups=regions.groups,
+            duplicates=duplicates(regions),
+            fixed=regions.folds,
+            folds=folds,
+            test_share=test_share,
+            repeats=repeats,
+            seed=seed,
         )
-    return replace(validate(steps, regions, plan, executor=executor), specificity=specificity)
+
+    classes, truth = check_labels(regions.labels, len(regions), regions.classes)
+    fit_and_test = partial(_fit_and_test, steps, regions.features, classes, truth, plan)
+    results = progress(_shared_out(fit_and_test, plan.runs, executor), "folds", len(plan.runs))
+    probabilities, runs = np.full((*plan.numbers.shape, len(classes)), np.nan), []
+    for (found, run), (repeat, fold) in zip(results, plan.runs, strict=True):
+        probabilities[repeat, plan.numbers[repeat] == fold] = found
+        runs.append(run)
+    return Evaluation(regions, classes, truth, probabilities, plan, runs, specificity)
 
 
 def evaluate(
@@ -160,27 +171,30 @@ def evaluate(
     units = numbered(dataset.groups or blocks or rows)
     plan = f"none; a fitted model is tested on {len(rows):,} rows"
     folds = Folds(np.zeros((1, len(rows)), int), rows, units, None, plan)
-    run = replace(run_of(classifier.model_, regions.features), tested=len(rows))
+    run = replace(_run_of(classifier.model_, regions.features), tested=len(rows))
     found = np.array(classes), truth, probabilities[None]
     return Evaluation(dataset, *found, folds, [run], specificity, answers.review)
 
 
-def validate(
-    model: TableClassifier, dataset: Dataset, folds: Folds, *, executor: Executor | None = None
-) -> Evaluation:
-    """Fit a fresh copy of `model` on each training fold, and predict the rows held out."""
-    names, truth = check_labels(dataset.labels, len(dataset), dataset.classes)
-    job, plan = _CrossValidation(clone(model), dataset.features, names, truth, folds), folds.runs
-    probabilities = np.full((*folds.numbers.shape, len(names)), np.nan)
-    runs = []
-    results = progress(job.results(plan, executor), "folds", len(plan))
-    for (found, run), (repeat, fold) in zip(results, plan, strict=True):
-        probabilities[repeat, folds.numbers[repeat] == fold] = found
-        runs.append(run)
-    return Evaluation(dataset, names, truth, probabilities, folds, runs)
+def _fit_and_test(
+    model: TableClassifier,
+    table: Table,
+    classes: Array,
+    truth: Ints,
+    folds: Folds,
+    run: tuple[int, int],
+    executor: Executor | None = None,
+) -> tuple[Floats, Run]:
+    """Fit a fresh copy of `model` on the training rows of a run, and predict the rows held out."""
+    train, test = folds.split(*run)
+    groups = None if folds.groups is None else folds.groups[train]
+    fitted, labels = clone(model), classes[truth[train]]
+    fitted.fit(table.rows(train), labels, groups, classes=classes.tolist(), executor=executor)
+    held_out = table.rows(test)
+    return fitted.predict_proba(held_out), _run_of(fitted, held_out)
 
 
-def run_of(model: TableClassifier, test: Table) -> Run:
+def _run_of(model: TableClassifier, test: Table) -> Run:
     """Note a fitted model's size and features, and how many of those its answers to `test` need."""
     learner = model.learner_
     rows = model.fenced(model.selected(test))
@@ -188,42 +202,23 @@ def run_of(model: TableClassifier, test: Table) -> Run:
     return Run(learner.size_, learner.attributes_used_, model.left_out_, len(test), measurements)
 
 
-@dataclass(frozen=True)
-class _CrossValidation:
-    """All that a worker needs to do any of the runs."""
+def _shared_out(
+    work: Callable[..., tuple[Floats, Run]], runs: list[tuple[int, int]], executor: Executor | None
+) -> Iterable[tuple[Floats, Run]]:
+    """The result of each run, in order. A lone run gets the executor for its learner.
 
-    model: TableClassifier
-    table: Table
-    names: Array
-    truth: Ints
-    folds: Folds
+    If the number of runs is odd, this process does one while the workers do the rest. Otherwise
+    two workers that share three folds would leave one of them idle at the end.
+    """
+    if executor is None or len(runs) == 1:
+        return (work(run, executor) for run in runs)
+    own, others = runs[: len(runs) % 2], runs[len(runs) % 2 :]
+    tasks = [part.tolist() for part in np.array_split(others, min(len(others), MOST_TASKS))]
+    return chain(map(work, own), chain.from_iterable(executor.map(partial(_each, work), tasks)))
 
-    def results(
-        self, plan: list[tuple[int, int]], executor: Executor | None
-    ) -> Iterator[tuple[Floats, Run]]:
-        """The test rows' probabilities and the `Run` of each fold, in order.
 
-        If the number of runs is odd, this process does one while the workers do the rest. Otherwise
-        two workers that share three folds would leave one of them idle at the end.
-        """
-        if executor is None or len(plan) == 1:
-            return (self.run(which, executor) for which in plan)
-        own, others = plan[: len(plan) % 2], plan[len(plan) % 2 :]
-        parts = np.array_split(others, min(len(others), MOST_TASKS))
-        outcomes = parallel_map(executor, self.run_all, [part.tolist() for part in parts])
-        return chain(map(self.run, own), chain.from_iterable(outcomes))
-
-    def run_all(self, plan: list[tuple[int, int]]) -> list[tuple[Floats, Run]]:
-        return [self.run(which) for which in plan]
-
-    def run(self, which: tuple[int, int], executor: Executor | None = None) -> tuple[Floats, Run]:
-        train, test = self.folds.split(*which)
-        groups = None if self.folds.groups is None else self.folds.groups[train]
-        labels, classes = self.names[self.truth[train]], self.names.tolist()
-        fitted = clone(self.model)
-        fitted.fit(self.table.rows(train), labels, groups, classes=classes, executor=executor)
-        held_out = self.table.rows(test)
-        return fitted.predict_proba(held_out), run_of(fitted, held_out)
+def _each(work: Callable[..., Any], runs: list[Any]) -> list[Any]:
+    return [work(run) for run in runs]
 
 
 def _labelled(X: Any, y: Any, masks: Any, groups: Any, *, images: bool) -> Dataset:

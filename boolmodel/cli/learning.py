@@ -229,10 +229,10 @@ def features(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
     dataset = options.read_images(args, labelled=False)
     check_table_name(args.output)
-    live = classifier.descriptor_.describe_features()
-    wanted = list(classifier.declared.values()) if args.superseded else live
+    live = [feature.name for feature in classifier.descriptor_.describe_features()]
+    names = list(classifier.declared) if args.superseded else live
     with workers(args.jobs) as executor:
-        regions = classifier.measure(dataset, features=wanted, executor=executor)
+        regions = classifier.measure(dataset, names, executor)
         write_table(args.output, regions, executor)
     rows, columns = regions.features.values.shape
     print(f"wrote {rows:,} rows of {columns:,} features to {args.output}", file=sys.stderr)

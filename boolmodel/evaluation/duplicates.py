@@ -26,7 +26,7 @@ from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.parallel import progress
 from boolmodel.errors import note
-from boolmodel.evaluation.folds import first_in_group, merge_groups, numbered
+from boolmodel.evaluation.folds import equal_rows, first_in_group, merge_groups, numbered
 from boolmodel.geometry.blocks import strips
 from boolmodel.geometry.components import union_find
 
@@ -54,11 +54,6 @@ def duplicates(regions: Dataset) -> Ints:
     if not any(sample.name or sample.appearance for sample in regions.samples):
         return np.arange(len(regions))
     return merge_groups(same_image(regions), equal_rows(regions.features.values))
-
-
-def equal_rows(values: Floats) -> Ints:
-    """A number for each row of a matrix, shared by rows that are equal bit for bit."""
-    return numbered(sha1(row.tobytes(), usedforsecurity=False).digest() for row in values)
 
 
 def _without_class_patterns(near: Ints, exact: Ints, classes: Ints) -> Ints:

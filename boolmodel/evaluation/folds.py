@@ -9,6 +9,7 @@ the same number.
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha1
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -34,6 +35,11 @@ def numbered(keys: Iterable[Hashable]) -> Ints:
     """
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
+
+
+def equal_rows(values: Floats) -> Ints:
+    """A number for each row of a matrix, shared by rows that are equal bit for bit."""
+    return numbered(sha1(row.tobytes(), usedforsecurity=False).digest() for row in values)
 
 
 def per_row(name: str, values: Any, rows: int) -> Ints:
@@ -69,6 +75,12 @@ def merge_groups(*partitions: Ints) -> Ints:
     rows = np.arange(len(partitions[0]))
     firsts = [first_in_group(partition) for partition in partitions]
     return union_find(len(rows), np.tile(rows, len(firsts)), np.concatenate(firsts))[0]
+
+
+def units_per_class(classes: Ints, units: Ints) -> Ints:
+    """In how many units each class occurs."""
+    span = int(units.max()) + 1
+    return np.bincount(np.unique(classes * span + units) // span)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,17 +165,17 @@ def make_folds(
     *,
     groups: Column | None = None,
     duplicates: Ints | None = None,
-    apart: Column | None = None,
-    folds: int | str | Column | None = None,
+    fixed: Column | None = None,
+    folds: int | str | None = None,
     test_share: float | None = None,
     repeats: int = 1,
     seed: int = 0,
 ) -> Folds:
     """Plan an evaluation. Rows with the same number in `duplicates` show the same image.
 
-    `folds` is a number of stratified folds, "leave-one-out", or each row's fold. `test_share`
-    asks instead for one split into training and test rows. `apart` is a dataset's fold column:
-    folds that are drawn may join its folds, but never mix them.
+    `folds` is a number of stratified folds, or "leave-one-out". `test_share` asks instead for one
+    split into training and test rows. `fixed` gives each row's fold, and is the plan if neither is
+    asked for. Otherwise the folds that are drawn may join the fixed ones, but never split them.
 
     >>> make_folds(list("ababab"), groups=list("xxyyzz"), folds=3).method
     '3 stratified folds, with each of the 3 groups kept whole (seed 0)'
@@ -172,18 +184,17 @@ def make_folds(
     classes = numbered(labels)
     group = None if groups is None else per_row("groups", groups, len(labels))
     duplicates = np.arange(len(labels)) if duplicates is None else duplicates
-    if not isinstance(folds, Real | str | None):
-        if repeats > 1:
-            raise BoolmodelError("fixed folds cannot be repeated; give a number of folds to draw")
-        return _fixed(per_row("folds", folds, len(labels)), classes, groups, duplicates)
-
-    if apart is None:
+    if fixed is None:
         units, kept_whole = _units(group, duplicates)
         parts, what = units, "rows" if group is None else "groups"
     else:
+        own = _fixed(per_row("folds", fixed, len(labels)), classes, groups, duplicates)
+        if folds is None and test_share is None:
+            if repeats > 1:
+                raise BoolmodelError("fixed folds cannot be repeated; give a number of folds")
+            return own
         # The fold column may separate larger units than the groups, such as clinics.
-        fixed = _fixed(per_row("folds", apart, len(labels)), classes, groups, duplicates)
-        parts, units, group = numbered(fixed.numbers[0]), fixed.units, fixed.groups
+        parts, units, group = numbered(own.numbers[0]), own.units, own.groups
         what = "parts by the fold column"
         kept_whole = f", with each of the {parts.max() + 1:,} {what} kept whole"
     count = int(parts.max()) + 1
@@ -193,7 +204,7 @@ def make_folds(
 
     shares = _shares(folds, test_share, count, what)
     _note_scarce_classes(labels, parts, len(shares), what)
-    if apart is not None and test_share is None and len(shares) == count and repeats > 1:
+    if fixed is not None and test_share is None and len(shares) == count and repeats > 1:
         note("every repeat would have the folds of the fold column, so there is only one")
         repeats = 1
     rng = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
+from boolmodel.evaluation.folds import units_per_class
 
 JACKKNIFE_BLOCKS = 20
 
@@ -155,12 +156,6 @@ def standard_error(truth: Ints, right: Array, units: Ints) -> float:
     weights = np.sqrt(n_units / np.maximum(n_units - 1, 1)) / (len(sizes) * sizes)
     errors = np.bincount(units, (right - recall[classes]) * weights[classes])
     return float(np.linalg.norm(errors))
-
-
-def units_per_class(classes: Ints, units: Ints) -> Ints:
-    """U_k: in how many units each class occurs."""
-    span = int(units.max()) + 1
-    return np.bincount(np.unique(classes * span + units) // span)
 
 
 def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, float]:

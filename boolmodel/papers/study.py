@@ -22,8 +22,8 @@ from boolmodel.core.arrays import Floats, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.estimator import clone
 from boolmodel.core.parallel import parallel_map, progress
-from boolmodel.evaluation.duplicates import equal_rows, same_image
-from boolmodel.evaluation.folds import Folds, make_folds, merge_groups, numbered
+from boolmodel.evaluation.duplicates import same_image
+from boolmodel.evaluation.folds import Folds, equal_rows, make_folds, merge_groups, numbered
 from boolmodel.evaluation.scores import Scores
 from boolmodel.papers.experiments import Method, Study
 from boolmodel.papers.presets import PAPER_TREE
@@ -221,7 +221,7 @@ def _groups(regions: Dataset, equal: Ints) -> Ints | None:
     if regions.groups is not None:
         return merge_groups(numbered(regions.groups), same)
     if len(set(regions.folds or ())) > 1:
-        return make_folds(regions.labels, duplicates=same, folds=regions.folds).groups
+        return make_folds(regions.labels, duplicates=same, fixed=regions.folds).groups
     return None
 
 

@@ -5,7 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from boolmodel import C45, Bagging, BoolmodelError, TableClassifier, cross_validate
+from boolmodel import (
+    C45,
+    Bagging,
+    BoolmodelError,
+    MinkowskiCurves,
+    TableClassifier,
+    cross_validate,
+    sample_textures,
+)
 from boolmodel.classifier.preprocessing import (
     best_gain,
     box_plot_fences,
@@ -175,3 +183,13 @@ def test_one_class_and_missing_labels_are_refused():
         cross_validate(C45(), np.eye(4), ["a"] * 4)
     with pytest.raises(BoolmodelError, match="row 3 has no label"):
         cross_validate(C45(), np.eye(4), ["a", "b", None, "a"])
+
+
+def test_a_model_of_a_table_with_superseded_features_does_not_need_them():
+    (images, labels), descriptor = sample_textures(per_class=3, size=32), MinkowskiCurves()
+    names = list(descriptor.features_by_name())
+    every = dict(zip(names, descriptor.transform(images, features=names).T, strict=True))
+    live = {name: every[name] for name in descriptor.get_feature_names_out()}
+    model = TableClassifier(C45()).fit(every, labels)
+    assert len(live) < len(every)
+    assert model.predict_proba(live).tolist() == model.predict_proba(every).tolist()

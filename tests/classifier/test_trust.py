@@ -11,7 +11,7 @@ from PIL import Image
 import boolmodel as bm
 from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.novelty import ALLOWANCE, NoveltyDetector
-from boolmodel.classifier.voting import vote
+from boolmodel.classifier.predict import vote
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv
 from boolmodel.table import Table

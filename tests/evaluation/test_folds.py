@@ -43,16 +43,16 @@ def test_copies_join_their_groups():
 
 def test_a_fold_column_is_followed_except_by_copies():
     folds = make_folds(
-        list("ababab"), folds=list("xxyyzz"), duplicates=np.array([0, 1, 2, 3, 4, 0])
+        list("ababab"), fixed=list("xxyyzz"), duplicates=np.array([0, 1, 2, 3, 4, 0])
     )
     assert folds.numbers.tolist() == [[0, 0, 1, 1, 2, 0]]
     assert "1 repeated images moved" in folds.method
 
 
-@pytest.mark.parametrize("folds", [4, np.arange(40) // 20])
-def test_a_picture_that_every_group_has_splits_none_and_is_never_learnt_when_tested(folds):
+@pytest.mark.parametrize("how", [{"folds": 4}, {"fixed": np.arange(40) // 20}])
+def test_a_picture_that_every_group_has_splits_none_and_is_never_learnt_when_tested(how):
     groups, copies = np.arange(40) // 4, np.arange(40) * (np.arange(40) % 4 > 0)
-    plan = make_folds(np.arange(40) % 2, groups=groups, duplicates=copies, folds=folds)
+    plan = make_folds(np.arange(40) % 2, groups=groups, duplicates=copies, **how)
     assert in_one_fold(groups, plan.numbers[0])
     assert "no copy of a test image is learnt" in plan.method
     for _, train, test in plan.splits():
@@ -98,9 +98,9 @@ def test_a_given_test_set_shares_nothing_with_training():
         ({"groups": list("xxxx")}, "one group"),
         ({"groups": ["x", "y", None, "y"]}, "a value for each"),
         ({"groups": list("xy")}, "a value for each"),
-        ({"groups": list("xxyy"), "folds": [0, 1, 1, 1]}, "'x' lies in several folds"),
-        ({"folds": [0, 0, 0, 0]}, "one fold"),
-        ({"folds": [0, 0, 1, 1], "repeats": 2}, "cannot be repeated"),
+        ({"groups": list("xxyy"), "fixed": [0, 1, 1, 1]}, "'x' lies in several folds"),
+        ({"fixed": [0, 0, 0, 0]}, "one fold"),
+        ({"fixed": [0, 0, 1, 1], "repeats": 2}, "cannot be repeated"),
         ({"folds": 1}, "from 2"),
         ({"folds": 2.0}, "whole number"),
         ({"groups": 3}, "a value for each"),
@@ -120,7 +120,7 @@ def test_impossible_plans_are_refused(how, message):
 )
 def test_drawn_folds_never_split_a_part_of_the_fold_column(how, groups):
     column = np.arange(48) // 12
-    plan = make_folds(np.arange(48) % 2, groups=groups, apart=column, **how)
+    plan = make_folds(np.arange(48) % 2, groups=groups, fixed=column, **how)
     assert plan.runs and plan.groups is not None
     for _, train, test in plan.splits():
         assert not set(column[train]) & set(column[test])
