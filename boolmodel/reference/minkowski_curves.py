@@ -1,15 +1,16 @@
-"""The Minkowski curves of a region's interior, as plain loops.
+"""The default descriptor, as plain loops.
 
 An image is taken apart by scale into *layers*, each layer is cut at thresholds, and each set that
-results is measured. The features of place are in zones.py, and those of shape in outline.py.
+results is measured. `minkowski_curves` does so in a region's interior, `places` finds where in
+and around the region its spots lie, and `outline` measures its shape.
 
 A picture is a dictionary from each pixel (row, column) to its value, and a set is a set of pixels.
 Pictures are kept to whole numbers, so that no rounding error can carry a pixel over a threshold.
 """
 
 import math
-from collections.abc import Iterable
-from itertools import permutations
+from collections.abc import Collection, Iterable
+from itertools import permutations, product
 
 import numpy as np
 
@@ -26,6 +27,16 @@ THRESHOLDS: dict[str, dict[str, float]] = {
     "slope": {"_faint": 0.5, "_clear": 1, "_strong": 2},
     "lines": {"": 1},
 }
+# The same for the spots whose place is measured.
+SPOTS = {"darkest": -2.4, "dark": -1.4, "dim": -0.6}
+SPOTS |= {"half": 0, "light": 0.6, "bright": 1.4, "brightest": 2.8}
+DEPTHS = {"edge": (0, 0.1), "rim": (0.1, 0.25), "middle": (0.25, 0.55), "centre": (0.55, 1)}
+
+NORMALS = sorted(
+    ((a, b) for a, b in product(range(-3, 4), repeat=2) if math.gcd(a, b) == 1),
+    key=lambda normal: math.atan2(*normal),
+)
+"""The 32 directions whose steps are at most 3 pixels each way, in order of their angle."""
 
 
 def ratio(top: float, bottom: float) -> float:
@@ -65,6 +76,12 @@ def scale_space(picture: Picture) -> dict[int, Picture]:
                 picture[y, x] = round(sum(v * w for v, w in near) / sum(w for _, w in near))
         smooth[width] = picture
     return smooth
+
+
+def threshold_set(layer: Picture, level: float, unit: float) -> set[Pixel]:
+    """What lies above level * unit; for a level below 0, what lies under it."""
+    sign = -1 if level < 0 else 1
+    return {pixel for pixel, value in layer.items() if sign * value > sign * level * unit}
 
 
 def derivatives(f: Picture, y: int, x: int) -> dict[str, float]:
@@ -172,8 +189,7 @@ def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float
         features[f"{name}_skew"] = ratio(mean(x * abs(x) for x in layer.values()), square)
         features |= {f"{name}_over_{k}{v}": ratio(size[kind, w], size[k, v]) for k, v in layers}
         for label, level in THRESHOLDS.get(kind, {}).items():
-            sign = -1 if level < 0 else 1
-            pixels = {p for p, x in layer.items() if sign * x > sign * level * size[kind, w]}
+            pixels = threshold_set(layer, level, size[kind, w])
             sets[name + label] = {p: p in pixels for p in layer}
             found = functionals(pixels, set(layer), dark=level < 0)
             found["share"] = share = len(pixels) / len(layer)
@@ -200,3 +216,83 @@ def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float
     for a, b in permutations(common, 2):
         features[f"{a}_with_{b}"] = correlation(sets[a], sets[b], centred=True)
     return features
+
+
+def distance(one: Pixel, other: Pixel) -> int:
+    """The steps from one pixel to another, if every second step may be diagonal."""
+    down, right = abs(one[0] - other[0]), abs(one[1] - other[1])
+    return max(down, right, math.ceil(2 * (down + right) / 3))
+
+
+def zones(region: set[Pixel], image: Collection[Pixel]) -> dict[str, set[Pixel]]:
+    """Rings from the centre to 8 pixels outside, for a region without pinholes."""
+    around = {(y + i, x + j) for y, x in region for i in (-1, 0, 1) for j in (-1, 0, 1)} - region
+    depth = {p: min(32, *(distance(p, q) for q in around)) for p in region}
+    away = {p: min(distance(p, q) for q in region) for p in image if p not in region}
+    deepest = max(depth.values())
+    rings = {"fringe": {p for p in away if away[p] <= 3}}
+    rings["outside"] = {p for p in away if 3 < away[p] <= 8}
+    for name, (low, high) in DEPTHS.items():
+        rings[name] = {p for p in region if low * deepest < depth[p] <= high * deepest}
+    return rings
+
+
+def places(image: Picture, region: set[Pixel]) -> dict[str, float]:
+    """The share of each zone that each set of spots covers, for a region of a grey image."""
+    rings = zones(region, image)
+    near = {p: image[p] for ring in rings.values() for p in ring}
+    low, span = min(near.values()), max(near.values()) - min(near.values())
+    smooth = scale_space({p: round(ratio(value - low, span) * TOP) for p, value in near.items()})
+    features = {}
+    for width in 4, 8:
+        spots = {p: value - smooth[2 * width][p] for p, value in smooth[width].items()}
+        mean_magnitude = mean(map(abs, spots.values()))
+        for label, level in SPOTS.items():
+            pixels = threshold_set(spots, level, mean_magnitude)
+            for zone, ring in rings.items():
+                features[f"spots{width}_{label}_at_{zone}"] = ratio(len(pixels & ring), len(ring))
+    return features
+
+
+def perimeter(region: set[Pixel]) -> float:
+    """Cauchy and Crofton: pi / 2 times the crossings of the outline by lines one unit apart.
+
+    That is averaged over four directions. A line that leaves the region has also entered it, and
+    diagonal lines of pixels lie only 1 / sqrt(2) apart.
+    """
+    crossings = [
+        2 * sum((y + down, x + right) not in region for y, x in region) / math.hypot(down, right)
+        for down, right in [(0, 1), (1, 0), (1, 1), (1, -1)]
+    ]
+    return math.pi / 2 * sum(crossings) / 4
+
+
+def hull(region: set[Pixel]) -> tuple[int, float]:
+    """The area in pixels and the perimeter of the tightest polygon whose sides face `NORMALS`."""
+    reach = {(a, b): max(a * y + b * x for y, x in region) for a, b in NORMALS}
+    box = product(range(-reach[-1, 0], reach[1, 0] + 1), range(-reach[0, -1], reach[0, 1] + 1))
+    pixels = sum(all(a * y + b * x <= reach[a, b] for a, b in NORMALS) for y, x in box)
+    neighbours = zip(NORMALS, NORMALS[1:] + NORMALS[:1], strict=True)
+    corners = [
+        np.linalg.solve([one, other], [reach[one], reach[other]]) for one, other in neighbours
+    ]
+    length = sum(map(math.dist, corners, corners[1:] + corners[:1]))
+    return pixels, length + math.pi  # The outline runs half a pixel beyond the pixels' centres.
+
+
+def outline(region: set[Pixel]) -> dict[str, float]:
+    """Compare a region with a disc, its convex hull, and the ellipse that has its variances."""
+    area, length = len(region), perimeter(region)
+    hull_area, hull_length = hull(region)
+    # A pixel is a unit square, whose own variance is 1 / 12.
+    variances = np.linalg.eigvalsh(np.cov(np.array(list(region)).T, bias=True)) + 1 / 12
+    short, long = 2 * np.sqrt(variances)  # the ellipse's half axes
+    return {
+        "shape_area": area,
+        "shape_elongation": long / short,
+        "shape_roundness": 4 * math.pi * area / length**2,
+        "shape_solidity": area / hull_area,
+        "shape_raggedness": length / hull_length,
+        "shape_ellipticity": area / (math.pi * long * short),
+        "shape_waviness": length / (2 * math.pi * math.sqrt((long**2 + short**2) / 2)),
+    }

@@ -21,7 +21,7 @@ from boolmodel.geometry.morphology import dilate, erode
 from boolmodel.regions.cells import Segmentation
 from boolmodel.texture.batches import as_region, visible
 from boolmodel.texture.random_set import RandomSet
-from boolmodel.texture.zones import REACH
+from boolmodel.texture.shape import REACH
 
 Colour: TypeAlias = tuple[int, int, int]
 Captioned: TypeAlias = tuple[Array, str]

@@ -16,7 +16,9 @@ import numpy as np
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.geometry.blocks import CACHE_PIXELS
-from boolmodel.geometry.grey import to_grey
+
+FEWEST_PIXELS = 512
+"""A region counts as at least this large, since its histograms take room however small it is."""
 
 Images: TypeAlias = Iterable[Any]
 """An (n, h, w) or (n, h, w, 3) array, or a list of (h, w) and (h, w, 3) arrays of any sizes."""
@@ -42,13 +44,9 @@ class Batch:
     def known(self) -> Bools:
         """(n, h, w): the real pixels, inside the mask or not."""
         known = np.zeros(self.mask.shape, bool)
-        for image, region in zip(known, self.regions, strict=True):
-            image[_place(region)] = region.known
+        for k, region in enumerate(self.regions):
+            known[_place(k, region)] = region.known
         return known
-
-    def grey(self) -> Array:
-        """(n, h, w). It is not kept: for a large colour image it would double the memory."""
-        return self.pixels if self.pixels.ndim == 3 else to_grey(self.pixels, self.mask)
 
 
 def as_region(image: Any, mask: Any, margin: int) -> Region:
@@ -113,9 +111,8 @@ def as_list(images: Images, masks: Images | None) -> tuple[list[Any], list[Any]]
     return images, masks
 
 
-def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region]:
+def as_regions(images: list[Any], masks: list[Any], margin: int) -> list[Region]:
     """Check all images, and name every bad one in a single error."""
-    images, masks = as_list(images, masks)
     regions, problems = [], []
     for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
         try:
@@ -126,25 +123,23 @@ def as_regions(images: Images, masks: Images | None, margin: int) -> list[Region
     return regions
 
 
-def plan_batches(regions: list[Region], histogram_size: int) -> Iterator[list[int]]:
-    """Share out the indices of the regions: like sizes together, about `CACHE_PIXELS` in a batch.
-
-    A region counts as at least `histogram_size` pixels, for the histograms that it will need.
-    """
+def plan_batches(regions: list[Region]) -> Iterator[list[int]]:
+    """Share out the regions' indices: like sizes together, about `CACHE_PIXELS` in a batch."""
     # Heights within about 6 % count as alike, so that the widths can be sorted too.
-    keys = [(p.dtype.char, p.ndim, int(16 * math.log(len(p))), p.shape[1]) for p, *_ in regions]
+    images = [region.pixels for region in regions]
+    keys = [(p.dtype.char, p.ndim, int(16 * math.log(len(p))), p.shape[1]) for p in images]
     in_order = sorted(range(len(regions)), key=keys.__getitem__)
     for _, indices in groupby(in_order, key=lambda index: keys[index][:2]):
         members: list[int] = []
         tallest = widest = 0
         for index in indices:
-            height, width = regions[index].pixels.shape[:2]
-            cost = max((max(tallest, height) + 2) * (max(widest, width) + 2), histogram_size)
+            height, width = images[index].shape[:2]
+            tallest, widest = max(tallest, height), max(widest, width)
+            cost = max((tallest + 2) * (widest + 2), FEWEST_PIXELS)
             if members and (len(members) + 1) * cost > CACHE_PIXELS:
                 yield members
-                members, tallest, widest = [], 0, 0
+                members, tallest, widest = [], height, width
             members.append(index)
-            tallest, widest = max(tallest, height), max(widest, width)
         yield members
 
 
@@ -154,19 +149,15 @@ def stack(regions: list[Region]) -> Batch:
     height, width = (max(region.pixels.shape[axis] for region in regions) + 2 for axis in (0, 1))
     pixels = np.zeros((len(regions), height, width, *first.shape[2:]), first.dtype.char)
     mask = np.zeros((len(regions), height, width), bool)
-    if all(r.mask is True and r.pixels.shape == first.shape for r in regions):
-        inner = np.s_[:, 1:-1, 1:-1]  # Whole patches of one size, such as windows, go in at once.
-        np.stack([region.pixels for region in regions], out=pixels[inner])
-        mask[inner] = True
-    else:
-        for image, inside, region in zip(pixels, mask, regions, strict=True):
-            place = _place(region)
-            image[place], inside[place] = region.pixels, region.mask
+    for k, region in enumerate(regions):
+        place = _place(k, region)
+        pixels[place], mask[place] = region.pixels, region.mask
     return Batch(regions, pixels, mask)
 
 
-def _place(region: Region) -> tuple[slice, slice]:
-    return slice(1, len(region.pixels) + 1), slice(1, region.pixels.shape[1] + 1)
+def _place(k: int, region: Region) -> tuple[int, slice, slice]:
+    height, width = region.pixels.shape[:2]
+    return k, slice(1, height + 1), slice(1, width + 1)
 
 
 def unstack(measured: Array, region: Region, shape: tuple[int, ...]) -> Array:

@@ -22,18 +22,8 @@ from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.core.estimator import Estimator
 from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, check_choice
-from boolmodel.texture.batches import (
-    Batch,
-    Images,
-    Region,
-    as_list,
-    as_region,
-    as_regions,
-    keep_freed_memory,
-    plan_batches,
-    stack,
-    unstack,
-)
+from boolmodel.texture import batches
+from boolmodel.texture.batches import Batch, Images, Region
 
 NEEDS = ("colour", "mask", "surroundings", "brightness")
 CONFOUNDERS = ("absolute brightness", "the finest detail", "colour")
@@ -136,10 +126,6 @@ class Descriptor(Estimator, ABC):
         """How many pixels beyond the mask's bounding box the descriptor looks."""
         return 0
 
-    def histogram_size(self) -> int:
-        """The number of histogram bins that an image needs, however small it is."""
-        return 0
-
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
         """The named features of a batch, as (n, names)."""
         declared = self.get_feature_names_out().tolist()
@@ -202,11 +188,11 @@ class Descriptor(Estimator, ABC):
                 "with a dataset as X"
             )
         names = self._checked(self.get_feature_names_out() if features is None else features)
-        images, masks = as_list(images, masks)
+        images, masks = batches.as_list(images, masks)
         table = np.empty((len(images), len(names)))
         for descriptor, columns, own, select in self.parts(names):
-            regions = as_regions(map(select, images), masks, descriptor.margin())
-            plan = list(plan_batches(regions, descriptor.histogram_size())) if own else []
+            regions = batches.as_regions(list(map(select, images)), masks, descriptor.margin())
+            plan = list(batches.plan_batches(regions)) if own else []
             work = ([regions[index] for index in indices] for indices in plan)
             results = parallel_map(executor, partial(_measure_batch, descriptor, own), work)
             for indices, rows in zip(plan, results, strict=True):
@@ -220,12 +206,11 @@ class Descriptor(Estimator, ABC):
         names = self._checked(names)
         sets: dict[str, Bools | None] = dict.fromkeys(names)
         for descriptor, columns, own, select in self.parts(names):
-            region = as_region(select(image), mask, descriptor.margin())
-            for column, found in zip(
-                columns, descriptor.pictures(stack([region]), own), strict=True
-            ):
+            region = batches.as_region(select(image), mask, descriptor.margin())
+            pictures = descriptor.pictures(batches.stack([region]), own)
+            for column, found in zip(columns, pictures, strict=True):
                 if found is not None:
-                    sets[names[column]] = unstack(found, region, np.shape(image))
+                    sets[names[column]] = batches.unstack(found, region, np.shape(image))
         return sets
 
     def measured_set(self, name: str, image: Array, mask: Array | None = None) -> Bools | None:
@@ -284,8 +269,8 @@ class Descriptor(Estimator, ABC):
 
 
 def _measure_batch(descriptor: Descriptor, names: list[str], regions: list[Region]) -> Floats:
-    keep_freed_memory()
-    return descriptor.measure(stack(regions), names)
+    batches.keep_freed_memory()
+    return descriptor.measure(batches.stack(regions), names)
 
 
 def _by_name(descriptor: Descriptor, features: list[Feature]) -> dict[str, Feature]:

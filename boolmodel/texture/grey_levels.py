@@ -17,7 +17,7 @@ import numpy as np
 from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.geometry.blocks import filter_in_strips, strips
-from boolmodel.geometry.grey import equalized_levels
+from boolmodel.geometry.grey import equalized_levels, to_grey
 from boolmodel.geometry.resampling import gaussian
 from boolmodel.texture.batches import Batch
 
@@ -77,7 +77,9 @@ def quantize(
     batch: Batch, levels: int, normalize: str, value_range: Sequence[float] | None, smooth: float
 ) -> Array:
     """The level of every pixel, as (n, h, w). Values beyond `value_range` take the end levels."""
-    grey = _smoothed(batch.grey(), batch.mask, smooth) if smooth else batch.grey()
+    grey = batch.pixels if batch.pixels.ndim == 3 else to_grey(batch.pixels, batch.mask)
+    if smooth:
+        grey = _smoothed(grey, batch.mask, smooth)
     if normalize == "equalize":
         images = zip(grey, batch.mask, strict=True)
         return np.array([equalized_levels(*image, levels) for image in images])

@@ -1,20 +1,25 @@
 """Haralick's fourteen features of a co-occurrence matrix (Haralick, Shanmugam and Dinstein 1973).
 
-Levels count from 1 and entropies are in bits, as in the IBSI standard. The symbols are those of
-`boolmodel.texture.cooccurrence`. Each function gives one value per matrix.
+    L         the number of grey levels, which count from 1
+    p(i, j)   the probability that a pixel has level i and its neighbour, on either side, level j
+
+A 33x33 patch has a thousand pairs, and its matrix at 256 levels has 65,536 cells. So a matrix is
+kept as the list of its occupied cells with i <= j, and all else is derived from that list.
+Entropies are in bits, as in the IBSI standard. Each formula gives one value per matrix of a batch.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Floats, ratio
+from boolmodel.core.arrays import Array, Floats, Ints, ratio
 from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.geometry.blocks import CACHE_PIXELS
 from boolmodel.texture.batches import Batch
-from boolmodel.texture.cooccurrence import Cooccurrence, count_pairs
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.grey_levels import check_grey_settings, needs_of, quantize
 
@@ -26,6 +31,179 @@ OFFSETS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 """Haralick's angles as (rows down, columns right), at distance 1."""
 
 
+# The matrices
+
+
+def _bits(counts: Floats) -> Floats:
+    """log2 of each count. That of 0 will be multiplied by 0, so any finite number serves."""
+    return np.asarray(np.log2(np.maximum(counts, 1)))
+
+
+def _entropy(total: Floats, weighted_bits: Floats) -> Floats:
+    """-sum p log2 p for p = c / N, from N and the sum of c log2 c."""
+    return ratio(total * _bits(total) - weighted_bits, total)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """n distributions of a whole number k. Each statistic comes as (n,), and is 0 if empty."""
+
+    counts: Floats  # (n, K): how often each k = 0 .. K - 1 occurs
+    total: Floats  # (n,)
+
+    def moment(self, power: int) -> Floats:
+        """The mean of k^power. The sum is of whole numbers, and so exact."""
+        k = np.arange(self.counts.shape[1], dtype=float)
+        return ratio(self.counts @ k**power, self.total)
+
+    @cached_property
+    def variance(self) -> Floats:
+        return np.maximum(self.moment(2) - self.moment(1) ** 2, 0)
+
+    @cached_property
+    def entropy(self) -> Floats:
+        """In bits."""
+        return _entropy(self.total, np.einsum("nk,nk->n", self.counts, _bits(self.counts)))
+
+
+@dataclass(frozen=True, eq=False)
+class Cooccurrence:
+    """The occupied cells of n matrices, in order of matrix, j - i and i."""
+
+    n: int
+    levels: int
+    matrix: Ints
+    i: Ints
+    j: Ints
+    count: Floats  # the pairs that show the levels i and j, in either order
+
+    @cached_property
+    def pairs(self) -> Floats:
+        """The number of pairs in each matrix, as (n,). The matrix counts each twice."""
+        return self.add_up(self.count)
+
+    @cached_property
+    def entry(self) -> Floats:
+        """Per cell, the matrix's entry 2 * pairs * p(i, j). On the diagonal both orders meet."""
+        entries: Floats = self.count + self.count * (self.i == self.j)
+        return entries
+
+    @cached_property
+    def entropy(self) -> Floats:
+        """The entropy of p(i, j), in bits. A cell's one or two entries sum to twice its count."""
+        return _entropy(2 * self.pairs, 2 * self.add_up(self.count * _bits(self.entry)))
+
+    @cached_property
+    def marginal(self) -> Histogram:
+        """p_x, the distribution of i. By symmetry it is p_y too."""
+        counts = self._tally(self.i, self.levels)
+        counts += self._tally(self.j, self.levels)
+        return Histogram(counts, 2 * self.pairs)
+
+    @cached_property
+    def sums(self) -> Histogram:
+        """p_x+y, the distribution of i + j."""
+        return Histogram(self._tally(self.i + self.j, 2 * self.levels), self.pairs)
+
+    @cached_property
+    def differences(self) -> Histogram:
+        """p_x-y, the distribution of |i - j|."""
+        return Histogram(self._tally(self.j - self.i, self.levels - 1), self.pairs)
+
+    def add_up(self, terms: Floats) -> Floats:
+        """Each matrix's sum of `terms`, one per cell."""
+        sums, first = np.zeros(self.n), np.searchsorted(self.matrix, np.arange(self.n + 1))
+        occupied = first[:-1] < first[1:]
+        sums[occupied] = np.add.reduceat(terms, first[:-1][occupied])
+        return sums
+
+    def _tally(self, values: Ints, highest: int) -> Floats:
+        """Each matrix's histogram of `values`, one per cell, as (n, highest + 1)."""
+        bins = self.matrix * (highest + 1)
+        bins += values
+        counts = np.bincount(bins, self.count, self.n * (highest + 1))
+        return counts.reshape(self.n, -1).astype(float, copy=False)
+
+
+def count_pairs(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]]) -> Cooccurrence:
+    """One matrix per image of an (n, h, w) stack of levels, from its pairs at all `offsets`.
+
+    A pair of levels i <= j is coded as one number, (j - i) L + i. Neighbours seldom differ by much,
+    so most images have only small codes, and a short table can count them. Outside the mask the
+    level is 0, and a pair that leaves the mask gets the code 0, which is dropped.
+
+    >>> image = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
+    >>> cells = count_pairs(image[None] + 1, 4, [(0, 1)])
+    >>> cells.i.tolist(), cells.j.tolist(), cells.count.tolist()
+    ([1, 2, 3, 4, 1, 3, 1], [1, 2, 3, 4, 2, 4, 3], [2.0, 2.0, 3.0, 1.0, 2.0, 1.0, 1.0])
+    """
+    n, levels = len(quantized), int(levels)
+    portions, highest = _codes(quantized, levels, offsets), levels**2
+    if quantized.size <= CACHE_PIXELS:  # All codes fit in memory, so the highest can be looked up.
+        portions = [*portions]
+        highest = max((int(codes.max()) for codes in portions), default=0)
+    most_pairs = quantized[0].size * len(offsets)
+    if 4 * most_pairs > highest:
+        table = np.zeros((n, highest + 1), np.min_scalar_type(most_pairs))
+        matrix, code, count = _count_densely(portions, table)
+    else:
+        matrix, code, count = _count_by_sorting(portions, n)
+    difference = (code - 1) // levels
+    i = code - difference * levels
+    return Cooccurrence(n, levels, matrix, i, i + difference, count.astype(float))
+
+
+def _codes(quantized: Array, levels: int, offsets: Sequence[tuple[int, int]]) -> Iterable[Array]:
+    """The codes of all pairs, in portions of shape (n, pairs)."""
+    n, height, width = quantized.shape
+    offsets = [(down, right) for down, right in offsets if abs(right) < width]
+    # With zeros between the rows, a partner is a fixed step away in the flattened image.
+    width_with_gap = width + max((abs(right) for _, right in offsets), default=0)
+    padded = np.zeros((n, height, width_with_gap), quantized.dtype)
+    padded[..., :width] = quantized
+    flat, code_type = padded.reshape(n, -1), np.min_scalar_type(levels * (levels - 1) + 1)
+    for down, right in offsets:
+        step = abs(down * width_with_gap + right)
+        for start in range(0, flat.shape[1] - step, CACHE_PIXELS):
+            portion = np.s_[:, start : start + CACHE_PIXELS]
+            one, other = flat[:, :-step][portion], flat[:, step:][portion]
+            i = np.minimum(one, other).astype(code_type, copy=False)
+            codes = np.maximum(one, other).astype(code_type, copy=False)
+            codes -= i
+            codes *= levels
+            codes += i
+            codes *= (i > 0).view(np.uint8)
+            yield codes
+
+
+def _count_densely(portions: Iterable[Array], table: Array) -> tuple[Ints, Ints, Ints]:
+    """For many pairs: count into a table of zeros, (n, codes), and list its occupied cells."""
+    one = table.dtype.type(1)
+    for portion in portions:
+        for row, codes in zip(table, portion, strict=True):
+            np.add.at(row, codes.astype(np.intp), one)
+    table[:, 0] = 0
+    cells = np.flatnonzero(table > 0)
+    matrix = cells // table.shape[1]
+    return matrix, cells - matrix * table.shape[1], table.take(cells)
+
+
+def _count_by_sorting(portions: Iterable[Array], n: int) -> tuple[Ints, Ints, Ints]:
+    """For few pairs: once they are sorted, the length of a run of equal codes is a cell's count."""
+    # NumPy sorts 32 bits far faster than 16.
+    codes = np.concatenate([np.zeros((n, 1), np.int32), *portions], axis=1, dtype=np.int32)
+    codes.sort(axis=1)
+    # Each row begins with a run of zeros, which is no cell but ends the last one of the row before.
+    flat = codes.ravel()
+    bounds = np.flatnonzero(flat[1:] != flat[:-1]) + 1
+    code, count = flat.take(bounds), np.diff(bounds, append=len(flat))
+    cells = np.flatnonzero(code > 0)
+    return bounds.take(cells) // codes.shape[1], code.take(cells).astype(np.intp), count.take(cells)
+
+
+# The formulas
+
+
 def angular_second_moment(m: Cooccurrence) -> Floats:
     """f1 = sum p(i, j)^2. From 1 / L^2 to 1, which a flat region has."""
     return ratio(m.add_up(m.count * m.entry), 2 * m.pairs**2)
@@ -33,7 +211,7 @@ def angular_second_moment(m: Cooccurrence) -> Floats:
 
 def contrast(m: Cooccurrence) -> Floats:
     """f2 = sum k^2 p_x-y(k), in levels squared."""
-    return m.differences.mean_square
+    return m.differences.moment(2)
 
 
 def correlation(m: Cooccurrence) -> Floats:
@@ -54,7 +232,7 @@ def inverse_difference_moment(m: Cooccurrence) -> Floats:
 
 def sum_average(m: Cooccurrence) -> Floats:
     """f6 = sum k p_x+y(k), from 2 to 2 L. mahotas counts levels from 0, and gives 2 less."""
-    return m.sums.mean
+    return m.sums.moment(1)
 
 
 def sum_variance(m: Cooccurrence) -> Floats:
@@ -167,28 +345,16 @@ AGGREGATES = {
 
 
 @cache
-def _declare(
-    distances: tuple[int, ...], aggregate: str, max_correlation: bool, normalize: str
-) -> tuple[list[Feature], dict[str, tuple[int, int, Formula]]]:
-    """The features, and by name the distance, the part of the aggregate and the formula of each."""
-    features, columns = [], {}
-    formulas = [f for f in FORMULAS if max_correlation or f is not maximal_correlation]
-    parts = enumerate(AGGREGATES[aggregate].items())
-    for distance, (k, (part, how)), formula in product(distances, parts, formulas):
-        title, meaning = FORMULAS[formula]
-        features.append(
-            Feature(
-                f"{formula.__name__}_d{distance}_{part}",
-                f"{meaning} of pixels {distance} px apart ({how})",
-                family="co-occurrence",
-                needs=needs_of(normalize),
-                title=f"{title} at {distance} px"
-                + ("" if part in ("mean", "merged") else f", {how}"),
-                quantity=title,
-            )
-        )
-        columns[features[-1].name] = distance, k, formula
-    return features, columns
+def _feature(formula: Formula, distance: int, part: str, how: str, normalize: str) -> Feature:
+    quantity, meaning = FORMULAS[formula]
+    return Feature(
+        f"{formula.__name__}_d{distance}_{part}",
+        f"{meaning} of pixels {distance} px apart ({how})",
+        family="co-occurrence",
+        needs=needs_of(normalize),
+        title=f"{quantity} at {distance} px" + ("" if part in ("mean", "merged") else f", {how}"),
+        quantity=quantity,
+    )
 
 
 class Haralick(Descriptor):
@@ -243,25 +409,21 @@ class Haralick(Descriptor):
             check_number("each distance", distance, 1, MAX_DISTANCE, whole=True)
         if len(set(self.distances)) < len(self.distances):
             raise BoolmodelError(f"distances must differ, unlike {list(self.distances)}")
-        return list(self._declared()[0])
-
-    def _declared(self) -> tuple[list[Feature], dict[str, tuple[int, int, Formula]]]:
-        distances = tuple(map(int, self.distances))
-        return _declare(distances, self.aggregate, bool(self.max_correlation), self.normalize)
-
-    def histogram_size(self) -> int:
-        return 4 * int(self.levels)
+        formulas = [f for f in FORMULAS if self.max_correlation or f is not maximal_correlation]
+        columns = product(map(int, self.distances), AGGREGATES[self.aggregate].items(), formulas)
+        return [_feature(f, distance, *part, self.normalize) for distance, part, f in columns]
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
         quantized = quantize(batch, int(self.levels), self.normalize, self.value_range, self.smooth)
-        columns = self._declared()[1]
-        wanted = [columns[name] for name in names]
-        values: dict[tuple[int, Formula], Floats] = {}
-        for distance in {distance for distance, _, _ in wanted}:
-            formulas = list({formula for d, _, formula in wanted if d == distance})
-            found = self._at_distance(quantized[:, 1:-1, 1:-1], distance, formulas)
-            values |= {(distance, f): parts for f, parts in zip(formulas, found, strict=True)}
-        return np.array([values[distance, f][part] for distance, part, f in wanted]).T
+        wanted, parts = set(names), AGGREGATES[self.aggregate]
+        values: dict[str, Floats] = {}
+        for distance in map(int, self.distances):
+            own = {f: [f"{f.__name__}_d{distance}_{part}" for part in parts] for f in FORMULAS}
+            if formulas := [f for f in FORMULAS if wanted.intersection(own[f])]:
+                found = self._at_distance(quantized[:, 1:-1, 1:-1], distance, formulas)
+                for formula, rows in zip(formulas, found, strict=True):
+                    values.update(zip(own[formula], rows, strict=True))
+        return np.array([values[name] for name in names]).T
 
     def _at_distance(self, quantized: Array, distance: int, formulas: list[Formula]) -> Floats:
         """The values as (formulas, parts of the aggregate, n)."""

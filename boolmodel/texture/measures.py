@@ -7,9 +7,10 @@ Each measurement takes a `ScaleSpace` and gives one number for each region, as (
 where it would divide by 0, as for a flat region. Sets are packed into bits, as (n, words).
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,15 +18,34 @@ from boolmodel.core.arrays import Array, Bools, Floats, Ints, ratio
 from boolmodel.geometry.binary import Words, ahead, count, pack, pack_where, pair_starts, unpack
 from boolmodel.geometry.blocks import filter_in_strips, strips
 from boolmodel.geometry.minkowski import Functionals, set_functionals
-from boolmodel.texture import filters
-from boolmodel.texture.filters import TOP, offsets
+from boolmodel.texture.descriptor import Feature
 from boolmodel.texture.grey_levels import grey_unit
-from boolmodel.texture.scale_space import LARGE, Layer, ScaleSpace, cached
+from boolmodel.texture.scale_space import (
+    HUES,
+    LARGE,
+    TOP,
+    Layer,
+    ScaleSpace,
+    cached,
+    gradient,
+    laplacian,
+)
+from boolmodel.texture.shape import OUTER_ZONES, ZONES, packed_zones
 
-GREY_PERCENTS = (3, 25, 50, 75, 97)
-HUE_PERCENTS = (10, 50, 90)
+GREY_PERCENTS = {3: "darkest", 25: "darker", 50: "middling", 75: "brighter", 97: "brightest"}
+HUE_PERCENTS = {10: "least", 50: "typical", 90: "greatest"}
 RANK_RADII = {1: 1, 2: 2, 4: 3}  # for each width, the distance of the 8 neighbours
-FORMS = ("flank", "peak", "ridge", "saddle", "valley", "pit")
+FORMS = {
+    "flank": "slopes more than it bends",
+    "peak": "bends down both ways",
+    "ridge": "bends down one way",
+    "saddle": "bends up one way and down the other",
+    "valley": "bends up one way",
+    "pit": "bends up both ways",
+}
+
+Phrase: TypeAlias = tuple[str, str, str]  # a name, a title and a meaning, as in `Feature`
+Cut: TypeAlias = Callable[[ScaleSpace, Layer, tuple[float, ...]], Words]
 
 # Contrast and colour
 
@@ -99,51 +119,65 @@ def hue_over_grey(space: ScaleSpace, layer: Layer, grey: Layer) -> Floats:
     return ratio(hue_contrast(space, layer) * mean_grey, space.mean_magnitude(grey))
 
 
+def percentiles(values: Array, mask: Bools, percents: Iterable[int]) -> dict[int, Floats]:
+    """For each percentage, the value with that share of the masked pixels below it."""
+    sizes = np.array([np.count_nonzero(inside) for inside in mask])
+    ends, pixels = sizes.cumsum(), values[mask]
+    # For small whole numbers, NumPy's stable sort counts instead of comparing.
+    kind: Literal["stable"] | None = "stable" if pixels.itemsize <= 2 else None
+    for start, end in pairwise([0, *ends.tolist()]):
+        pixels[start:end].sort(kind=kind)
+    return {p: pixels[ends - sizes + p * sizes // 100].astype(float) for p in percents}
+
+
 @cached
-def _percentiles(space: ScaleSpace, channel: str) -> Floats:
+def _percentiles(space: ScaleSpace, channel: str) -> dict[int, Floats]:
     if channel == "grey":
-        return filters.percentiles(space.grey(), space.mask(), GREY_PERCENTS)
-    return filters.percentiles(space.smooth(1, channel), space.mask(), HUE_PERCENTS)
+        return percentiles(space.grey(), space.mask(), GREY_PERCENTS)
+    return percentiles(space.smooth(1, channel), space.mask(), HUE_PERCENTS)
 
 
 def grey_percentile(space: ScaleSpace, percent: int) -> Floats:
     """A percentile of the region's grey values, in 8-bit grey levels."""
-    found: Floats = _percentiles(space, "grey")[GREY_PERCENTS.index(percent)]
-    return found / grey_unit(space.batch.pixels.dtype)
+    return _percentiles(space, "grey")[percent] / grey_unit(space.batch.pixels.dtype)
 
 
 def hue_percentile(space: ScaleSpace, layer: Layer, percent: int) -> Floats:
     """A percentile of the layer's hue, from -1 to 1."""
-    found: Floats = _percentiles(space, layer.channel)[HUE_PERCENTS.index(percent)]
-    return 2 * found / TOP - 1
+    return 2 * _percentiles(space, layer.channel)[percent] / TOP - 1
 
 
 # Sets of pixels
 
 
-class PixelSet(NamedTuple):
-    """The set that `cut` finds in a layer at one `level`.
+class Series(NamedTuple):
+    """Sets that `cut(space, layer, levels)` finds in one pass, as (levels, n, words).
 
-    `cut(space, layer, levels)` finds the sets of all levels in one pass, as (levels, n, words).
     For a level below 0 the set lies *under* the threshold, and `cut` gives its complement.
     """
 
-    cut: Callable[[ScaleSpace, Layer, tuple[float, ...]], Words]
+    cut: Cut
     layer: Layer
     levels: tuple[float, ...]
-    level: float
 
-    @property
-    def row(self) -> int:
-        return self.levels.index(self.level)
+    def words(self, space: ScaleSpace) -> Words:
+        return self.cut(space, self.layer, self.levels)
 
 
-def sets_of(
-    cut: Callable[..., Words], layer: Layer, levels: Iterable[float]
-) -> dict[float, PixelSet]:
+class PixelSet(NamedTuple):
+    """The set in one `row` of a series. Its title is a plural, such as "bright small spots"."""
+
+    series: Series
+    layer: Layer
+    row: int
+    is_complement: bool
+    phrase: Phrase
+
+
+def sets_of(cut: Cut, layer: Layer, phrases: Mapping[float, Phrase]) -> dict[float, PixelSet]:
     """The sets that are cut from a layer together, by level."""
-    levels = tuple(levels)
-    return {level: PixelSet(cut, layer, levels, level) for level in levels}
+    series, rows = Series(cut, layer, tuple(phrases)), enumerate(phrases)
+    return {level: PixelSet(series, layer, k, level < 0, phrases[level]) for k, level in rows}
 
 
 def above(image: Array, thresholds: Floats) -> Words:
@@ -159,11 +193,31 @@ def threshold_sets(space: ScaleSpace, layer: Layer, levels: tuple[float, ...]) -
     return above(space.values(layer), np.array(levels)[:, None] * space.mean_magnitude(layer))
 
 
+def offsets(lag: int) -> list[tuple[int, int]]:
+    """The whole steps (down, right) in four directions that are nearest to `lag` pixels long.
+
+    >>> offsets(7)
+    [(0, 7), (7, 0), (5, 5), (5, -5)]
+    """
+    step = round(lag / 2**0.5)
+    return [(0, lag), (lag, 0), (step, step), (step, -step)]
+
+
+def brighter_neighbours(grid: Array, radius: int) -> Array:
+    """How many of each pixel's 8 neighbours, about `radius` pixels away, are brighter than it."""
+    flat, brighter = grid.ravel(), np.zeros(grid.size, np.uint8)
+    for down, right in offsets(radius):
+        step = down * grid.shape[2] + right
+        brighter[:-step] += (flat[step:] > flat[:-step]).view(np.uint8)
+        brighter[step:] += (flat[:-step] > flat[step:]).view(np.uint8)
+    return brighter.reshape(grid.shape)
+
+
 @cached
 def rank_sets(space: ScaleSpace, layer: Layer, levels: tuple[float, ...]) -> Words:
     """Classify the pixels by how many of 8 neighbours are brighter, as in local binary patterns."""
     radius, image = RANK_RADII[layer.width], space.smooth(layer.width, "grey")
-    ranks = filter_in_strips(lambda part: filters.brighter_neighbours(part, radius), radius, image)
+    ranks = filter_in_strips(lambda part: brighter_neighbours(part, radius), radius, image)
     # From the very edge a step could clear the frame. So a region that is all edge has no ranks.
     inner = pack(space.depth() > 1)
     sets: Words = pack_where(np.equal, ranks, np.array(levels)[:, None]) & inner
@@ -192,7 +246,7 @@ def form_sets(space: ScaleSpace, layer: Layer, _levels: tuple[float, ...]) -> Wo
     """
 
     def tests(image: Array, gap: Array, slope: Array) -> Array:
-        total = filters.laplacian(image)
+        total = laplacian(image)
         bend = np.abs(total)
         # Curvature falls faster than slope as an image is smoothed, hence the factor.
         steep = slope > 3 * layer.width / 4 * np.maximum(bend, gap)
@@ -210,8 +264,8 @@ def form_sets(space: ScaleSpace, layer: Layer, _levels: tuple[float, ...]) -> Wo
 @cached
 def bits(space: ScaleSpace, pixels: PixelSet) -> Words:
     """The set itself, within its domain."""
-    words = pixels.cut(space, pixels.layer, pixels.levels)[pixels.row]
-    chosen: Words = ~words if pixels.level < 0 else words
+    words = pixels.series.words(space)[pixels.row]
+    chosen: Words = ~words if pixels.is_complement else words
     return chosen & space.packed_domain(pixels.layer.inset)
 
 
@@ -219,11 +273,9 @@ def bits(space: ScaleSpace, pixels: PixelSet) -> Words:
 
 
 @cached
-def functionals(
-    space: ScaleSpace, cut: Callable[..., Words], layer: Layer, levels: tuple[float, ...]
-) -> Functionals:
+def functionals(space: ScaleSpace, series: Series) -> Functionals:
     """The Minkowski curves: each functional at each level, as (levels, n)."""
-    words, domain = cut(space, layer, levels), space.packed_domain(layer.inset)
+    words, domain = series.words(space), space.packed_domain(series.layer.inset)
     width = space.mask().shape[2]
     if words.nbytes < LARGE:
         return set_functionals(words, domain, width)
@@ -234,39 +286,39 @@ def functionals(
 
 def area(space: ScaleSpace, pixels: PixelSet) -> Floats:
     """The area fraction, counted in the 2x2 windows of the domain."""
-    cut, layer, levels, level = pixels
-    fraction: Floats = functionals(space, cut, layer, levels).area[pixels.row]
-    return 1 - fraction if level < 0 else fraction
+    fraction: Floats = functionals(space, pixels.series).area[pixels.row]
+    return 1 - fraction if pixels.is_complement else fraction
 
 
 def boundary(space: ScaleSpace, pixels: PixelSet) -> Floats:
     """The boundary length per pixel, which is the same for a set and its complement."""
-    cut, layer, levels, _ = pixels
-    length: Floats = functionals(space, cut, layer, levels).boundary[pixels.row]
+    length: Floats = functionals(space, pixels.series).boundary[pixels.row]
     return length
 
 
 def euler_number(space: ScaleSpace, pixels: PixelSet) -> Floats:
     """Objects minus holes, per 1,000 pixels. The holes of a complement are the set's objects."""
-    cut, layer, levels, level = pixels
-    number: Floats = functionals(space, cut, layer, levels).euler[pixels.row]
-    return 1000 * (0 - number if level < 0 else number)  # Unlike -number, this is never -0.
+    number: Floats = functionals(space, pixels.series).euler[pixels.row]
+    return 1000 * (0 - number if pixels.is_complement else number)  # -number could be -0.
 
 
 @cached
-def _shares(
-    space: ScaleSpace, cut: Callable[..., Words], layer: Layer, levels: tuple[float, ...]
-) -> Floats:
-    covered = count(cut(space, layer, levels) & space.packed_domain(layer.inset))
-    shares: Floats = covered / space.domain_size(layer.inset)
-    return shares
+def _zone_counts(space: ScaleSpace, series: Series) -> tuple[Ints, Ints]:
+    """The pixels of each zone in each set, as (zones, levels, n), and in all, as (zones, n)."""
+    words, zones = series.words(space), packed_zones(space)
+    return np.array([count(words & zone) for zone in zones]), count(zones)
+
+
+def zone_share(space: ScaleSpace, pixels: PixelSet, zone: int) -> Floats:
+    """The share of one of `ZONES` that a set covers; 0 for a zone with no pixel."""
+    counts, totals = _zone_counts(space, pixels.series)
+    covered, total = counts[zone, pixels.row], totals[zone]
+    return ratio(total - covered if pixels.is_complement else covered, total)
 
 
 def share(space: ScaleSpace, pixels: PixelSet) -> Floats:
     """p, counted in pixels. `area` counts windows instead."""
-    cut, layer, levels, level = pixels
-    fraction: Floats = _shares(space, cut, layer, levels)[pixels.row]
-    return 1 - fraction if level < 0 else fraction
+    return _indicator(space, pixels, pixels.layer.inset)[0]
 
 
 # Pairs of points, and pairs of sets
@@ -304,7 +356,7 @@ def clustering(space: ScaleSpace, pixels: PixelSet, lag: int) -> Floats:
 
 def _direction_flags(image: Array, mask: Bools) -> Array:
     """The two direction tests of `parallelism`, and whether each is free of a tie."""
-    down, across = filters.gradient(image, mask)
+    down, across = gradient(image, mask)
     diagonal = across * down
     across, down = np.abs(across, out=across), np.abs(down, out=down)
     return _flags(across > down, diagonal > 0, across != down, diagonal != 0)
@@ -347,22 +399,65 @@ def overlap(space: ScaleSpace, one: PixelSet, other: PixelSet) -> Floats:
     return ratio(both - mean_a * mean_b, std_a * std_b)
 
 
-# The pixels behind a measurement, given its arguments, in the shape of the batch
+# A measurement as a feature
 
 
-def _in_batch(space: ScaleSpace, words: Words) -> Bools:
-    whole = np.zeros(space.batch.mask.shape, bool)
-    whole[space.box()] = unpack(words, *space.mask().shape[1:])
-    return whole
+class Definition(NamedTuple):
+    """The feature's value is `measure(space(batch), *arguments)`, which reads these `layers`."""
+
+    feature: Feature
+    measure: Callable[..., Floats]
+    arguments: tuple[Any, ...]
+    layers: list[Layer]
+    space: type[ScaleSpace]
 
 
-def show_sets(space: ScaleSpace, *arguments: object) -> Bools:
-    """The intersection of the sets that are measured."""
+def define(
+    phrase: Phrase,
+    family: str,
+    measure: Callable[..., Floats],
+    *arguments: Any,
+    needs: str = "",
+    space: type[ScaleSpace] = ScaleSpace,
+) -> Definition:
+    """Define a feature. Its confounder, and whether it needs colour, follow from its layers."""
+    layers = [each.layer for each in arguments if isinstance(each, PixelSet)]
+    layers += [each for each in arguments if isinstance(each, Layer)]
+    if any(layer.channel in HUES for layer in layers):
+        needs = confounder = "colour"
+    elif needs == "brightness":
+        confounder = "absolute brightness"
+    else:
+        confounder = "the finest detail" if any(layer.width <= 2 for layer in layers) else ""
+    name, title, meaning = phrase
+    feature = Feature(name, meaning, family, frozenset([needs] if needs else []), title, confounder)
+    return Definition(feature, measure, arguments, layers, space)
+
+
+def define_in_zone(pixels: PixelSet, zone: str, space: type[ScaleSpace]) -> Definition:
+    """Define the share of a zone that a set covers."""
+    (name, title, meaning), (where, ring) = pixels.phrase, ZONES[zone]
+    phrase = f"{name}_at_{zone}", f"{title} {where}", f"share of {ring} covered by {meaning}"
+    needs, index = "surroundings" if zone in OUTER_ZONES else "mask", list(ZONES).index(zone)
+    return define(phrase, "place", zone_share, pixels, index, needs=needs, space=space)
+
+
+def shown(space: ScaleSpace, definition: Definition) -> Bools | None:
+    """The pixels behind a feature, in the shape of the batch; None for a percentile.
+
+    They are the intersection of its sets and its zone, or where its layer's |x| is above the mean.
+    """
+    _, measure, arguments, layers, _ = definition
+    if not arguments:
+        return space.batch.mask
+    if measure in (grey_percentile, hue_percentile):
+        return None
     sets = [bits(space, pixels) for pixels in arguments if isinstance(pixels, PixelSet)]
-    return _in_batch(space, np.bitwise_and.reduce(sets))
-
-
-def show_strong(space: ScaleSpace, layer: Layer, *_: object) -> Bools:
-    """Where |x| is above its mean."""
-    mean = space.mean_magnitude(layer)[:, None, None]
-    return _in_batch(space, pack(abs(space.values(layer)) > mean))
+    if measure is zone_share:
+        sets.append(packed_zones(space)[arguments[1]])
+    if not sets:
+        mean = space.mean_magnitude(layers[0])[:, None, None]
+        sets.append(pack(abs(space.values(layers[0])) > mean))
+    whole = np.zeros(space.batch.mask.shape, bool)
+    whole[space.box()] = unpack(np.bitwise_and.reduce(sets), *space.mask().shape[1:])
+    return whole

@@ -1,19 +1,18 @@
-"""The default descriptor, and its table of features.
+"""The default descriptor, and its table of features: their names, their words and their measures.
 
 The papers' slices are thin shells between two grey values, and noise breaks them into fragments.
 The set of all pixels *above* a level is more stable, and is what a Boolean model describes. The
 image is first decomposed by scale, so that each set shows structure of one size.
 
-    filters, scale_space       exact smoothing and derivatives, and the layers that they give
-    measures, zones, outline   what is measured on layers and sets, by zone, and on the mask
-    definitions                the names, titles and meanings
-    superseded                 the features that only models of format version 1 use
+    scale_space       exact smoothing and derivatives, and the layers that they give
+    measures, shape   what is measured on layers and sets, and on the mask
+    superseded        the features that only models of format version 1 use
 
 The features are chosen to depend little on the image's size: no range between extreme values, no
 magnitude of a noisy estimate, and rare sets only at widths that a small image holds many times.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import chain, combinations, pairwise, product
 from types import MappingProxyType
@@ -22,11 +21,10 @@ from typing import Any
 import numpy as np
 
 from boolmodel.core.arrays import Bools, Floats
-from boolmodel.texture import definitions, measures, outline, zones
+from boolmodel.texture import measures, shape
 from boolmodel.texture.batches import Batch
-from boolmodel.texture.definitions import TEMPLATES, Definition, define, fill, layers_in, phrase_of
 from boolmodel.texture.descriptor import Descriptor, Feature
-from boolmodel.texture.measures import PixelSet, form_sets, rank_sets, sets_of, threshold_sets
+from boolmodel.texture.measures import Definition, Phrase, PixelSet, define, sets_of, threshold_sets
 from boolmodel.texture.scale_space import HUES, Cache, Layer, ScaleSpace, interior
 from boolmodel.texture.superseded import superseded_definitions
 
@@ -36,125 +34,260 @@ LAYERS = [interior(kind, width) for kind in WIDTHS for width in WIDTHS[kind]]
 LAGS = (3, 7, 14)
 """Distances that whole diagonal steps also meet closely: 2.8, 7.1 and 14.1 pixels."""
 
+SIZES = {1: "pixel-sized", 2: "tiny", 4: "small", 8: "large"}
+GRAINS = {1: "finest", 2: "fine", 4: "medium", 8: "coarse", 16: "very coarse"}
+EXCESSES = {"red": "red over green", "green": "green over blue"}
+SHADES = {
+    "darkest": "very dark",
+    "dark": "dark",
+    "dim": "slightly dark",
+    "half": "locally brighter",
+    "light": "slightly bright",
+    "bright": "bright",
+    "brightest": "very bright",
+}
+RANK_TITLES = (
+    "summits",
+    "near-summits",
+    "crests",
+    "shoulders",
+    "even slopes",
+    "footslopes",
+    "troughs",
+    "near-hollows",
+    "hollows",
+)
 
-def _thresholds(layer: Layer, *levels: float) -> dict[float, PixelSet]:
-    return sets_of(threshold_sets, layer, levels)
+# The sets. Thresholds are in units of the layer's mean magnitude.
 
 
-# The sets, by width and then by level. Thresholds are in units of the layer's mean magnitude.
-TONES = _thresholds(interior("tone", 4), -1.4, -0.7, 0, 0.7, 1.4)
-SPOTS = {w: _thresholds(interior("detail", w), -2, -1, 0, 1, 2) for w in (1, 2, 4)}
-SPOTS[8] = _thresholds(interior("detail", 8), -1, 0, 1)
-EDGES = {w: _thresholds(interior("slope", w), 0.5, 1, 2) for w in (2, 4)}
-EDGES[8] = _thresholds(interior("slope", 8), 1)
-LINES = {w: _thresholds(interior("lines", w), 1) for w in (2, 4, 8)}
-FORMS = {w: sets_of(form_sets, interior("lines", w), range(6)) for w in (2, 4, 8)}
-RANKS = {w: sets_of(rank_sets, interior("smooth", w), range(9)) for w in (1, 2, 4)}
-TINTS = {hue: _thresholds(interior("tone", 4, hue), 0) for hue in HUES}
-PLACED = {w: _thresholds(Layer(w, "detail"), -2.4, -1.4, -0.6, 0, 0.6, 1.4, 2.8) for w in (4, 8)}
+def _more_than(factor: float) -> str:
+    """The words that go before "the mean" to say that it is exceeded by this factor."""
+    return "more than " if factor == 1 else f"over {factor:g} times "
 
 
-def _feature(
-    template: str, family: str, measure: Callable[..., Floats], *arguments: Any, **options: Any
-) -> Definition:
-    """A feature of layers or of sets, worded by one of `TEMPLATES`."""
-    phrase = fill(TEMPLATES[template], layers_in(arguments)[0], *map(phrase_of, arguments))
-    is_of_sets = isinstance(arguments[0], PixelSet)
-    options.setdefault("show", measures.show_sets if is_of_sets else measures.show_strong)
-    return define(phrase, family, measure, *arguments, **options)
+def _tones() -> dict[float, PixelSet]:
+    phrases = {}
+    names = {-1.4: "darkest", -0.7: "dark", 0: "half", 0.7: "bright", 1.4: "brightest"}
+    for level, name in names.items():
+        side = "darker" if level < 0 else "brighter"
+        by = f" by {_more_than(abs(level))}the mean deviation" if level else ""
+        meaning = f"the parts that, lightly smoothed, are {side} than the mean{by}"
+        phrases[level] = f"tone4_{name}", f"the {name if level else side} parts", meaning
+    return sets_of(threshold_sets, interior("tone", 4), phrases)
+
+
+def _spots(stem: str, layer: Layer, shades: dict[float, str]) -> dict[float, PixelSet]:
+    phrases, width = {}, layer.width
+    for level, shade in shades.items():
+        strength = f" with {_more_than(abs(level))}the mean contrast at that width" if level else ""
+        meaning = f"{'dark' if level < 0 else 'bright'} spots about {width} px wide{strength}"
+        phrases[level] = f"{stem}{width}_{shade}", f"{SHADES[shade]} {SIZES[width]} spots", meaning
+    return sets_of(threshold_sets, layer, phrases)
+
+
+def _edges(width: int, *levels: float) -> dict[float, PixelSet]:
+    words = {0.5: ("faint", "faint or stronger "), 1: ("clear", ""), 2: ("strong", "strong ")}
+    phrases = {}
+    for level in levels:
+        name, adjective = words[level]
+        meaning = f"edges about {width} px wide with {_more_than(level)}the mean slope"
+        phrases[level] = f"slope{width}_{name}", f"{adjective}{GRAINS[width]} edges", meaning
+    return sets_of(threshold_sets, interior("slope", width), phrases)
+
+
+def _lines(width: int) -> PixelSet:
+    meaning = f"lines about {width} px wide, whose two curvatures differ by more than the mean"
+    phrase = f"lines{width}", f"{GRAINS[width]} lines", meaning
+    return sets_of(threshold_sets, interior("lines", width), {1: phrase})[1]
+
+
+def _forms(width: int) -> dict[float, PixelSet]:
+    phrases: dict[float, Phrase] = {}
+    for k, (form, behaviour) in enumerate(measures.FORMS.items()):
+        title = f"{SIZES[width]} {'slope' if form == 'flank' else form}s"
+        meaning = f"places where the grey surface, seen at a width of {width} px, {behaviour}"
+        phrases[k] = f"form{width}_{form}", title, meaning
+    return sets_of(measures.form_sets, interior("lines", width), phrases)
+
+
+def _ranks(width: int) -> dict[float, PixelSet]:
+    seen = f"that, seen at a width of {width} px, have" if width > 1 else "with"
+    neighbours = f"their 8 neighbours about {measures.RANK_RADII[width]} px away"
+    phrases: dict[float, Phrase] = {}
+    for k, title in enumerate(RANK_TITLES):
+        meaning = f"pixels {seen} {k} brighter among {neighbours}"
+        phrases[k] = f"rank{width}_{k}", f"{SIZES[width]} {title}", meaning
+    return sets_of(measures.rank_sets, interior("smooth", width), phrases)
+
+
+def _tint(hue: str) -> PixelSet:
+    meaning = f"the parts that, lightly smoothed, have more than the mean excess of {EXCESSES[hue]}"
+    phrase = f"more_{hue}", f"the more {hue} parts", meaning
+    return sets_of(threshold_sets, interior("tone", 4, hue), {0: phrase})[0]
+
+
+_FIVE: dict[float, str] = {-2: "darkest", -1: "dark", 0: "half", 1: "bright", 2: "brightest"}
+_SEVEN = dict(zip((-2.4, -1.4, -0.6, 0, 0.6, 1.4, 2.8), SHADES, strict=True))
+
+TONES = _tones()
+SPOTS = {width: _spots("detail", interior("detail", width), _FIVE) for width in (1, 2, 4)}
+SPOTS[8] = _spots("detail", interior("detail", 8), {-1: "dark", 0: "half", 1: "bright"})
+EDGES = {2: _edges(2, 0.5, 1, 2), 4: _edges(4, 0.5, 1, 2), 8: _edges(8, 1)}
+LINES = [_lines(width) for width in (2, 4, 8)]
+
+# The features
+
+
+def _layer_phrase(layer: Layer) -> Phrase:
+    """The magnitude of a grey layer, in words."""
+    wide, grain = f"about {layer.width} px wide", GRAINS[layer.width]
+    title, meaning = {
+        "tone": ("uneven brightness", "deviation from the mean grey (without detail under 4 px)"),
+        "detail": (f"{grain} contrast", f"contrast of detail {wide}"),
+        "slope": (f"strength of {grain} edges", f"rise over 2 px of edges {wide}"),
+        "lines": (
+            f"strength of {grain} lines",
+            f"difference in curvature across and along lines {wide}",
+        ),
+    }[layer.kind]
+    return f"{layer.kind}{layer.width}", title, meaning
 
 
 def _shape() -> Iterator[Definition]:
     """The shape of the mask."""
-    for measure in outline.SHAPE_MEASURES:
-        phrase = definitions.shape_phrase(measure.__name__)
-        yield define(phrase, "shape", measure, needs="mask", show=outline.show_mask)
+    for measure, (title, meaning) in shape.MEASURES.items():
+        yield define((f"shape_{measure.__name__}", title, meaning), "shape", measure, needs="mask")
 
 
 def _contrast() -> Iterator[Definition]:
     """The strength of each layer: in grey levels, against other layers, and against its mean."""
-    for layer in LAYERS:
-        yield _feature("mean", "contrast", measures.mean_contrast, layer, needs="brightness")
-        yield _feature("rms", "contrast", measures.rms_contrast, layer, needs="brightness")
+    phrases = {layer: _layer_phrase(layer) for layer in LAYERS}
+    for layer, (name, title, meaning) in phrases.items():
+        phrase = f"absolute_{name}", title, f"mean {meaning}, in grey levels"
+        yield define(phrase, "contrast", measures.mean_contrast, layer, needs="brightness")
+        rms = f"root mean square {meaning}, in grey levels"
+        phrase = f"absolute_{name}_rms", f"{title}, where it stands out", rms
+        yield define(phrase, "contrast", measures.rms_contrast, layer, needs="brightness")
     for other, layer in combinations(LAYERS, 2):
         if other.width == layer.width or (other.kind, 2 * other.width) == (layer.kind, layer.width):
-            yield _feature("ratio", "contrast", measures.contrast_ratio, layer, other)
-    for layer in LAYERS:
+            names, titles, meanings = zip(phrases[layer], phrases[other], strict=True)
+            meaning = "mean " + ", over the mean ".join(meanings)
+            phrase = "_over_".join(names), " against ".join(titles), meaning
+            yield define(phrase, "contrast", measures.contrast_ratio, layer, other)
+    for layer, (name, title, meaning) in phrases.items():
         if layer.is_signed:
-            yield _feature(f"{layer.kind} skew", "contrast", measures.skew, layer)
+            spots = "extremes" if layer.kind == "tone" else f"{SIZES[layer.width]} spots"
+            balance = f"balance (-1 all dark, 1 all bright) of the squared {meaning}"
+            phrase = f"{name}_skew", f"bright rather than dark {spots}", balance
+            yield define(phrase, "contrast", measures.skew, layer)
         if layer.width <= 2:
-            yield _feature("sparsity", "contrast", measures.sparsity, layer)
+            rms = f"root mean square {meaning}, over its mean"
+            phrase = f"{name}_sparsity", f"{title}, gathered in few places", rms
+            yield define(phrase, "contrast", measures.sparsity, layer)
 
 
 def _colour() -> Iterator[Definition]:
     """How much each hue varies, and whether its detail follows that of grey."""
-    for hue in HUES:
-        yield _feature("hue mean", "colour", measures.hue_contrast, interior("tone", 4, hue))
+    for hue, excess in EXCESSES.items():
+        meaning = f"mean deviation in the excess of {excess} (without detail under 4 px)"
+        phrase = f"colour_{hue}_spread", f"unevenness of {hue}", meaning
+        yield define(phrase, "colour", measures.hue_contrast, interior("tone", 4, hue))
     for width in WIDTHS["detail"]:
         grey, red, green = (interior("detail", width, channel) for channel in ("grey", *HUES))
-        for layer in red, green:
-            yield _feature("hue mean", "colour", measures.hue_contrast, layer)
-            yield _feature("hue over grey", "colour", measures.hue_over_grey, layer, grey)
-            yield _feature("hue skew", "colour", measures.skew, layer)
-            yield _feature("hue with grey", "colour", measures.correlation, layer, grey)
-        yield _feature("red with green", "colour", measures.correlation, red, green)
+        detail, spots = f"detail about {width} px wide", f"{SIZES[width]} spots"
+        for layer, (hue, excess) in zip((red, green), EXCESSES.items(), strict=True):
+            name, title = f"colour_{hue}_detail{width}", f"{GRAINS[width]} mottling in {hue}"
+            contrast = f"contrast, in the excess of {excess}, of {detail}"
+            yield define((name, title, f"mean {contrast}"), "colour", measures.hue_contrast, layer)
+            meaning = f"mean {contrast}, over its contrast in grey as a share of the mean grey"
+            phrase = f"{name}_over_grey", f"{title} rather than grey", meaning
+            yield define(phrase, "colour", measures.hue_over_grey, layer, grey)
+            meaning = f"balance (-1 all less, 1 all more) of the squared {contrast}"
+            phrase = f"{name}_skew", f"{spots} that stand out as more {hue}", meaning
+            yield define(phrase, "colour", measures.skew, layer)
+            meaning = f"correlation between brightness and the excess of {excess} in {detail}"
+            phrase = f"{name}_with_grey", f"{spots} that are both bright and {hue}", meaning
+            yield define(phrase, "colour", measures.correlation, layer, grey)
+        title = f"{spots} that range from blue to red"
+        meaning = f"correlation between the excesses of {' and of '.join(EXCESSES.values())}"
+        phrase = f"colour_red_detail{width}_with_green", title, f"{meaning} in {detail}"
+        yield define(phrase, "colour", measures.correlation, red, green)
 
 
 def _curves() -> Iterator[Definition]:
     """The Minkowski functionals of the threshold sets, and the share of each form of relief."""
+    domain = "the region's interior"
     for family, curves in ("tones", [TONES]), ("spots", SPOTS.values()), ("edges", EDGES.values()):
         for pixels in chain.from_iterable(sets.values() for sets in curves):
-            yield _feature("area", family, measures.area, pixels)
-            yield _feature("boundary", family, measures.boundary, pixels)
-            yield _feature("count", family, measures.euler_number, pixels)
-    for sets in *LINES.values(), *FORMS.values(), *RANKS.values():
-        for pixels in sets.values():
-            yield _feature("share", "relief", measures.share, pixels)
+            name, title, meaning = pixels.phrase
+            phrase = f"{name}_area", f"cover of {title}", f"share of {domain} covered by {meaning}"
+            yield define(phrase, family, measures.area, pixels)
+            length = f"length of outline, per pixel of {domain}, of {meaning}"
+            phrase = f"{name}_boundary", f"outline of {title}", length
+            yield define(phrase, family, measures.boundary, pixels)
+            number = f"number (less holes, per 1,000 pixels of {domain}) of {meaning}"
+            phrase = f"{name}_count", f"number of {title}", number
+            yield define(phrase, family, measures.euler_number, pixels)
+    classes = *map(_forms, (2, 4, 8)), *map(_ranks, (1, 2, 4))
+    for pixels in chain(LINES, *(sets.values() for sets in classes)):
+        name, title, meaning = pixels.phrase
+        phrase = f"{name}_share", f"cover of {title}", f"share of {domain} made up of {meaning}"
+        yield define(phrase, "relief", measures.share, pixels)
 
 
 def _pairs() -> Iterator[Definition]:
     """Two-point statistics."""
     for pixels, lag in product([SPOTS[2][0], SPOTS[4][0]], LAGS):
-        yield _feature("covariance", "patchiness", measures.covariance, pixels, lag)
+        name, title, meaning = pixels.phrase
+        meaning = f"chance that two points {lag} px apart both lie in {meaning}"
+        phrase = f"{name}_covariance{lag}", f"{title} {lag} px apart", meaning
+        yield define(phrase, "patchiness", measures.covariance, pixels, lag)
     for pixels, lag in product([SPOTS[2][-1], SPOTS[2][1], EDGES[2][1]], LAGS):
-        yield _feature("clustering", "patchiness", measures.clustering, pixels, lag)
+        name, title, meaning = pixels.phrase
+        meaning = f"pair correlation at {lag} px (1 by chance, more in clumps) of {meaning}"
+        phrase = f"{name}_clustering{lag}", f"clumping of {title} over {lag} px", meaning
+        yield define(phrase, "patchiness", measures.clustering, pixels, lag)
     for edges, lag in product(EDGES.values(), LAGS):
-        yield _feature("parallel", "direction", measures.parallelism, edges[1], lag)
+        name, title, meaning = edges[1].phrase
+        meaning = f"agreement in direction (0 none, 1 parallel), {lag} px apart, of {meaning}"
+        phrase = f"{name}_parallel{lag}", f"parallel {title} {lag} px apart", meaning
+        yield define(phrase, "direction", measures.parallelism, edges[1], lag)
 
 
 def _overlaps() -> Iterator[Definition]:
     """The correlations between sets of different layers."""
-    sets = [
-        TONES[0],
-        *(spots[level] for spots in SPOTS.values() for level in (-1, 1)),
-        *(strong[1] for strong in (*EDGES.values(), *LINES.values())),
-        *(tints[0] for tints in TINTS.values()),
-    ]
+    sets = [TONES[0], *(spots[level] for spots in SPOTS.values() for level in (-1, 1))]
+    sets += [*(edges[1] for edges in EDGES.values()), *LINES, *map(_tint, HUES)]
     pairs = [(one, other) for one, other in combinations(sets, 2) if one.layer != other.layer]
     for one, other in *pairs, *pairwise(spots[0] for spots in SPOTS.values()):
-        yield _feature("overlap", "overlap", measures.overlap, one, other)
+        names, titles, meanings = zip(one.phrase, other.phrase, strict=True)
+        meaning = "correlation between lying in " + ", and lying in ".join(meanings)
+        phrase = "_with_".join(names), "overlap of " + " with ".join(titles), meaning
+        yield define(phrase, "overlap", measures.overlap, one, other)
 
 
 def _brightness() -> Iterator[Definition]:
     """Percentiles of the grey values."""
-    for percent in measures.GREY_PERCENTS:
-        phrase = definitions.grey_percentile_phrase(percent)
+    for percent, word in measures.GREY_PERCENTS.items():
+        meaning = f"grey level (0 to 255) at percentile {percent}"
+        phrase = f"absolute_grey{percent}", f"brightness of the {word} parts", meaning
         yield define(phrase, "brightness", measures.grey_percentile, percent, needs="brightness")
 
 
 def _places() -> Iterator[Definition]:
     """Where spots lie, from the region's centre to its surroundings."""
-    for spots in PLACED.values():
-        for pixels, zone in product(spots.values(), zones.ZONES):
-            needs = "surroundings" if zone in zones.OUTER_ZONES else "mask"
-            options = {"needs": needs, "show": zones.show_in_zone, "space": zones.Surroundings}
-            yield _feature("place", "place", zones.zone_share, pixels, zone, **options)
+    for width in 4, 8:
+        for pixels in _spots("spots", Layer(width, "detail"), _SEVEN).values():
+            for zone in shape.ZONES:
+                yield measures.define_in_zone(pixels, zone, shape.Surroundings)
 
 
 def _hues() -> Iterator[Definition]:
     """Percentiles of each hue."""
-    for hue, percent in product(HUES, measures.HUE_PERCENTS):
-        phrase = definitions.hue_percentile_phrase(hue, percent)
+    for (hue, excess), (percent, word) in product(EXCESSES.items(), measures.HUE_PERCENTS.items()):
+        meaning = f"excess of {excess} (-1 to 1) at percentile {percent}"
+        phrase = f"colour_{hue}{percent}", f"{word} {excess}", meaning
         yield define(phrase, "colour", measures.hue_percentile, Layer(1, "smooth", hue), percent)
 
 
@@ -179,7 +312,7 @@ def _plan(names: tuple[str, ...], has_colour: bool) -> list[tuple[int, Definitio
     """
 
     def order(row: Definition) -> tuple[Any, ...]:
-        layers = [(layer.width, layer.channel, layer.kind) for layer in layers_in(row.arguments)]
+        layers = [(layer.width, layer.channel, layer.kind) for layer in row.layers]
         return bool(layers), row.space is ScaleSpace, row.space.__name__, max(layers, default=())
 
     rows = enumerate(feature_table()[name] for name in names)
@@ -218,7 +351,7 @@ class MinkowskiCurves(Descriptor):
         return MappingProxyType(_features())
 
     def margin(self) -> int:
-        return zones.REACH
+        return shape.REACH
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
         plan = _plan(tuple(names), batch.pixels.ndim == 4)
@@ -231,4 +364,4 @@ class MinkowskiCurves(Descriptor):
     def pictures(self, batch: Batch, names: Sequence[str]) -> list[Bools | None]:
         rows = [feature_table()[name] for name in names]
         spaces = _spaces(batch, rows)
-        return [row.show(spaces[row.space], *row.arguments) if row.show else None for row in rows]
+        return [measures.shown(spaces[row.space], row) for row in rows]

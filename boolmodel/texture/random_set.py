@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
 from operator import attrgetter, methodcaller
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -113,66 +113,54 @@ class Slices:
         return ratio(in_bin, self.area.count)
 
 
-class Statistic(NamedTuple):
-    """What is measured on each slice."""
+Statistic: TypeAlias = tuple[str, str, Callable[[Slices], Floats]]  # with its title and meaning
 
-    title: str
-    meaning: str
-    measure: Callable[[Slices], Floats]
+MOMENTS = {
+    "mean": ("mean", "mean"),
+    "std": ("spread of", "standard deviation"),
+    "skewness": ("skewness of", "skewness"),
+    "kurtosis": ("kurtosis of", "excess kurtosis"),
+    "variation": ("relative spread of", "coefficient of variation"),
+}
 
 
-def _moments(of: str, title: str, meaning: str, *moments: str) -> dict[str, Statistic]:
-    words = {
-        "mean": ("mean", "mean"),
-        "std": ("spread of", "standard deviation"),
-        "skewness": ("skewness of", "skewness"),
-        "kurtosis": ("kurtosis of", "excess kurtosis"),
-        "variation": ("relative spread of", "coefficient of variation"),
-    }
+def _moments(*moments: str) -> dict[str, Statistic]:
+    """Some moments of the objects' areas, and then of their contour lengths."""
+    nouns = {"area": ("object size", "areas"), "contour": ("outline length", "contour lengths")}
     return {
-        f"{of}_{moment}": Statistic(
-            f"{words[moment][0]} {title}",
-            f"{words[moment][1]} of the objects' {meaning}",
+        f"{of}_{moment}": (
+            f"{MOMENTS[moment][0]} {title}",
+            f"{MOMENTS[moment][1]} of the objects' {meaning}",
             attrgetter(f"{of}.{moment}"),
         )
-        for moment in moments
+        for (of, (title, meaning)), moment in product(nouns.items(), moments)
     }
 
 
 def _size_share(k: int) -> Statistic:
     upto = " or more" if k == SIZE_BINS - 1 else f" to {2 ** (k + 1) - 1}" if k else ""
     objects = f"objects of {2**k}{upto} pixel{'s' if k else ''}"
-    return Statistic(objects, f"share of {objects}", methodcaller("size_share", k))
+    return objects, f"share of {objects}", methodcaller("size_share", k)
 
 
-_AREA = "area", "object size", "areas"
-_CONTOUR = "contour", "outline length", "contour lengths"
-STATISTICS = {
-    "area": Statistic("area", "number of pixels", attrgetter("area.total")),
-    "density": Statistic("coverage", "share of the region", attrgetter("density")),
-    "count": Statistic("number of objects", "number of objects", attrgetter("area.count")),
-    **_moments(*_AREA, "mean", "std"),
-    **_moments(*_CONTOUR, "mean", "std"),
-    **_moments(*_AREA, "skewness", "kurtosis", "variation"),
-    **_moments(*_CONTOUR, "skewness", "kurtosis", "variation"),
-    "irregularity": Statistic(
+_LOWER, _HIGHER = _moments("mean", "std"), _moments("skewness", "kurtosis", "variation")
+STATISTICS: dict[str, Statistic] = {
+    "area": ("area", "number of pixels", attrgetter("area.total")),
+    "density": ("coverage", "share of the region", attrgetter("density")),
+    "count": ("number of objects", "number of objects", attrgetter("area.count")),
+    **_LOWER,
+    **_HIGHER,
+    "irregularity": (
         "raggedness",
         "mean irregularity (contour length squared, over 4 pi times area) of the objects",
         attrgetter("irregularity"),
     ),
     **{f"size{2**k}": _size_share(k) for k in range(SIZE_BINS)},
 }
-
-_BASIC = ("density", "area_mean", "area_std", "contour_mean", "contour_std")
-_SHAPE_OF_DISTRIBUTIONS = tuple(
-    f"{of}_{moment}"
-    for of in ("area", "contour")
-    for moment in ("skewness", "kurtosis", "variation")
-)
 FEATURE_SETS = {
-    "standard": ("area", "density", "count", *_BASIC[1:]),  # the polyps paper
-    "basic": _BASIC,  # the cells paper
-    "extended": (*_BASIC, *_SHAPE_OF_DISTRIBUTIONS, "irregularity"),
+    "standard": ("area", "density", "count", *_LOWER),  # the polyps paper
+    "basic": ("density", *_LOWER),  # the cells paper
+    "extended": ("density", *_LOWER, *_HIGHER, "irregularity"),
     "all": tuple(STATISTICS),
 }
 
@@ -193,26 +181,17 @@ def measure_slices(levels: Array, slices: int, connectivity: int) -> Slices:
 
 
 @cache
-def _declare(
-    slices: int, feature_set: str, normalize: str
-) -> tuple[list[Feature], dict[str, tuple[str, int]]]:
-    """The features, and by name the statistic and the slice of each."""
-    features, columns = [], {}
-    for t, statistic in product(range(slices), FEATURE_SETS[feature_set]):
-        title, meaning, _ = STATISTICS[statistic]
-        tone = ("dark", "mid-grey", "bright")[3 * (2 * t + 1) // (2 * slices)]
-        features.append(
-            Feature(
-                f"{statistic}_s{t}",
-                f"{meaning} in slice {t} (0 is the darkest, {slices - 1} the brightest)",
-                family="random set",
-                needs=needs_of(normalize),
-                title=f"{title} in {tone} slice {t}",
-                quantity=title,
-            )
-        )
-        columns[features[-1].name] = statistic, t
-    return features, columns
+def _feature(statistic: str, t: int, slices: int, normalize: str) -> Feature:
+    title, meaning, _ = STATISTICS[statistic]
+    tone = ("dark", "mid-grey", "bright")[3 * (2 * t + 1) // (2 * slices)]
+    return Feature(
+        f"{statistic}_s{t}",
+        f"{meaning} in slice {t} (0 is the darkest, {slices - 1} the brightest)",
+        family="random set",
+        needs=needs_of(normalize),
+        title=f"{title} in {tone} slice {t}",
+        quantity=title,
+    )
 
 
 class RandomSet(Descriptor):
@@ -255,24 +234,22 @@ class RandomSet(Descriptor):
         check_choice("features", self.features, FEATURE_SETS)
         check_choice("connectivity", self.connectivity, (4, 8))
         check_grey_settings(self.normalize, self.value_range, self.smooth)
-        return list(_declare(int(self.slices), self.features, self.normalize)[0])
+        return [_feature(*c, int(self.slices), self.normalize) for c in self._columns().values()]
 
-    def histogram_size(self) -> int:
-        return int(self.slices)
+    def _columns(self) -> dict[str, tuple[str, int]]:
+        """The statistic and the slice of each feature."""
+        pairs = product(range(self.slices), FEATURE_SETS[self.features])
+        return {f"{statistic}_s{t}": (statistic, t) for t, statistic in pairs}
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
         slices = measure_slices(self._levels(batch), int(self.slices), self.connectivity)
-        wanted = self._statistics_and_slices(names)
-        values = {name: STATISTICS[name].measure(slices) for name in {name for name, _ in wanted}}
+        wanted = list(map(self._columns().__getitem__, names))
+        values = {name: STATISTICS[name][2](slices) for name in {name for name, _ in wanted}}
         return np.array([values[name][:, t] for name, t in wanted]).T
 
     def pictures(self, batch: Batch, names: Sequence[str]) -> list[Bools | None]:
-        levels = self._levels(batch)
-        return [levels == t + 1 for _, t in self._statistics_and_slices(names)]
-
-    def _statistics_and_slices(self, names: Sequence[str]) -> list[tuple[str, int]]:
-        columns = _declare(int(self.slices), self.features, self.normalize)[1]
-        return [columns[name] for name in names]
+        levels, columns = self._levels(batch), self._columns()
+        return [levels == columns[name][1] + 1 for name in names]
 
     def slice_images(self, image: Array, mask: Array | None = None) -> Bools:
         """The S binary images of one image, as (S, h, w). They partition the mask."""

@@ -1,6 +1,11 @@
 """The scale space of a batch of regions, whose layers are computed on demand and then cached.
 
-A *channel* is put on the integer grid 0 .. TOP of `boolmodel.texture.filters`:
+A threshold set changes when a rounding error moves one pixel across the threshold, and ordinary
+smoothing rounds differently once a picture is turned. So pictures are first put on a grid of whole
+numbers, 0 .. TOP, and every step ends on that grid again. The sums in between stay below 2^24,
+which float32 holds exactly. Flips, quarter turns and bit depth then change nothing at all.
+
+A *channel* is one of these, on that grid:
 
     grey         the grey values, from the region's darkest to its brightest
     red, green   the hues R / (R + G) and G / (G + B)
@@ -12,8 +17,11 @@ A *layer* shows a channel's structure at one width w = 1, 2, 4, ... pixels:
     detail   the band-pass f_w - f_2w, which shows spots about w pixels wide
     slope    the gradient magnitude of f_w, which shows edges
     lines    the difference of the principal curvatures of f_w, which shows lines
+
+Every filter takes stacks (n, h, w) that are 0 outside their masks, the frame included.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import wraps
@@ -25,11 +33,17 @@ from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.geometry.binary import Words, count, pack
 from boolmodel.geometry.blocks import filter_in_strips, strips
 from boolmodel.geometry.grey import to_grey
-from boolmodel.texture import filters
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.grey_levels import extremes, grey_unit
 
 HUES = ("red", "green")
+TOP = 2**19
+
+PASSES = {2: (1,), 4: (1, 1), 8: (2, 2), 16: (4, 4), 32: (8, 8)}
+"""The passes that lead from the width w / 2 to the width w, by the spacing of their taps.
+
+A pass of [1 2 1] / 4 with its taps s apart adds s^2 / 2 to the variance. So these lead to Gaussians
+of about sigma = 0.7, 1.2, 2.3, 4.6 and 9.2 pixels (the "a trous" scheme)."""
 
 INSETS = {1: 1, 2: 2, 4: 4, 8: 6, 16: 8}
 """For each width, the margin inside the mask's edge where the filter is truncated, in pixels.
@@ -49,6 +63,155 @@ is three layers, which is what most steps need at once."""
 
 Key: TypeAlias = tuple[Callable[..., Any], type, tuple[Hashable, ...]]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def on_grid(values: Array, mask: Bools, low: Floats, high: Floats) -> Array:
+    """Map `low` .. `high` to 0 .. TOP inside the mask, with 0 outside."""
+    span = np.where(high > low, high - low, np.inf)
+    grid = np.empty(mask.shape, np.float32)
+    for rows in strips(grid):
+        scaled = values[:, rows] - low
+        scaled /= span
+        scaled *= TOP
+        grid[:, rows] = np.rint(scaled.clip(0, TOP, out=scaled), out=scaled)
+    grid *= mask
+    return grid
+
+
+def hue_on_grid(one: Array, other: Array, mask: Bools, brightest: Floats) -> Array:
+    """One channel's share of two, on the grid.
+
+    A little white light is added to both, or the noise of black pixels would be the most vivid
+    colour.
+    """
+    white = np.where(brightest > 0, brightest / 64, 1)
+    grid = np.empty(mask.shape, np.float32)
+    for rows in strips(grid):
+        first, second = (np.maximum(channel[:, rows], 0) + white for channel in (one, other))
+        second += first
+        first *= TOP
+        first /= second
+        grid[:, rows] = np.rint(first, out=first)
+    grid *= mask
+    return grid
+
+
+def next_scale(grid: Array, mask: Bools, width: int) -> Array:
+    """The next level f_width, given f_(width / 2), from the pixels in the mask."""
+    steps = PASSES[width]
+    return filter_in_strips(lambda *parts: _smoothed(steps, *parts), sum(steps), grid, mask)
+
+
+def _smoothed(steps: tuple[int, ...], grid: Array, mask: Bools) -> Array:
+    """Passes of equal step. Each gives a pixel the weighted mean of its neighbours in the mask."""
+    # With `step` zeros between the rows and between the images, all can be worked as one long row.
+    # The frames give two of those zeros.
+    step, (n, height, width) = steps[0], grid.shape
+    gap = max(step - 2, 0)
+    shape, pictures = (n, height + gap, width + gap), np.s_[:, :height, :width]
+    down = step * (width + gap)
+    reach = down + step
+
+    def laid_out(images: Array) -> Array:
+        row = np.zeros(reach + math.prod(shape) + reach, images.dtype)
+        row[reach:-reach].reshape(shape)[pictures] = images
+        return row
+
+    def one_two_one(row: Array) -> Array:
+        """[1 2 1] is [1 1] twice. The row loses `reach` at either end."""
+        for apart in down, down, step, step:
+            row = row[:-apart] + row[apart:]
+        return row
+
+    inside = laid_out(mask.view(np.uint8))
+    weight, inside = one_two_one(inside), inside[reach:-reach]
+    with np.errstate(divide="ignore"):  # An infinite weight leaves 0 outside the mask.
+        weight = np.divide(weight + (1 - inside), inside, dtype=np.float32)
+    row = laid_out(grid)
+    smooth = row[reach:-reach]
+    for _ in steps:
+        np.rint(np.divide(one_two_one(row), weight, out=smooth), out=smooth)
+    return np.ascontiguousarray(smooth.reshape(shape)[pictures])
+
+
+def _either_side(images: Array, down: int, right: int, combine: np.ufunc) -> Array:
+    """Combine each pixel's two neighbours in one direction. The frame gets any value."""
+    flat, step = images.ravel(), down * images.shape[2] + right
+    result = np.empty_like(flat)
+    result[:step] = result[-step:] = 0
+    combine(flat[2 * step :], flat[: -2 * step], out=result[step:-step])
+    return result.reshape(images.shape)
+
+
+def gradient(grid: Array, mask: Bools) -> list[Array]:
+    """The differences down and across, over two pixels. One that leaves the mask is 0."""
+    parts = []
+    for direction in (1, 0), (0, 1):
+        parts.append(_either_side(grid, *direction, np.subtract))
+        parts[-1] *= _either_side(mask, *direction, np.logical_and) & mask
+    return parts
+
+
+def _length(one: Array, other: Array) -> Array:
+    """The length of a vector, on the grid. Both arguments are overwritten."""
+    one *= one
+    one += np.square(other, out=other)
+    length: Array = np.rint(np.sqrt(one, out=one), out=one)
+    return length
+
+
+def slope(grid: Array, mask: Bools) -> Array:
+    """The length of the gradient, which is large on edges."""
+    return _length(*gradient(grid, mask))
+
+
+def laplacian(grid: Array) -> Array:
+    """f_xx + f_yy, the sum of the principal curvatures: below 0 on a peak, above 0 in a pit."""
+    total = _either_side(grid, 1, 0, np.add)
+    total += _either_side(grid, 0, 1, np.add)
+    total -= 4 * grid
+    return total
+
+
+def curvature_difference(grid: Array) -> Array:
+    """sqrt((f_xx - f_yy)^2 + (2 f_xy)^2), the difference of the principal curvatures.
+
+    It is large on a line, which bends one way only, and 0 at the centre of a round spot.
+    """
+    straight = _either_side(grid, 0, 1, np.add)
+    straight -= _either_side(grid, 1, 0, np.add)
+    diagonal = _either_side(grid, 1, 1, np.add)
+    diagonal -= _either_side(grid, 1, -1, np.add)
+    diagonal /= 2
+    return _length(straight, diagonal)
+
+
+def erosion_depth(sets: Bools, most: int) -> Array:
+    """The number of erosions, up to `most`, that remove each pixel: 1 on the edge, 0 outside.
+
+    Eroding by 4 and by 8 neighbours in turn gives the octagonal distance, which is close to the
+    Euclidean one. The frame, whether it is in the sets or not, stays as it is.
+
+    >>> erosion_depth(np.pad(np.ones((3, 4), bool), 1)[None], 9)[0, 2].tolist()
+    [0, 1, 2, 2, 1, 0]
+    """
+    width, frame = sets.shape[2], sets.copy()
+    frame[:, 1:-1, 1:-1] = False
+    depth, left, frame = np.zeros(sets.size, np.uint8), sets.flatten(), frame.ravel()
+    is_framed = frame.any()
+    # These views follow `left` as it shrinks.
+    above, here, below = left[: -2 * width], left[width:-width], left[2 * width :]
+    for step in range(most):
+        depth += left.view(np.uint8)
+        upright = above & here
+        upright &= below
+        beside = upright if step % 2 else here
+        np.logical_and(upright[1:-1], beside[:-2] & beside[2:], out=here[1:-1])
+        if is_framed:
+            left |= frame
+        elif step % 2 and not np.count_nonzero(left):
+            break
+    return depth.reshape(sets.shape)
 
 
 class Layer(NamedTuple):
@@ -144,7 +307,7 @@ class ScaleSpace:
     @cached
     def depth(self) -> Array:
         """Each pixel's distance from the outside of the mask: 1 on its edge."""
-        return filters.erosion_depth(self.mask(), MAX_DEPTH)
+        return erosion_depth(self.mask(), MAX_DEPTH)
 
     @cached
     def _greatest_depth(self) -> Array:
@@ -184,27 +347,21 @@ class ScaleSpace:
     def grey_step(self) -> Floats:
         """One step of the grey channel's grid, in 8-bit grey levels, as (n,)."""
         low, high = self.grey_range()
-        return (high - low).ravel() / filters.TOP / grey_unit(self.batch.pixels.dtype)
-
-    @cached
-    def _weights(self) -> filters.Weights:
-        """The normalising weights of the smoothing, which all channels share."""
-        return {}
+        return (high - low).ravel() / TOP / grey_unit(self.batch.pixels.dtype)
 
     @cached
     def smooth(self, width: int, channel: str) -> Array:
         """f_w, which is 0 outside the mask. The hues of a grey image are TOP / 2."""
         mask = self.mask()
         if width > 1:
-            finer = self.smooth(width // 2, channel)
-            return filters.next_scale(finer, mask, width, self._weights())
+            return next_scale(self.smooth(width // 2, channel), mask, width)
         if channel == "grey":
-            return filters.on_grid(self.grey(), mask, *self.grey_range())
+            return on_grid(self.grey(), mask, *self.grey_range())
         colours = self.batch.pixels[self.box()]
         if colours.ndim == 3:
-            return mask * np.float32(filters.TOP / 2)
+            return mask * np.float32(TOP / 2)
         first, brightest = HUES.index(channel), self.grey_range()[1]
-        return filters.hue_on_grid(colours[..., first], colours[..., first + 1], mask, brightest)
+        return hue_on_grid(colours[..., first], colours[..., first + 1], mask, brightest)
 
     @cached
     def values(self, layer: Layer) -> Array:
@@ -214,9 +371,9 @@ class ScaleSpace:
         if kind == "detail":
             image = image - self.smooth(2 * width, channel)
         elif kind == "slope":
-            image = filter_in_strips(filters.slope, 1, image, self.mask())
+            image = filter_in_strips(slope, 1, image, self.mask())
         elif kind == "lines":
-            image = filter_in_strips(filters.curvature_difference, 2, image)
+            image = filter_in_strips(curvature_difference, 2, image)
         elif kind == "tone":
             mean = self.mean_magnitude(layer._replace(kind="smooth"))
             image = image - np.rint(mean).astype(image.dtype)[:, None, None]

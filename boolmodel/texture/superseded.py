@@ -2,49 +2,24 @@
 
 They are measured up to the very edge of the mask, and several rest on a range between extreme
 values, so they depend on the size at which a texture is cut. No learner is offered them.
-spec/minkowski.md says what replaces each, and the released models in the tests pin their values.
+spec/minkowski.md says what replaces each, and the tests pin their values.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import chain
 
 import numpy as np
 
 from boolmodel.core.arrays import Floats, ratio
 from boolmodel.geometry.binary import Words
 from boolmodel.texture import measures
-from boolmodel.texture.definitions import (
-    EXCESSES,
-    GRAINS,
-    SIZES,
-    TEMPLATES,
-    Definition,
-    Phrase,
-    define,
-    fill,
-    more_than,
-    phrase_of,
-)
-from boolmodel.texture.filters import offsets, percentiles
 from boolmodel.texture.grey_levels import extremes
-from boolmodel.texture.measures import PixelSet, above, sets_of, show_sets, threshold_sets
+from boolmodel.texture.measures import Definition, Phrase, PixelSet, define, sets_of
 from boolmodel.texture.scale_space import HUES, Layer, ScaleSpace, cached
-from boolmodel.texture.zones import OUTER_ZONES, ZONES, Surroundings, show_in_zone, zone_share
+from boolmodel.texture.shape import OUTER_ZONES, ZONES, Surroundings
 
-WIDTHS = (1, 2, 4, 8, 16)
-SLOPES = {
-    0.3: "all but the faintest",
-    0.5: "faint or stronger",
-    0.75: "moderate or stronger",
-    1: "above-average",
-    1.4: "clear",
-    2: "strong",
-    3: "very strong",
-}
-ALIGNMENT = Phrase(
-    "{0}_alignment", "alignment of {0}", "alignment (0 none, 1 stripes) in {domain} of {0}"
-)
+SHADES = "darkest", "dark", "dim", "half", "light", "bright", "brightest"
 
 
 class Inside(ScaleSpace):
@@ -54,7 +29,6 @@ class Inside(ScaleSpace):
         return Surroundings(self.batch, self.cache).grey_range()
 
 
-@cached
 def _smoothed_range(space: ScaleSpace) -> Floats:
     """The grey range with the surroundings, smoothed so that a hot pixel hardly counts."""
     wider = Surroundings(space.batch, space.cache) if isinstance(space, Inside) else space
@@ -64,176 +38,114 @@ def _smoothed_range(space: ScaleSpace) -> Floats:
 
 @cached
 def _mark_sets(space: ScaleSpace, layer: Layer, levels: tuple[float, ...]) -> Words:
-    thresholds = np.array(levels)[:, None] * _smoothed_range(space)
-    return above(space.values(layer), thresholds)
+    return measures.above(space.values(layer), np.outer(levels, _smoothed_range(space)))
 
 
 @cached
 def _grey_sets(space: ScaleSpace, layer: Layer, levels: tuple[float, ...]) -> Words:
-    image = space.smooth(layer.width, "grey")
-    low, high = (end.ravel() for end in extremes(image, space.mask()))
-    return above(image, low + np.floor(np.array(levels)[:, None] * (high - low)))
+    low, high = (end.ravel() for end in extremes(space.values(layer), space.mask()))
+    return measures.above(space.values(layer), low + np.floor(np.outer(levels, high - low)))
 
 
 def _alignment(space: ScaleSpace, pixels: PixelSet) -> Floats:
-    """How far a set's outline keeps to one direction, from 0 to about 1."""
-    cut, layer, levels, _ = pixels
-    alignment: Floats = measures.functionals(space, cut, layer, levels).anisotropy[pixels.row]
-    return alignment
+    return np.asarray(measures.functionals(space, pixels.series).anisotropy[pixels.row])
 
 
-@cached
-def _covariances(space: ScaleSpace, pixels: PixelSet, lag: int) -> Floats:
-    """The mean and the range of the four directions' own C(d), as (2, n)."""
+def _covariance(space: ScaleSpace, pixels: PixelSet, lag: int, is_range: bool) -> Floats:
     # Sorted, so that the sum is the same however the picture is turned.
     chances = np.sort(ratio(*measures.pair_counts(space, pixels, lag)), axis=0)
-    return np.array([chances.sum(axis=0) / 4, chances[-1] - chances[0]])
+    return np.asarray(chances[-1] - chances[0] if is_range else chances.sum(axis=0) / 4)
 
 
-@cached
-def _contrasts(space: ScaleSpace, layer: Layer) -> Floats:
-    """The mean, the median and the 90th percentile of |x|, in grey levels, as (3, n)."""
-    median, peak = percentiles(space.values(layer), space.mask(), (50, 90), signed=False)
-    return np.array([space.mean_magnitude(layer), median, peak]) * space.grey_step()
-
-
-def _row(space: ScaleSpace, table: Callable[..., Floats], row: int, *arguments: object) -> Floats:
-    values: Floats = table(space, *arguments)[row]
-    return values
+def _contrast_percentile(space: ScaleSpace, layer: Layer, percent: int) -> Floats:
+    found = measures.percentiles(np.abs(space.values(layer)), space.mask(), [percent])
+    return found[percent] * space.grey_step()
 
 
 def _relative_contrast(space: ScaleSpace, layer: Layer) -> Floats:
     return ratio(space.mean_magnitude(layer), _smoothed_range(space))
 
 
-def _spots(width: int) -> dict[PixelSet, Phrase]:
-    sets = sets_of(threshold_sets, Layer(width, "detail"), (-2.4, -1.4, -0.6, 0, 0.6, 1.4, 2.8))
-    return {pixels: phrase_of(pixels) for pixels in sets.values()}
+def _phrase(name: str, meaning: str) -> Phrase:
+    return name, meaning, meaning
 
 
-def _edges(width: int) -> dict[PixelSet, Phrase]:
-    return {
-        pixels: Phrase(
-            f"edges{width}_over{round(100 * level)}",
-            f"{SLOPES[level]} {GRAINS[width]} edges",
-            f"edges about {width} px wide with {more_than(level)}the mean slope",
-        )
-        for level, pixels in sets_of(threshold_sets, Layer(width, "slope"), SLOPES).items()
-    }
+def _sets() -> Iterator[tuple[str, PixelSet, type[ScaleSpace] | None]]:
+    """Each set with its family, and the scale space in which its zones are measured, if any."""
+    phrases = {}
+    for k in range(1, 8):
+        phrases[k / 8] = _phrase(f"grey_over{k}", f"parts above {k}/8 of the grey range")
+    for pixels in sets_of(_grey_sets, Layer(4, "smooth"), phrases).values():
+        yield "brightness", pixels, Inside
+    for width in 4, 8:
+        phrases = {}
+        for level in 0.3, 0.5, 0.75, 1, 1.4, 2, 3:
+            meaning = f"{width} px edges over {level} times the mean slope"
+            phrases[level] = _phrase(f"edges{width}_over{round(100 * level)}", meaning)
+        for pixels in sets_of(measures.threshold_sets, Layer(width, "slope"), phrases).values():
+            yield "edges", pixels, Surroundings
+    for width in 1, 2, 4, 8:
+        phrases = {}
+        for level, shade in zip((-2.4, -1.4, -0.6, 0, 0.6, 1.4, 2.8), SHADES, strict=True):
+            meaning = f"{width} px spots beyond {level:+} times the mean contrast"
+            phrases[level] = _phrase(f"spots{width}_{shade}", meaning)
+        for pixels in sets_of(measures.threshold_sets, Layer(width, "detail"), phrases).values():
+            yield "spots", pixels, None
+    for width in 2, 4, 8:
+        phrases = {}
+        for percent in -12, -6, -3, 3, 6, 12, 18:
+            name = f"marks{width}_{'minus' if percent < 0 else 'plus'}{abs(percent)}"
+            meaning = f"{width} px spots beyond {percent:+} % of the grey range"
+            phrases[percent / 100] = _phrase(name, meaning)
+        for pixels in sets_of(_mark_sets, Layer(width, "detail"), phrases).values():
+            yield "spots", pixels, None
 
 
-def _marks(width: int) -> dict[PixelSet, Phrase]:
-    phrases, levels = {}, (-0.12, -0.06, -0.03, 0.03, 0.06, 0.12, 0.18)
-    for level, pixels in sets_of(_mark_sets, Layer(width, "detail"), levels).items():
-        sign, tone = ("minus", "dark") if level < 0 else ("plus", "bright")
-        percent = round(100 * abs(level))
-        phrases[pixels] = Phrase(
-            f"marks{width}_{sign}{percent}",
-            f"{tone} {SIZES[width]} marks of over {percent} % contrast",
-            f"spots about {width} px wide that are {tone}er than the pixels around them by over "
-            f"{percent} % of the grey range",
-        )
-    return phrases
-
-
-def _greys() -> dict[PixelSet, Phrase]:
-    sets = sets_of(_grey_sets, Layer(4, "smooth"), [k / 8 for k in range(1, 8)])
-    return {
-        pixels: Phrase(
-            f"grey_over{k}",
-            f"parts above {k}/8 of the grey range",
-            f"the parts that, lightly smoothed, lie above {k}/8 of the region's grey range",
-        )
-        for k, pixels in enumerate(sets.values(), 1)
-    }
-
-
-def _curve_features(sets: dict[PixelSet, Phrase], family: str) -> Iterator[Definition]:
-    functionals = {
-        TEMPLATES["area"]: measures.area,
-        TEMPLATES["boundary"]: measures.boundary,
-        TEMPLATES["count"]: measures.euler_number,
-        ALIGNMENT: _alignment,
-    }
-    for pixels, (template, measure) in product(sets, functionals.items()):
-        phrase = fill(template, pixels.layer, sets[pixels])
-        yield define(phrase, family, measure, pixels, show=show_sets, space=Inside)
-
-
-def _place_features(sets: dict[PixelSet, Phrase], space: type[ScaleSpace]) -> Iterator[Definition]:
-    for pixels, zone in product(sets, ZONES):
-        if space is Surroundings or zone not in OUTER_ZONES:
-            phrase = fill(TEMPLATES["place"], pixels.layer, sets[pixels], phrase_of(zone))
-            needs = "surroundings" if zone in OUTER_ZONES else "mask"
-            yield define(
-                phrase,
-                "place",
-                zone_share,
-                pixels,
-                zone,
-                needs=needs,
-                show=show_in_zone,
-                space=space,
-            )
-
-
-def _covariance_features() -> Iterator[Definition]:
-    pixels, (name, title, meaning) = list(_spots(4).items())[3]  # the set above 0
+def _set_features() -> Iterator[Definition]:
+    for family, pixels, zoned in _sets():
+        name, _, meaning = pixels.phrase
+        for ending, words, measure in (
+            ("area", "share covered by", measures.area),
+            ("boundary", "outline per pixel of", measures.boundary),
+            ("count", "number (less holes, per 1,000 pixels) of", measures.euler_number),
+            ("alignment", "alignment (0 to 1) of", _alignment),
+        ):
+            phrase = _phrase(f"{name}_{ending}", f"{words} {meaning}")
+            yield define(phrase, family, measure, pixels, space=Inside)
+        for zone in ZONES:
+            if zoned is Surroundings or (zoned is Inside and zone not in OUTER_ZONES):
+                yield measures.define_in_zone(pixels, zone, zoned)
+    half = sets_of(measures.threshold_sets, Layer(4, "detail"), {0: _phrase("", "")})[0]
     for lag in 2, 4, 8, 16:
-        diagonal = f"{np.hypot(*offsets(lag)[2]):.1f} px on the diagonals"
-        chance = f"chance that two points {lag} px apart ({diagonal}) both lie in {meaning}"
-        mean = Phrase(f"{name}_covariance{lag}", f"{title} {lag} px apart", chance)
-        spread = Phrase(
-            f"{name}_grain{lag}",
-            f"direction of {title} over {lag} px",
-            f"range over four directions of the {chance}",
-        )
-        for row, phrase in enumerate([mean, spread]):
-            arguments = _covariances, row, pixels, lag
-            yield define(phrase, "patchiness", _row, *arguments, show=show_sets, space=Inside)
+        chance = f"chance that two points {lag} px apart both lie in bright 4 px spots"
+        phrase = _phrase(f"spots4_half_covariance{lag}", chance)
+        yield define(phrase, "patchiness", _covariance, half, lag, False, space=Inside)
+        phrase = _phrase(f"spots4_half_grain{lag}", f"range over four directions of the {chance}")
+        yield define(phrase, "patchiness", _covariance, half, lag, True, space=Inside)
 
 
 def _contrast_features(width: int) -> Iterator[Definition]:
-    layer, finer = Layer(width, "detail"), Layer(width // 2, "detail")
-    _, title, meaning = phrase_of(layer)
-    statistics = {"mean": "mean", "median": "median", "peak": "90th percentile of the"}
-    for row, (name, statistic) in enumerate(statistics.items()):
-        phrase = Phrase(
-            f"absolute_contrast{width}_{name}",
-            f"{name} {title}",
-            f"{statistic} {meaning}, in grey levels",
-        )
-        arguments = _contrasts, row, layer
-        yield define(phrase, "contrast", _row, *arguments, needs="brightness", space=Inside)
-    relative = f"mean {meaning}, as a share of the grey range"
-    phrase = Phrase(f"contrast{width}", f"relative {title}", relative)
+    layer, contrast = Layer(width, "detail"), f"contrast of {width} px detail"
+    for ending, words, measure, arguments in (
+        ("mean", "mean", measures.mean_contrast, [layer]),
+        ("median", "median", _contrast_percentile, [layer, 50]),
+        ("peak", "90th percentile of the", _contrast_percentile, [layer, 90]),
+    ):
+        name = f"absolute_contrast{width}_{ending}"
+        phrase = _phrase(name, f"{words} {contrast}, in grey levels")
+        yield define(phrase, "contrast", measure, *arguments, needs="brightness", space=Inside)
+    phrase = _phrase(f"contrast{width}", f"mean {contrast}, as a share of the grey range")
     yield define(phrase, "contrast", _relative_contrast, layer, space=Inside)
     if width > 1:
-        relative = f"mean {meaning}, over that of detail half as wide"
-        phrase = Phrase(f"contrast{width}_over_finer", f"{title} against finer", relative)
+        phrase = _phrase(f"contrast{width}_over_finer", f"{contrast} over that half as wide")
+        finer = Layer(width // 2, "detail")
         yield define(phrase, "contrast", measures.contrast_ratio, layer, finer, space=Inside)
-
-
-def _features() -> Iterator[Definition]:
-    yield from _curve_features(_greys(), "brightness")
-    yield from _place_features(_greys(), Inside)
-    yield from _covariance_features()
-    for width in 4, 8:
-        yield from _curve_features(_edges(width), "edges")
-        yield from _place_features(_edges(width), Surroundings)
-    for sets in *map(_spots, (1, 2, 4, 8)), *map(_marks, (2, 4, 8)):
-        yield from _curve_features(sets, "spots")
-    for width in WIDTHS:
-        yield from _contrast_features(width)
-    for hue, width in product(HUES, WIDTHS):
-        phrase = Phrase(
-            f"colour_{hue}_contrast{width}",
-            f"{GRAINS[width]} contrast in {EXCESSES[hue]}",
-            f"mean contrast, in {EXCESSES[hue]}, of detail about {width} px wide",
-        )
+    for hue in HUES:
+        phrase = _phrase(f"colour_{hue}_contrast{width}", f"mean {contrast} in {hue}")
         yield define(phrase, "colour", measures.hue_contrast, Layer(width, "detail", hue))
 
 
-def superseded_definitions() -> list[Definition]:
+def superseded_definitions() -> Iterator[Definition]:
     """All the features of this file, marked as superseded."""
-    return [row._replace(feature=replace(row.feature, superseded=True)) for row in _features()]
+    for row in chain(_set_features(), *map(_contrast_features, (1, 2, 4, 8, 16))):
+        yield row._replace(feature=replace(row.feature, superseded=True))

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from boolmodel import Haralick
 from boolmodel.reference.haralick import haralick
 from boolmodel.reference.random_set import grey_levels
-from boolmodel.texture.cooccurrence import count_pairs
-from boolmodel.texture.haralick import OFFSETS
+from boolmodel.texture.haralick import OFFSETS, count_pairs
 from tests.texture.pictures import EXAMPLE, masked_images, named, region_of
 
 IBSI_NAMES = {
@@ -104,7 +103,7 @@ def test_features_equal_the_ibsi_consensus(data, aggregation, aggregate):
 @pytest.mark.parametrize("cache", [100, 2**18])
 def test_every_way_of_counting_finds_the_same_pairs(monkeypatch, levels, spread, cache):
     """Close levels are counted in a table and distant ones sorted; large images go in portions."""
-    monkeypatch.setattr("boolmodel.texture.cooccurrence.CACHE_PIXELS", cache)
+    monkeypatch.setattr("boolmodel.texture.haralick.CACHE_PIXELS", cache)
     rng = np.random.default_rng(0)
     images = (levels - rng.integers(0, spread, (3, 20, 21))).clip(1).astype(np.uint16)
     images[0, 0, :2] = 1 if spread > 2 else levels, levels

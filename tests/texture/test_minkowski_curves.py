@@ -1,11 +1,14 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 from boolmodel import MinkowskiCurves, sample_textures
 from boolmodel.geometry.minkowski import minkowski_functionals
-from boolmodel.texture.filters import PASSES, TOP, erosion_depth, next_scale
-from boolmodel.texture.zones import ZONES, zone_numbers
+from boolmodel.texture.scale_space import PASSES, TOP, erosion_depth, next_scale
+from boolmodel.texture.shape import ZONES, zone_numbers
 from tests.texture.pictures import masked_images, turns_and_flips
 
 DESCRIPTOR = MinkowskiCurves()
@@ -33,6 +36,17 @@ def test_superseded_features_come_only_when_named():
     assert (len(live), len(NAMES)) == (490, 924)
     everything = named(TEXTURE, CELL)
     assert DESCRIPTOR.transform([TEXTURE], [CELL])[0].tolist() == [everything[n] for n in live]
+
+
+def test_superseded_features_keep_their_released_values():
+    """The values are those of 0.2.0, with and without the mask. Never rewrite these files."""
+    folder = Path(__file__).parent / "released"
+    images, mask = np.load(folder / "pixels.npz").values()
+    expected = json.loads((folder / "superseded.json").read_text())
+    assert set(expected) == {feature.name for feature in FEATURES if feature.superseded}
+    assert all(map(any, expected.values())), "a value of 0 would pin little"
+    found = DESCRIPTOR.transform(images, [None, mask, mask], features=expected)
+    assert np.allclose(found.T, list(expected.values()), rtol=1e-9, atol=1e-12)
 
 
 def test_smoothing_has_the_stated_widths():
@@ -87,7 +101,7 @@ def test_each_curve_measures_the_set_that_is_shown():
         assert 0 < shown.area < 1
         assert found[f"{name}_area"] == pytest.approx(shown.area)
         assert found[f"{name}_boundary"] == pytest.approx(shown.boundary)
-    assert DESCRIPTOR.measured_set("contrast4", TEXTURE, CELL) is None
+    assert DESCRIPTOR.measured_set("absolute_grey50", TEXTURE, CELL) is None
 
 
 def test_only_absolute_features_depend_on_exposure():

@@ -1,6 +1,6 @@
 """The fast Minkowski curves equal the plain loops of reference/.
 
-The superseded features have no plain loops. The released models in tests/files pin their values.
+The superseded features have no plain loops. test_minkowski_curves.py pins their values.
 """
 
 import numpy as np
@@ -12,9 +12,7 @@ from boolmodel import MinkowskiCurves
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.morphology import fill_holes
 from boolmodel.geometry.resampling import blur
-from boolmodel.reference.minkowski_curves import interior, minkowski_curves
-from boolmodel.reference.outline import outline
-from boolmodel.reference.zones import places
+from boolmodel.reference.minkowski_curves import interior, minkowski_curves, outline, places
 from tests.texture.pictures import named, pixels_of, region_of
 
 

@@ -1,4 +1,4 @@
-"""The shape of the region itself, from its mask alone.
+"""The geometry of a region's mask: its shape, and concentric zones from its centre to just outside.
 
     A    its area, in pixels
     U    the length of its outline, holes included, by the Cauchy-Crofton formula
@@ -6,12 +6,30 @@
 All sums are of whole numbers, so flips and quarter turns change no bit.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, ratio
-from boolmodel.geometry.binary import ahead, count
-from boolmodel.geometry.blocks import strips
-from boolmodel.texture.scale_space import ScaleSpace, cached
+from boolmodel.geometry.binary import Words, ahead, count, pack_where
+from boolmodel.geometry.blocks import filter_in_strips, strips
+from boolmodel.geometry.morphology import fill_holes
+from boolmodel.texture.scale_space import MAX_DEPTH, ScaleSpace, cached, erosion_depth
+
+ZONES = {
+    "outside": ("further outside", "the ring from 4 px to 8 px outside the region"),
+    "fringe": ("just outside", "the ring up to 3 px outside the region"),
+    "edge": ("on the edge", "the region's edge (up to 10 % of its depth)"),
+    "rim": ("in the rim", "the region's rim (10 to 25 % of its depth)"),
+    "middle": ("halfway in", "the region's middle ring (25 to 55 % of its depth)"),
+    "centre": ("near the centre", "the region's centre (beyond 55 % of its depth)"),
+}
+OUTER_ZONES = ("outside", "fringe")
+
+REACH = 8  # where the surroundings end, in pixels outside the mask
+FRINGE = 3  # where the fringe ends
+INNER_ENDS = (0.1, 0.25, 0.55)  # where edge, rim and middle end, as shares of the greatest depth
+PINHOLE = 25  # the largest hole, in pixels, that does not move the zones
 
 _QUADRANT = [(1, 0), (3, 1), (2, 1), (3, 2), (1, 1), (2, 3), (1, 2), (1, 3)]
 NORMALS = np.array(_QUADRANT + [(-b, a) for a, b in _QUADRANT])
@@ -102,9 +120,70 @@ def waviness(space: ScaleSpace) -> Floats:
     return ratio(perimeter(space), 2 * np.pi * np.sqrt(2 * variances(space).sum(axis=0)))
 
 
-SHAPE_MEASURES = area, elongation, roundness, solidity, raggedness, ellipticity, waviness
+MEASURES: dict[Callable[[ScaleSpace], Floats], tuple[str, str]] = {
+    area: ("size of the region", "area of the region, in pixels"),
+    elongation: ("elongation", "length over width of the ellipse that fits the region"),
+    roundness: ("roundness", "roundness of the region (4 pi area / outline^2; 1 for a disc)"),
+    solidity: ("solidity", "share of its convex hull that the region fills"),
+    raggedness: ("ragged outline", "length of the region's outline over that of its convex hull"),
+    ellipticity: (
+        "likeness to an ellipse",
+        "area of the region over that of the ellipse that fits it",
+    ),
+    waviness: (
+        "wavy outline",
+        "length of the region's outline over that of the ellipse that fits it",
+    ),
+}
+"""Each measure's title and meaning."""
 
 
-def show_mask(space: ScaleSpace) -> Bools:
-    """The pixels that all of these measure."""
-    return space.batch.mask
+class Surroundings(ScaleSpace):
+    """The scale space of the regions together with their outer zones."""
+
+    def box(self) -> tuple[slice, ...]:
+        return (slice(None),)
+
+    @cached
+    def mask(self) -> Bools:
+        return _zones(ScaleSpace(self.batch, self.cache)) > 0
+
+
+def _without_pinholes(mask: Bools) -> Bools:
+    """The masks with their small holes filled, since a dead pixel is no edge of the region."""
+    return fill_holes(mask.reshape(-1, mask.shape[2]), PINHOLE).reshape(mask.shape)
+
+
+def zone_numbers(mask: Bools, known: Bools, depth: Array) -> Array:
+    """Each pixel's zone, counted from 1 in the order of `ZONES`; 0 if it is in none.
+
+    `depth` is that of the region without its pinholes, which are themselves in no zone.
+    """
+    solid = depth > 0
+    distance = filter_in_strips(lambda part: erosion_depth(~part, REACH + 1), REACH + 2, solid)
+    deepest = depth.max(axis=(1, 2), keepdims=True)
+    zones = np.zeros(mask.shape, np.uint8)
+    for reach in REACH, FRINGE, 0:
+        zones += (distance <= reach).view(np.uint8)
+    for end in INNER_ENDS:
+        zones += (depth > (end * deepest).astype(np.uint8)).view(np.uint8)
+    zones *= (known & (solid == mask)).view(np.uint8)
+    return zones
+
+
+@cached
+def _zones(regions: ScaleSpace) -> Array:
+    """The zone numbers in the shape of the batch, given the scale space of the regions alone."""
+    batch, mask = regions.batch, regions.mask()
+    solid = filter_in_strips(_without_pinholes, PINHOLE + 1, mask)
+    depth = np.zeros(batch.mask.shape, np.uint8)
+    is_solid = np.array_equal(solid, mask)
+    depth[regions.box()] = regions.depth() if is_solid else erosion_depth(solid, MAX_DEPTH)
+    return zone_numbers(batch.mask, batch.known(), depth)
+
+
+@cached
+def packed_zones(space: ScaleSpace) -> Words:
+    """The zones within the box of a scale space, as (zones, n, words)."""
+    numbers = _zones(ScaleSpace(space.batch, space.cache))[space.box()]
+    return pack_where(np.equal, numbers, np.arange(len(ZONES))[:, None] + 1)
