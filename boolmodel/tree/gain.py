@@ -291,8 +291,7 @@ def counted_cuts(frontier: Frontier, ranks: Ints) -> Cuts:
     histograms = [np.bincount(c, None if even else frontier.weights, width * pairs) for c in cells]
     class_left = np.array(histograms).reshape(len(ranks), width, pairs)
     class_left[:, -1] = 0  # the missing values
-    for rank in range(1, width):  # This is several times as fast as cumsum.
-        class_left[:, rank] += class_left[:, rank - 1]
+    class_left = class_left.cumsum(axis=1)
     phi_of, unit = (frontier.phi_of_cases.take, frontier.weights[0]) if even else (phi, 1.0)
 
     def two_sided(left: Array) -> Floats:

@@ -91,10 +91,8 @@ def _with_leaves(tree: Tree, bounds: Floats) -> Tree:
 
 def _frontier(data: Training, cases: Cases, nodes: Ints) -> Frontier:
     """The frontier that holds the cases at `nodes`. `cases` must be sorted by node and class."""
-    place = np.full(cases.nodes[-1] + 1, -1)
-    place[nodes] = np.arange(len(nodes))
-    cases = cases[place[cases.nodes] >= 0]
-    return Frontier(data, cases.rows, place[cases.nodes], cases.weights)
+    cases = cases.moved(nodes, np.arange(len(nodes)))
+    return Frontier(data, cases.rows, cases.nodes, cases.weights)
 
 
 def _choose_tests(

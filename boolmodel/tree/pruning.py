@@ -95,7 +95,7 @@ def prune_pessimistic(tree: Tree, data: Training, confidence: float, raising: bo
             nodes = nodes[rises]
             for array in tree.attribute, tree.first, tree.branches:
                 array[nodes] = array[largest[rises]]
-            pending += _recount(tree, data, nodes, _moved(tree, cases, nodes, nodes))
+            pending += _recount(tree, data, nodes, cases.moved(nodes, nodes))
     return tree.compacted()
 
 
@@ -124,14 +124,6 @@ def _largest_children(tree: Tree, nodes: Ints) -> Ints:
     return children[siblings.first_best(tree.counts[children].sum(axis=1)[None], EPSILON)[0, ::-1]]
 
 
-def _moved(tree: Tree, cases: Cases, sources: Ints, targets: Ints) -> Cases:
-    """The cases that are at one of `sources`, put at the matching one of `targets`."""
-    target = np.full(len(tree), -1)
-    target[sources] = targets
-    cases = Cases(cases.rows, target[cases.nodes], cases.weights)
-    return cases[cases.nodes >= 0]
-
-
 def _errors_if_raised(
     tree: Tree,
     data: Training,
@@ -146,9 +138,9 @@ def _errors_if_raised(
     A subtree already holds its own rows, so only its siblings' rows need to be sent down and
     added. Missing values spoil that: with more rows they would be divided in other shares.
     """
-    values, moved = data.table.values, _moved(tree, cases, parents, children)
+    values, moved = data.table.values, cases.moved(parents, children)
     if not data.has_missing:
-        own = tree.step(_moved(tree, cases, parents, parents), values, training=True).nodes
+        own = tree.step(cases.moved(parents, parents), values, training=True).nodes
         moved = moved[moved.nodes != own]
         reached = tree.leaves_reached(moved.rows, moved.nodes, values)
         assert reached is not None

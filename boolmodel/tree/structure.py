@@ -54,6 +54,13 @@ class Cases:
         which = np.flatnonzero(which) if which.dtype == bool else which
         return Cases(self.rows.take(which), self.nodes.take(which), self.weights.take(which))
 
+    def moved(self, sources: Ints, targets: Ints) -> Cases:
+        """The cases that are at one of `sources`, put at the matching one of `targets`."""
+        target = np.full(max(self.nodes.max(initial=0), sources.max(initial=0)) + 1, -1)
+        target[sources] = targets
+        cases = Cases(self.rows, target[self.nodes], self.weights)
+        return cases[cases.nodes >= 0]
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
