@@ -1,4 +1,4 @@
-"""Charts as SVG text: lines against two axes, and named rows (bars, strips, dendrograms) on one.
+"""One chart as SVG text: panels of lines. Bars, strips and dendrograms are lines in named rows.
 
 The SVG has no ids, styles or scripts, so any number of charts can share a page.
 """
@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,40 +19,49 @@ from boolmodel.tree.views import markup
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes help in grey print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-BLUES, GREYS = (COLOURS[0], "#a6cee4"), ("#8a8a8a", "#d6d6d6")  # each dark and light
 DASHES = ("none", "7 3", "2 3", "9 3 2 3")
-WIDTH, HEIGHT = 400, 290  # of one panel
-LEFT, RIGHT, TOP, BOTTOM = 72, 380, 34, 240  # the edges of its plotting area
-LINE = 22  # the height of the title, and of a legend row
+WIDTH, LEFT, RIGHT, TOP, BOTTOM = 400, 72, 380, 34, 240  # of a panel, and its plotting area's edges
+LINE = 22  # the height of the title, of a legend row, and of a named row
 LETTER = 7  # a generous mean letter width
-LEAF, BAR, STRIP = 14, 12, 17  # the height of a dendrogram's leaf, of a bar, and of a strip
 STRIPS, LARGEST = 8, 1e150  # Their axis ends here at the latest, so that its length is a number.
-PANEL, GAP = 220, 40  # the width of a panel of bars, and of the space after it
+
+
+class Pen(NamedTuple):
+    """How a line is drawn."""
+
+    colour: str
+    dashes: str = "none"
+    width: float = 1.8
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
     """A line through the points (x, y), with a shaded `band` (low, high) if given.
 
-    A NaN leaves a gap. Series of the same name look the same in all panels. One without a name is
-    not in the legend.
+    A NaN leaves a gap, and a lone point is a dot. Without a `pen`, series of the same name look
+    the same in all panels. One without a name is not in the legend.
     """
 
     name: str
     x: ArrayLike
     y: ArrayLike
     band: tuple[ArrayLike, ArrayLike] | None = None
+    pen: Pen | None = None
 
 
 @dataclass(frozen=True)
 class Panel:
-    """One pair of axes. With `diagonal`, both run from 0 to 100, and y = x is drawn in grey."""
+    """One pair of axes. With `diagonal`, both run from 0 to 100, and y = x is drawn in grey.
+
+    With `rows`, the y axis lists these names, and y counts them downwards from 0.
+    """
 
     title: str
     x_title: str
     y_title: str
     series: Sequence[Series]
     diagonal: bool = False
+    rows: Sequence[str] = ()
 
 
 def svg_picture(width: int, height: int, title: str, parts: Sequence[str]) -> str:
@@ -94,21 +103,10 @@ def ticks(values: Floats, steps: int = 8) -> list[float]:
     return [number * step for number in range(first, last + 1)]
 
 
-def axis_scale(marks: list[float], start: int, end: int) -> Callable[[float], float]:
+def _scale(marks: list[float], start: int, end: int) -> Callable[[float], float]:
     """The linear map from values to positions that puts the outer ticks at `start` and `end`."""
     low, high = marks[0], marks[-1]
     return lambda value: round(float(start + (end - start) * (value - low) / (high - low)), 1)
-
-
-def x_axis(
-    marks: list[float], left: int, right: int, top: int, bottom: int, title: str = ""
-) -> Iterator[str]:
-    """A vertical grid line at each tick, with the numbers and the axis's title below."""
-    to_x = axis_scale(marks, left, right)
-    for mark in marks:
-        yield f'<path d="M{to_x(mark)} {top}V{bottom}" stroke="#e4e4e4"/>'
-        yield svg_text(to_x(mark), bottom + 17, f"{mark:g}")
-    yield svg_text((left + right) / 2, bottom + 36, title)
 
 
 def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> str:
@@ -118,64 +116,73 @@ def line_chart(panels: Sequence[Panel], title: str = "", columns: int = 2) -> st
     >>> line_chart([Panel("Cells", "slices", "error (%)", [errors])])[:4]
     '<svg'
     """
-    names = dict.fromkeys(series.name for panel in panels for series in panel.series)
-    pens = dict(zip(names, zip(cycle(COLOURS), cycle(DASHES)), strict=False))
-    longest = max((len(text) for text in (title, *names)), default=0)
-    width = max(WIDTH * min(columns, len(panels)), LETTER * longest + 2 * LEFT)
-    top = LINE + 8 if title else 0
+    series = [each for panel in panels for each in panel.series]
+    pens = dict(
+        zip(
+            dict.fromkeys(s.name for s in series),
+            map(Pen, cycle(COLOURS), cycle(DASHES)),
+            strict=False,
+        )
+    )
+    pens |= {s.name: s.pen for s in series if s.pen}
+    rows = max(len(panel.rows) for panel in panels)
+    bottom = TOP + LINE * rows if rows else BOTTOM
+    margin = max([0, *(LETTER * len(name) + 16 - LEFT for p in panels for name in p.rows)])
+    across, down, top = WIDTH + margin, bottom + 50, LINE + 8 if title else 0
+    longest = max(len(text) for text in (title, *pens))
+    width = max(across * min(columns, len(panels)), LETTER * longest + 2 * LEFT)
 
     parts = []
     for number, panel in enumerate(panels):
         row, column = divmod(number, columns)
-        shift = f"translate({column * WIDTH} {top + row * HEIGHT})"
-        parts += [f'<g transform="{shift}">', *_panel(panel, pens), "</g>"]
+        shift = f"translate({margin + column * across} {top + row * down})"
+        parts += [f'<g transform="{shift}">', *_panel(panel, pens, bottom), "</g>"]
 
-    x, y = LEFT, top + HEIGHT * math.ceil(len(panels) / columns) + LINE // 2
-    for name, pen in pens.items():
-        if not name:
-            continue
+    x, y = LEFT, top + down * math.ceil(len(panels) / columns)
+    for name in filter(None, pens):
         entry = 56 + LETTER * len(name)
         if x + entry > width:
             x, y = LEFT, y + LINE
-        parts += [
-            _line(f"{x},{y} {x + 30},{y}", *pen),
-            svg_text(x + 36, y + 4, name, anchor="start"),
-        ]
+        parts.append(_line(f"{x},{y} {x + 30},{y}", pens[name]))
+        parts.append(svg_text(x + 36, y + 4, name, anchor="start"))
         x += entry
+    return svg_picture(width, y + LINE // 2, title, parts)
 
-    return svg_picture(width, y + LINE, title, parts)
 
-
-def _panel(panel: Panel, pens: dict[str, tuple[str, str]]) -> Iterator[str]:
+def _panel(panel: Panel, pens: dict[str, Pen], bottom: int) -> Iterator[str]:
     # One table per series, with the rows x and y, then the band's low and high if there is one.
     tables = [np.array([s.x, s.y, *(s.band or ())], dtype=float) for s in panel.series]
-    x_ticks = ticks(np.concatenate([[], *(table[0] for table in tables)]))
+    x_ticks = ticks(np.concatenate([[], *(table[0] for table in tables)]), 6 if panel.rows else 8)
     y_ticks = ticks(np.concatenate([[], *(table[1:].ravel() for table in tables)]))
     if panel.diagonal:
         x_ticks = y_ticks = ticks(np.array([0.0, 100.0]))
-        yield f'<path d="M{LEFT} {BOTTOM}L{RIGHT} {TOP}" stroke="#aaa"/>'
-    to_x, to_y = axis_scale(x_ticks, LEFT, RIGHT), axis_scale(y_ticks, BOTTOM, TOP)
+        yield f'<path d="M{LEFT} {bottom}L{RIGHT} {TOP}" stroke="#aaa"/>'
+    to_x = _scale(x_ticks, LEFT, RIGHT)
+    to_y = _scale([len(panel.rows) - 0.5, -0.5] if panel.rows else y_ticks, bottom, TOP)
 
     def points(xs: Floats, ys: Floats) -> str:
         return " ".join(f"{to_x(x)},{to_y(y)}" for x, y in zip(xs, ys, strict=True))
 
-    yield from x_axis(x_ticks, LEFT, RIGHT, TOP, BOTTOM, panel.x_title)
-    for tick in y_ticks:
-        yield f'<path d="M{LEFT} {to_y(tick)}H{RIGHT}" stroke="#e4e4e4"/>'
-        yield svg_text(LEFT - 6, to_y(tick) + 4, f"{tick:g}", anchor="end")
-    yield f'<path d="M{LEFT} {TOP}V{BOTTOM}H{RIGHT}" stroke="#444" fill="none"/>'
+    for tick in x_ticks:
+        yield f'<path d="M{to_x(tick)} {TOP}V{bottom}" stroke="#e4e4e4"/>'
+        yield svg_text(to_x(tick), bottom + 17, f"{tick:g}")
+    for place, text in enumerate(panel.rows) if panel.rows else ((y, f"{y:g}") for y in y_ticks):
+        yield f'<path d="M{LEFT} {to_y(place)}H{RIGHT}" stroke="#e4e4e4"/>'
+        yield svg_text(LEFT - 6, to_y(place) + 4, text, anchor="end")
+    yield f'<path d="M{LEFT} {TOP}V{bottom}H{RIGHT}" stroke="#444" fill="none"/>'
     yield svg_text((LEFT + RIGHT) / 2, TOP - 12, panel.title, 'font-size="13" font-weight="bold"')
-    yield svg_text(-(TOP + BOTTOM) / 2, 16, panel.y_title, 'transform="rotate(-90)"')
+    yield svg_text((LEFT + RIGHT) / 2, bottom + 34, panel.x_title)
+    yield svg_text(-(TOP + bottom) / 2, 16, panel.y_title, 'transform="rotate(-90)"')
 
     for series, table in zip(panel.series, tables, strict=True):
-        colour, dashes = pens[series.name]
+        pen = series.pen or pens[series.name]
         for x, low, high in _finite_runs(table[[0, 2, 3]]) if series.band else ():
             outline = f"{points(x, low)} {points(x[::-1], high[::-1])}"
-            yield f'<polygon points="{outline}" fill="{colour}" fill-opacity="0.18"/>'
+            yield f'<polygon points="{outline}" fill="{pen.colour}" fill-opacity="0.18"/>'
         for x, y in _finite_runs(table[:2]):
-            yield _line(points(x, y), colour, dashes)
-            for dot_x, dot_y in zip(x, y, strict=True) if len(x) <= 20 else ():
-                yield f'<circle cx="{to_x(dot_x)}" cy="{to_y(dot_y)}" r="2.5" fill="{colour}"/>'
+            yield _line(points(x, y), pen)
+            for a, b in zip(x, y, strict=True) if len(x) <= (1 if series.pen else 20) else ():
+                yield f'<circle cx="{to_x(a)}" cy="{to_y(b)}" r="3" fill="{pen.colour}"/>'
 
 
 def _finite_runs(table: Floats) -> Iterator[Floats]:
@@ -185,51 +192,36 @@ def _finite_runs(table: Floats) -> Iterator[Floats]:
             yield np.transpose(list(columns))
 
 
-def _line(points: str, colour: str, dashes: str) -> str:
-    pen = f'stroke="{colour}" stroke-width="1.8" stroke-dasharray="{dashes}"'
-    return f'<polyline points="{points}" fill="none" {pen}/>'
+def _line(points: str, pen: Pen) -> str:
+    look = f'stroke="{pen.colour}" stroke-width="{pen.width:g}" stroke-dasharray="{pen.dashes}"'
+    return f'<polyline points="{points}" fill="none" {look}/>'
 
 
-def _row_names(names: Sequence[object], top: int, height: int) -> tuple[int, int, list[str]]:
-    """The left and the bottom edge of an area with a row for each name, and the names beside it."""
-    left = LETTER * max(len(str(name)) for name in names) + 16
-    texts = [
-        svg_text(left - 8, top + height * (k + 0.5) + 4, str(name), anchor="end")
-        for k, name in enumerate(names)
-    ]
-    return left, top + height * len(names), texts
-
-
-def _rule(x: float, top: int, bottom: int, label: str, colour: str, dashes: str = "4 3") -> str:
-    """A vertical line across the rows, with a label above it."""
-    line = f'<path d="M{x} {top - 4}V{bottom}" stroke="{colour}" stroke-dasharray="{dashes}"/>'
-    return line + svg_text(x, top - 8, label, f'font-size="10" fill="{colour}"')
+def _rules(name: str, places: Sequence[float], rows: int, pen: Pen) -> Series:
+    """Vertical lines across all rows."""
+    return Series(name, np.repeat(places, 3), [-0.5, rows - 0.5, np.nan] * len(places), pen=pen)
 
 
 def strip_plot(
-    strips: Mapping[Any, Quantiles], value: float, thresholds: Sequence[float] = (), axis: str = ""
+    strips: Mapping[Any, Quantiles], value: float, answer: Any, thresholds: Sequence[float] = ()
 ) -> str:
-    """Where one value lies among the first eight classes, the first of which stands out.
+    """Where one value lies among the first eight classes. That of the `answer` stands out.
 
     Each class has a dot at its median and a bar between its outer quantiles. Thresholds are dashed.
 
-    >>> strip_plot({"coarse": Quantiles(2, 3, 5), "fine": Quantiles(7, 9, 12)}, 4, [6])[:4]
+    >>> strip_plot({"coarse": Quantiles(2, 3, 5), "fine": Quantiles(7, 9, 12)}, 4, "coarse")[:4]
     '<svg'
     """
-    names = [f"{name!s:.20}" for name in strips][:STRIPS]
-    quantiles = np.clip(list(strips.values())[:STRIPS], -LARGEST, LARGEST)
+    names, series = list(strips)[:STRIPS], []
+    for row, name in enumerate(names):
+        low, median, high = np.clip(strips[name], -LARGEST, LARGEST)
+        dark, light = (COLOURS[0], "#a6cee4") if name == answer else ("#777", "#d0d0d0")
+        series.append(Series("", [low, high], [row, row], pen=Pen(light, width=10)))
+        series.append(Series("", [median], [row], pen=Pen(dark)))
     own, *limits = np.clip([value, *thresholds], -LARGEST, LARGEST)
-    marks = ticks(np.append(quantiles, [own, *limits]), steps=4)
-    left, bottom, parts = _row_names(names, LINE, STRIP)
-    to_x = axis_scale(marks, left, left + PANEL)
-    parts += x_axis(marks, left, left + PANEL, LINE, bottom, axis)
-    for k, (low, median, high) in enumerate(quantiles):
-        y, (dark, light) = LINE + STRIP * (k + 0.5), GREYS if k else BLUES
-        parts.append(_stroke(to_x(low), to_x(high), y, light, 9))
-        parts.append(f'<circle cx="{to_x(median)}" cy="{y}" r="3.5" fill="{dark}"/>')
-    parts += [_rule(to_x(limit), LINE, bottom, "", "#222") for limit in limits]
-    parts.append(_rule(to_x(own), LINE, bottom, "this one", COLOURS[1], dashes="none"))
-    return svg_picture(left + PANEL + GAP, bottom + 2 * LINE, "", parts)
+    series.append(_rules("this one", [own], len(names), Pen(COLOURS[1])))
+    series += [_rules("threshold", [x], len(names), Pen("#222", "3 3", 1)) for x in limits]
+    return line_chart([Panel("", "", "", series, rows=[f"{name!s:.20}" for name in names])])
 
 
 def leaf_order(dendrogram: Dendrogram) -> list[int]:
@@ -245,22 +237,17 @@ def dendrogram_chart(
     dendrogram: Dendrogram, names: Sequence[str], cuts: Sequence[float], title: str
 ) -> str:
     """The features down the left, and their merges at per cent of the top one, with cuts dashed."""
-    order, top = leaf_order(dendrogram), 3 * LINE
-    left, bottom, parts = _row_names([names[leaf] for leaf in order], top, LEAF)
-    marks, right = ticks(np.array([0, 100]), steps=10), left + 640
-    to_x = axis_scale(marks, left, right)
-    parts += x_axis(marks, left, right, top, bottom, "distance, % of the last merge; cuts dashed")
-    parts += [_rule(to_x(cut), top, bottom, f"{cut:g}", COLOURS[1]) for cut in cuts]
-
+    order, series = leaf_order(dendrogram), []
     # Each leaf knows the tip of the cluster that it is in so far, as (x, y).
-    tips = np.column_stack([np.full(len(names), left), top + LEAF * (np.argsort(order) + 0.5)])
+    tips = np.column_stack([np.zeros(len(names)), np.argsort(order)])
     percents = 100 * dendrogram.heights / (dendrogram.heights.max(initial=0) or 1)
-    for first, second, percent in zip(dendrogram.first, dendrogram.second, percents, strict=True):
-        (x1, y1), (x2, y2), x = *tips[[first, second]], to_x(percent)
-        bracket = f"M{x1:g} {y1:g}H{x:g}V{y2:g}H{x2:g}"
-        parts.append(f'<path d="{bracket}" fill="none" stroke="{COLOURS[0]}"/>')
+    for first, second, x in zip(dendrogram.first, dendrogram.second, percents, strict=True):
+        (x1, y1), (x2, y2) = tips[[first, second]]
+        series.append(Series("", [x1, x, x, x2], [y1, y1, y2, y2], pen=Pen(COLOURS[0], width=1)))
         tips[(tips[:, 1] == y1) | (tips[:, 1] == y2)] = x, (y1 + y2) / 2
-    return svg_picture(right + GAP, bottom + 2 * LINE, title, parts)
+    series.append(_rules("cuts", cuts, len(names), Pen(COLOURS[1], "4 3", 1)))
+    axis, rows = "distance, % of the last merge", [names[leaf] for leaf in order]
+    return line_chart([Panel("", axis, "", series, rows=rows)], title)
 
 
 def bar_chart(
@@ -271,34 +258,25 @@ def bar_chart(
     A panel maps each kind of bar to its (names, repeats) values. A bar is their mean, and its
     whisker one standard deviation to either side.
     """
-    kinds = list(next(iter(panels.values())))
-    top, row = 3 * LINE, BAR * (len(kinds) + 1)
-    left, bottom, parts = _row_names(names, top, row)
-    reach = [v.mean(axis=1) + spread(v) for bars in panels.values() for v in bars.values()]
-    marks = ticks(np.append(reach, [0, np.max(reach) or 1]))
-
-    for number, (heading, bars) in enumerate(panels.items()):
-        start = left + number * (PANEL + GAP)
-        to_x = axis_scale(marks, start, start + PANEL)
-        parts += x_axis(marks, start, start + PANEL, top, bottom, axis)
-        parts.append(svg_text(start + PANEL / 2, top - 8, heading, 'font-weight="bold"'))
-        for kind, values in enumerate(bars.values()):
-            for k, (mean, sd) in enumerate(zip(values.mean(axis=1), spread(values), strict=True)):
-                y = top + row * k + BAR * (kind + 1)
-                parts.append(_stroke(start, to_x(mean), y, COLOURS[kind], BAR - 1))
-                parts.append(_stroke(to_x(max(mean - sd, 0)), to_x(mean + sd), y, "#222", 1))
-    for kind, name in enumerate(kinds):
-        x, y = left + 130 * kind, bottom + 36 + LINE
-        parts += [_stroke(x, x + 18, y, COLOURS[kind], BAR)] if name else []
-        parts.append(svg_text(x + 24, y + 4, name, anchor="start"))
-    return svg_picture(left + len(panels) * (PANEL + GAP), bottom + 36 + 2 * LINE, title, parts)
+    reach = np.max([v.mean(axis=1) + spread(v) for bars in panels.values() for v in bars.values()])
+    drawn = []
+    for heading, bars in panels.items():
+        series = [Series("", [0, reach or 1], [np.nan, np.nan])]  # not drawn, but sets the scale
+        height = 0.8 / len(bars)
+        for k, (kind, values) in enumerate(bars.items()):
+            ys = np.arange(len(names)) + height * (k + 0.5) - 0.4
+            for y, mean, sd in zip(ys, values.mean(axis=1), spread(values), strict=True):
+                series.append(
+                    Series(kind, [0, mean], [y, y], pen=Pen(COLOURS[k], width=LINE * height))
+                )
+                series.append(
+                    Series("", [max(mean - sd, 0), mean + sd], [y, y], pen=Pen("#222", width=1))
+                )
+        drawn.append(Panel(heading, axis, "", series, rows=names))
+    return line_chart(drawn, title)
 
 
 def spread(values: Floats) -> Floats:
     """The standard deviation along the last axis, with divisor n - 1; 0 for a single value."""
     deviations: Floats = values.std(axis=-1, ddof=min(values.shape[-1] - 1, 1))
     return deviations
-
-
-def _stroke(start: float, end: float, y: float, colour: str, width: int) -> str:
-    return f'<path d="M{start:g} {y:g}H{end:g}" stroke="{colour}" stroke-width="{width}"/>'

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from math import isnan
 from typing import TypeAlias
 
 from boolmodel.core.arrays import Array, Floats
+from boolmodel.core.dataset import Sample
 from boolmodel.report.pictures import Captioned, sheet
 
 
@@ -80,6 +82,23 @@ def aligned(rows: Sequence[Sequence[object]], words: Sequence[int] = (0,)) -> st
     return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in cells)
 
 
+def short_name(name: str) -> str:
+    """An image's name, which gives away no more of its path than the last folder.
+
+    >>> short_name("/home/ann/cells/1.png, region 2")
+    'cells/1.png, region 2'
+    """
+    return "/".join(name.replace("\\", "/").split("/")[-2:])
+
+
+def row_name(sample: Sample) -> str:
+    """How the user can find an image, a region of one, or a row of a table."""
+    if sample.image is None:
+        return f"{'test row' if sample.is_test else 'row'} {sample.origin + 1}"
+    name = short_name(sample.name) or sample.place
+    return name if sample.mask_value is None else f"{name}, region {sample.mask_value}"
+
+
 def as_text(parts: Iterable[Part]) -> str:
     """Each paragraph on a line of its own, and each table between empty lines."""
     return "\n".join(_lines(parts)).replace("\n\n\n", "\n\n").rstrip()
@@ -100,7 +119,11 @@ def _lines(parts: Iterable[Part]) -> Iterator[str]:
 
 def as_picture(parts: Iterable[Part], width: int = 1200) -> Array:
     """What a page shows before any click, as one picture without the charts and tables."""
-    return sheet(_blocks(parts), width)
+    blocks: list[str | list[Captioned]] = []
+    for is_text, run in groupby(_blocks(parts), key=lambda block: isinstance(block, str)):
+        alike = list(run)
+        blocks += ["\n".join(map(str, alike))] if is_text else alike
+    return sheet(blocks, width)
 
 
 def _blocks(parts: Iterable[Part]) -> Iterator[str | list[Captioned]]:

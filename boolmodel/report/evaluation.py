@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report import html, scores
 from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
-from boolmodel.report.document import Gallery, Grid, Heading, Part, decimal, percent
+from boolmodel.report.document import Gallery, Grid, Heading, Part, decimal, percent, row_name
 from boolmodel.report.models import MOST_FEATURES, drawn_model, importance_list
-from boolmodel.report.pictures import feature_tile, region_tile
+from boolmodel.report.pictures import region_tile
 
 GROUPS, SAMPLES, MISTAKES = 40, 7, 7  # how many are shown; the last two of each class
 SIDE = 136  # of a tile, in pixels
@@ -106,7 +105,7 @@ def _features(
     for name, examples in medians.items():
         brighten = "brightness" not in features[name].needs
         tiles = [
-            (feature_tile(r.image, r.mask, pixels, SIDE, brighten=brighten), f"{k}\n{rounded(x)}")
+            (region_tile(r.image, r.mask, SIDE, pixels, brighten=brighten), f"{k}\n{rounded(x)}")
             for _, k, r, x, pixels in examples
             if r
         ]
@@ -169,7 +168,9 @@ def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part
     for label, members in _classes(result):
         rows = members[np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)]
         yield Heading(f"{label}: {len(members):,} images")
-        yield Gallery([(_tile(classifier, result, row), _name(result, row)) for row in rows])
+        yield Gallery(
+            [(_tile(classifier, result, row), row_name(result.dataset[row])) for row in rows]
+        )
 
 
 def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float]]:
@@ -190,7 +191,7 @@ def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[Par
     yield "Of each class, the test rows that were surest of another. Check their labels first."
     for label, members in _classes(result):
         worst = {
-            row: (answer, percent(confidence), _name(result, row))
+            row: (answer, percent(confidence), row_name(result.dataset[row]))
             for row, answer, confidence in worst_mistakes(result, members)
         }
         if not worst:
@@ -213,15 +214,6 @@ def _may_brighten(classifier: TextureClassifier) -> bool:
     learner = classifier.model_.learner_
     foremost = learner.attributes_[int(learner.feature_importances_.argmax())].name
     return "brightness" not in classifier.declared[foremost].needs
-
-
-def _name(result: Evaluation, row: int) -> str:
-    """How the user can find a row. It gives away no more of a path than the last folder."""
-    sample = result.dataset.samples[row]
-    if sample.image is None:
-        return f"{'test row' if sample.is_test else 'row'} {sample.origin + 1}"
-    name = "/".join(sample.image.parts[-2:]) if isinstance(sample.image, Path) else sample.place
-    return name + ("" if sample.mask_value is None else f", region {sample.mask_value}")
 
 
 def _tile(classifier: TextureClassifier, result: Evaluation, row: int) -> Array:

@@ -22,9 +22,10 @@ from boolmodel.report.document import (
     as_picture,
     as_text,
     percent,
+    short_name,
 )
 from boolmodel.report.models import glossary
-from boolmodel.report.pictures import Captioned, feature_tile, region_tile, slice_tiles
+from boolmodel.report.pictures import Captioned, region_tile, slice_tiles
 from boolmodel.texture.descriptor import Combined, Descriptor, PerChannel
 from boolmodel.texture.random_set import RandomSet
 
@@ -32,11 +33,11 @@ LARGE, MEDIUM, SMALL = 190, 150, 110  # the sides of tiles, in pixels
 INDENT = " " * 5  # of the lines of a step
 KEY_TO_PICTURES = (
     "Yellow marks the pixels that were measured, and blue the edge of a mask. Pictures are "
-    "brightened, unless they are about brightness. "
+    "brightened, unless they are about brightness."
 )
 KEY_TO_PLOTS = (
     "A plot gives each class a dot at its median in training and, where known, a bar over its "
-    "middle 80 %; a dashed line is the threshold. In a sum, points above 0 speak for the answer."
+    "middle 80 %. In a sum, points above 0 speak for the answer."
 )
 
 
@@ -65,16 +66,18 @@ def _document(why: Explanation) -> Iterator[Part]:
     yield Heading(why.verdict)
     if why.description:
         yield f"In words: {why.description}."
-    key = KEY_TO_PICTURES + KEY_TO_PLOTS if why.region else KEY_TO_PLOTS
-    yield from (Gallery(_overview(why), key if why.reasons else ""), "")
+    yield Gallery(_overview(why), KEY_TO_PICTURES if why.region else "")
+    yield Gallery([], KEY_TO_PLOTS if why.reasons else "", instead=[""])
     for reason in why.unlike:
-        yield from (Heading(f"  - {reason}"), _card(reason, why, [*why.probabilities]))
+        yield Heading(f"  - {reason}")
+        yield _card(reason, why, [*why.probabilities])
     for number, stage in enumerate(why.stages, start=1):
         yield Heading(f"{number:>3}. {stage.sentence}")
         if stage.outcome:
             yield INDENT + stage.outcome
         if stage.is_sum:
-            yield from (*_totals(stage, why), *_terms(stage, why))
+            yield from _totals(stage, why)
+            yield from _terms(stage, why)
         else:
             if medians := _medians(stage.reasons[0]):
                 yield INDENT + medians
@@ -91,25 +94,31 @@ def _document(why: Explanation) -> Iterator[Part]:
 def _terms(stage: Stage, why: Explanation) -> Iterator[Fold]:
     """A line for each group of a sum and each of its reasons. The first is open."""
     count, rest = stage.rest
-    amounts = [rest, *(each.contribution for each in (*stage.groups, *stage.reasons))]
+    amounts = [
+        rest,
+        *(g.contribution for g in stage.groups),
+        *(r.contribution for r in stage.reasons),
+    ]
     longest = max(map(abs, amounts)) or 1
 
-    def line(amount: float, words: str, parts: list[Part], indent: str = INDENT) -> Fold:
-        is_open = amount in (stage.groups[0].contribution, stage.reasons[0].contribution)
+    def line(
+        amount: float, words: str, parts: list[Part], is_open: bool, indent: str = INDENT
+    ) -> Fold:
         return Fold(f"{indent}{points(amount):>5}  {words}", parts, is_open, amount / longest)
 
     def term(reason: Reason, indent: str) -> Fold:
         words = "; ".join(filter(None, [reason.statement, _comparison(reason, stage)]))
-        return line(reason.contribution, words, [_card(reason, why, stage.classes)], indent)
+        card = _card(reason, why, stage.classes)
+        return line(reason.contribution, words, [card], reason is stage.reasons[0], indent)
 
     for group in stage.groups:
         if group.name:
             terms: list[Part] = [term(reason, INDENT + " " * 7) for reason in group.reasons]
-            yield line(group.contribution, f"{group}, such as", terms)
+            yield line(group.contribution, f"{group}, such as", terms, group is stage.groups[0])
         else:
             yield term(group.reasons[0], INDENT)
     if count:
-        yield line(rest, f"All others ({count:,})", [])
+        yield line(rest, f"All others ({count:,})", [], is_open=False)
 
 
 def _medians(reason: Reason) -> str:
@@ -140,7 +149,7 @@ def _totals(stage: Stage, why: Explanation) -> Iterator[Gallery]:
         note = f"The totals of {whose}."
         if len(why.stages) == 1 and not stage.outcome and len(stage.classes) > 2:
             note += f" Each is the lead of {why.label} over whichever other class does best."
-        yield Gallery([strip_plot(strips, stage.total, [0], "total")], note)
+        yield Gallery([strip_plot(strips, stage.total, why.label, [0])], note)
 
 
 def _card(reason: Reason, why: Explanation, classes: list[Any]) -> Gallery:
@@ -151,7 +160,7 @@ def _card(reason: Reason, why: Explanation, classes: list[Any]) -> Gallery:
         strips = {k: reason.quantiles[k] for k in classes if k in reason.quantiles}
         if strips and isinstance(reason.value, float):
             bounds = [reason.condition.above, reason.condition.at_most] if reason.condition else []
-            yield strip_plot(strips, reason.value, [*filter(isfinite, bounds)])
+            yield strip_plot(strips, reason.value, why.label, [*filter(isfinite, bounds)])
 
     notes = [f"The {reason.meaning}."] if reason.meaning else []
     for end, example in zip(("Low", "High"), reason.examples, strict=False):
@@ -168,7 +177,7 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
         if isinstance(why.descriptor, PerChannel):
             image = why.descriptor.plane_of(reason.feature, image)
         brighten = "brightness" not in reason.declared.needs
-        return feature_tile(image, region.mask, pixels, MEDIUM, brighten=brighten)
+        return region_tile(image, region.mask, MEDIUM, pixels, brighten=brighten)
 
     tiles = []
     if why.region:
@@ -180,7 +189,9 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
         tiles.append((tile(why.region, reason.pixels), caption))
     for end, example in zip(("low", "high"), reason.examples, strict=False):
         if example.region:
-            caption = f"{end}: {rounded(example.value)}\n{example.label}\n{example.name}"
+            caption = (
+                f"{end}: {rounded(example.value)}\n{example.label}\n{short_name(example.name)}"
+            )
             tiles.append((tile(example.region, example.pixels), caption))
     return tiles
 
@@ -207,7 +218,7 @@ def _similar(why: Explanation) -> Iterator[Captioned | Grid]:
     for name, label, region, *_ in why.similar:
         if region:
             tile = region_tile(region.image, region.mask, MEDIUM, brighten=brighten)
-            yield tile, f"{label}\n{name}"
+            yield tile, f"{label}\n{short_name(name)}"
 
 
 def _slices(why: Explanation, region: Region) -> Gallery:

@@ -21,15 +21,16 @@ tr > * { padding: .2em .7em; border-bottom: 1px solid #e4e4e4; text-align: right
 td:not(.words) { white-space: nowrap }
 .words { text-align: left }
 .shaded { display: block; margin: -.2em -.7em; padding: .2em .7em }
-.wide { overflow: auto; max-height: 50em }
+.wide { overflow-x: auto }
 .row { display: flex; flex-wrap: wrap; gap: .7em 1.2em; align-items: flex-start; margin: .8em 0 }
-.row svg { max-width: 350px; height: auto }
+.row svg { zoom: .86 }
 figure { margin: 0; width: min-content }
 figcaption { font-size: 12px; color: #555; overflow-wrap: anywhere; min-width: 9.5em }
 small { font-size: 12px; color: #555 }
 img { display: block }
 details { border-top: 1px solid #eee }
 details > :not(summary) { margin-left: 1.2em }
+details:not(:has(summary + *)) > summary::marker { color: transparent }
 summary { cursor: pointer; padding: .15em 0; display: list-item }
 .track { display: inline-block; width: 4em; margin-right: .5em }
 .bar { display: block; height: .7em }
@@ -83,7 +84,7 @@ def _background(sign: float, opacity: float = 1) -> str:
 
 
 def chart(svg: str) -> Markup:
-    """Our own SVG, inline. It scrolls if it is larger than the page."""
+    """Our own SVG, inline. It scrolls if it is wider than the page."""
     return tag("div", Markup(svg), class_="wide")
 
 

@@ -25,18 +25,23 @@ from boolmodel.files.images import read_image
 from boolmodel.files.manifests import manifest_rows
 from boolmodel.files.samples import same_files
 from boolmodel.files.text import MISSING, value_key
-from boolmodel.report.fields import (
+from boolmodel.geometry.components import bounding_boxes
+from boolmodel.report.document import short_name
+from boolmodel.report.pictures import (
     CLASS_COLOURS,
-    Box,
-    black_level,
-    fields_of,
-    full_contrast,
-    short_name,
+    data_url,
+    display_range,
+    outline,
+    resize,
+    shrink,
+    stretch,
 )
-from boolmodel.report.pictures import data_url, outline, resize, shrink
+from boolmodel.report.predictions import fields_of
+from boolmodel.texture.grey_levels import grey_unit
 
 SCRIPTS = "csv", "work", "selection", "drawing", "controls"
 TILE, FIELD, OUTLINES = 176, 1400, 800  # the longest side of each kind of picture, in pixels
+SURROUNDINGS = 0.15  # shown on each side of a region, as a share of its size
 FIELD_PIXELS = 100_000_000  # of all fields together; where there are many, each is smaller
 
 
@@ -67,7 +72,8 @@ def labelling_page(
     shown, fields = _pictures(extractor, regions.samples)
     for row, (region, sample) in enumerate(zip(shown, regions.samples, strict=True)):
         region |= {"cells": cells[row], "label": spelt(sample.label), "skipped": sample.skipped}
-        region |= {"image": short_name(sample), "value": sample.mask_value, "group": sample.group}
+        region["image"] = short_name(sample.name) or sample.place
+        region |= {"value": sample.mask_value, "group": sample.group}
     if guesses:
         answers = guesses.predicted, guesses.confidence, guesses.review, guesses.causes
         for region, guess, confidence, review, cause in zip(shown, *answers, strict=True):
@@ -113,27 +119,30 @@ def _pictures(
     sources = [f[0] if f else same_files(s) for s, f in zip(samples, frames, strict=True)]
     side = min(FIELD, int((FIELD_PIXELS / len(set(sources))) ** 0.5))
 
-    for field in fields_of(samples, extractor, range(len(samples))):
-        black = black_level(field.image)
-        for row, box in field.boxes.items():
-            picture, levels = full_contrast(box.crop(field.image), black)
+    for image, labels, values in fields_of(samples, extractor, range(len(samples))):
+        black, boxes = _black_level(image), bounding_boxes(labels)
+        for row, value in values.items():
+            top, left, bottom, right = _square(*boxes[value], labels.shape)
+            picture, levels = _full_contrast(image[top:bottom, left:right], black)
             regions[row] = {"tile": data_url(shrink(picture, TILE), quality=88), "gain": levels}
-            if not (mask := field.mask(row)).all():
+            if not (mask := labels[top:bottom, left:right] == value).all():
                 smoothed = resize(mask * np.uint8(255), TILE, smooth=True) > 127
                 regions[row]["outline"] = data_url(outline(smoothed))
             if frame := frames[row]:
                 _, top, left = frame
-                box = Box(top, left, top + box.bottom, left + box.right)
-            elif picture.shape == field.image.shape and max(picture.shape) <= TILE:
+                bottom, right = top + bottom, left + right
+            elif picture.shape == image.shape and max(picture.shape) <= TILE:
                 continue
             if sources[row] not in fields:
-                record = _field_record(read_image(frame[0]) if frame else field.image, side)
+                record = _field_record(read_image(frame[0]) if frame else image, side)
                 if samples[row].mask or samples[row].cells:
-                    labels = resize(field.labels, min(side, OUTLINES))
-                    listed = np.isin(labels, [*field.values.values()])
-                    record["outline"] = data_url(outline(labels * listed))
+                    small = resize(labels, min(side, OUTLINES))
+                    record["outline"] = data_url(
+                        outline(small * np.isin(small, [*values.values()]))
+                    )
                 fields[sources[row]] = record | {"number": len(fields)}
-            regions[row] |= {"field": fields[sources[row]]["number"], "box": box}
+            regions[row]["field"] = fields[sources[row]]["number"]
+            regions[row]["box"] = top, left, bottom, right
 
     white = float(np.quantile([region["gain"] for region in regions], 0.98)) or 1
     for record in *regions, *fields.values():
@@ -142,9 +151,32 @@ def _pictures(
 
 
 def _field_record(image: Array, side: int) -> dict[str, Any]:
-    picture, levels = full_contrast(image, black_level(image))
+    picture, levels = _full_contrast(image, _black_level(image))
     source = data_url(shrink(picture, side), quality=75)
     return {"picture": source, "gain": levels, "size": image.shape[:2]}
+
+
+def _square(top: int, left: int, bottom: int, right: int, shape: Sequence[int]) -> tuple[int, ...]:
+    """The edges of a square around a box and its surroundings, as far as the image goes."""
+    side = int(max(bottom - top, right - left) * (1 + 2 * SURROUNDINGS)) + 2
+    top, left = (top + bottom - side) // 2, (left + right - side) // 2
+    return max(top, 0), max(left, 0), min(top + side, shape[0]), min(left + side, shape[1])
+
+
+def _black_level(image: Array) -> float:
+    """The value to show as black: 0 for 8 bits, else about the lowest, as cameras add an offset."""
+    return 0.0 if image.dtype == np.uint8 else display_range(image)[0]
+
+
+def _full_contrast(pixels: Array, black: float) -> tuple[Array, float]:
+    """The pixels in 8 bits, with the brightest 0.1 % white, and that range in 8-bit grey levels.
+
+    >>> picture, levels = _full_contrast(np.array([[0, 10, 50, 50]], np.uint8), black=0)
+    >>> picture.tolist(), levels
+    ([[0, 51, 255, 255]], 50.0)
+    """
+    white = max(display_range(pixels, saturated=0.001)[1], black)
+    return stretch(pixels, black, white), (white - black) / grey_unit(pixels.dtype)
 
 
 def _document(title: str, data: dict[str, Any]) -> str:

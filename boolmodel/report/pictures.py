@@ -8,9 +8,9 @@ Pillow is imported only where it is used, so that models and explanations print 
 
 import textwrap
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from boolmodel.geometry.components import bounding_boxes
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.morphology import dilate, erode
 from boolmodel.regions.cells import Segmentation
-from boolmodel.texture.batches import as_region, visible
+from boolmodel.texture.batches import Region, as_region, visible
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.texture.shape import REACH
 
@@ -28,6 +28,8 @@ Captioned: TypeAlias = tuple[Array, str]
 
 # These differ in lightness too, for readers who confuse red and green.
 YELLOW, BLUE, DARK_BLUE = (255, 230, 0), (60, 120, 255), (40, 60, 110)
+# Paul Tol's "light" scheme, made for filled cells with black labels and for colour-blind readers.
+CLASS_COLOURS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#bbcc33", "#99ddff")
 LOSSLESS_PIXELS = 40 * 40  # A picture this small is seen enlarged, where JPEG's blocks would show.
 GAP, LINE, LETTER = 12, 19, 7.4  # on a sheet, in pixels: between tiles, a line, a generous letter
 
@@ -134,19 +136,36 @@ def outline_overlay(image: Array, labels: Array, colour: Colour = YELLOW) -> Arr
     return picture
 
 
+def tagged_overlay(
+    image: Array, labels: Array, tags: Mapping[int, tuple[Colour, str]], *, tint: bool = False
+) -> Array:
+    """A picture in which each region that `tags` lists is outlined in a colour and bears a text."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    picture, edges, places = to_rgb8(image), outline(labels), {}
+    for value, (top, left, bottom, right) in bounding_boxes(labels).items():
+        if value in tags:
+            box, colour = np.s_[top:bottom, left:right], np.array(tags[value][0])
+            inside = labels[box] == value
+            if tint:
+                picture[box][inside] = picture[box][inside] * colour / 255
+            picture[box][inside & edges[box]] = colour
+            places[value] = left + np.flatnonzero(inside[0]).mean(), top + 8
+    canvas = Image.fromarray(picture)
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(14)
+    for value, place in places.items():
+        ground, text = tags[value]
+        pen.text(place, text, "black", font, anchor="mm", stroke_width=3, stroke_fill=ground)
+    return np.array(canvas)
+
+
 def cell_overlay(image: Array, cells: Segmentation) -> Array:
     """A field, brightened, with its cells numbered and outlined: whole in yellow, cut in blue."""
-    from PIL import Image, ImageDraw
-
-    cut = np.r_[False, cells.cut_by_border][cells.labels]
-    picture = outline_overlay(to_rgb8(image, brighten=True), cells.labels * ~cut)
-    canvas = Image.fromarray(outline_overlay(picture, cells.labels * cut, BLUE))
-    pen = ImageDraw.Draw(canvas)
-    for value, (top, left, bottom, right) in bounding_boxes(cells.labels).items():
-        if right - left >= 30:  # A number would hide a smaller cell.
-            place = (left + right) // 2 - 3 * len(str(value)), (top + bottom) // 2 - 6
-            pen.text(place, str(value), "white", stroke_width=1, stroke_fill="black")
-    return np.array(canvas)
+    tags = {}
+    for value, (_, left, _, right) in bounding_boxes(cells.labels).items():
+        number = str(value) if right - left >= 30 else ""  # It would hide a smaller cell.
+        tags[value] = BLUE if cells.cut_by_border[value - 1] else YELLOW, number
+    return tagged_overlay(to_rgb8(image, brighten=True), cells.labels, tags)
 
 
 def patch_overlay(image: Array, positions: Ints, marked: Bools, size: int) -> Array:
@@ -158,72 +177,57 @@ def patch_overlay(image: Array, positions: Ints, marked: Bools, size: int) -> Ar
     return picture
 
 
-def region_tile(image: Array, mask: Array | None, side: int, *, brighten: bool = True) -> Array:
+def region_tile(
+    image: Array,
+    mask: Array | None,
+    side: int,
+    pixels: Bools | None = None,
+    *,
+    brighten: bool = True,
+) -> Array:
     """The region, from `side` to twice `side` pixels large, with its mask outlined in blue.
 
-    To brighten, grey is stretched and colour is only scaled, which keeps its hues.
+    To brighten, grey is stretched and colour is only scaled, which keeps its hues. Any `pixels` are
+    tinted and outlined in yellow, on grey. What a masked array hides, such as a neighbouring
+    object, is never marked, and is no brighter than the rest, which it would otherwise darken.
     """
     region = _crop(image, mask)
-    if brighten:
-        black, white = display_range(np.atleast_3d(region.clipped).max(axis=2))
-        picture = stretch(region.clipped, black if region.pixels.ndim == 2 else 0, white)
+    hidden = np.asarray(np.atleast_3d(np.ma.getmaskarray(image))[region.box].any(axis=2))
+    inside = np.broadcast_to(region.mask, hidden.shape)
+    light = np.minimum(
+        region.pixels, (region.pixels if hidden.all() else region.pixels[~hidden]).max()
+    )
+    if pixels is not None:
+        dimming = np.where(hidden, 0.3, 0.8)[..., None]  # Yellow shows on this.
+        picture = (to_rgb8(to_grey(light, inside).astype(float)) * dimming).astype(np.uint8)
+    elif brighten:
+        black, white = display_range(np.atleast_3d(light).max(axis=2))
+        picture = stretch(light, black if light.ndim == 2 else 0, white)
     else:
         picture = to_rgb8(region.pixels)
-    picture = outline_overlay(_enlarge(picture, side), _enlarge(region.mask, side), BLUE)
+    picture = outline_overlay(_enlarge(picture, side), _enlarge(inside, side), BLUE)
+    if pixels is not None:
+        marked = _enlarge(pixels[region.box] & ~hidden, side)
+        picture[marked] = 0.65 * picture[marked] + 0.35 * np.array(YELLOW)
+        picture = outline_overlay(picture, marked)
     return shrink(picture, 2 * side)
-
-
-def set_tile(image: Array, mask: Array | None, pixels: Bools, side: int) -> Array:
-    """The region in grey, with a set of its pixels tinted and outlined in yellow.
-
-    What a masked array hides, such as a neighbouring object, is dimmed and never marked.
-    """
-    region = _crop(image, mask)
-    grey = to_rgb8(to_grey(region.clipped, region.mask).astype(float))
-    dimming = np.where(region.hidden, 0.3, 0.8)  # Yellow shows on this.
-    grey = (grey * dimming[..., None]).astype(np.uint8)
-    picture = outline_overlay(_enlarge(grey, side), _enlarge(region.mask, side), BLUE)
-    inside = _enlarge(pixels[region.box] & ~region.hidden, side)
-    picture[inside] = 0.65 * picture[inside] + 0.35 * np.array(YELLOW)
-    return shrink(outline_overlay(picture, inside), 2 * side)
-
-
-def feature_tile(
-    image: Array, mask: Array | None, pixels: Bools | None, side: int, *, brighten: bool = True
-) -> Array:
-    """The tile of the `pixels` that a feature measures or, if it marks none, that of the region."""
-    if pixels is None:
-        return region_tile(image, mask, side, brighten=brighten)
-    return set_tile(image, mask, pixels, side)
 
 
 def slice_tiles(slicer: RandomSet, image: Array, mask: Array | None, side: int) -> list[Captioned]:
     """The papers' figure: the region, then each slice in white on black, with blue outside."""
     region = _crop(image, mask)
     tiles = [(region_tile(image, mask, side), "the image")]
-    for number, binary in enumerate(slicer.slice_images(region.pixels, region.mask)):
+    inside = np.broadcast_to(region.mask, region.pixels.shape[:2])
+    for number, binary in enumerate(slicer.slice_images(region.pixels, inside)):
         picture = to_rgb8(binary * np.uint8(255))
-        picture[~region.mask] = DARK_BLUE
+        picture[~inside] = DARK_BLUE
         tiles.append((shrink(_enlarge(picture, side), 2 * side), f"slice {number}"))
     return tiles
 
 
-class _Crop(NamedTuple):
+def _crop(image: Array, mask: Array | None) -> Region:
     """A region with its near surroundings."""
-
-    box: tuple[slice, slice]  # where it lies in the image
-    pixels: Array
-    mask: Bools
-    hidden: Bools  # by a masked array, as neighbouring objects are
-    clipped: Array  # `pixels`, with no hidden one brighter than the rest, which it would darken
-
-
-def _crop(image: Array, mask: Array | None) -> _Crop:
-    region = as_region(visible(image if mask is None else np.asarray(image)), mask, REACH)
-    pixels, inside = region.pixels, np.broadcast_to(region.mask, region.pixels.shape[:2])
-    hidden = np.asarray(np.atleast_3d(np.ma.getmaskarray(image))[region.box].any(axis=2))
-    brightest = pixels.max() if hidden.all() else pixels[~hidden].max()
-    return _Crop(region.box, pixels, inside, hidden, np.minimum(pixels, brightest))
+    return as_region(visible(image if mask is None else np.asarray(image)), mask, REACH)
 
 
 def _enlarge(array: Array, side: int) -> Array:
@@ -233,33 +237,28 @@ def _enlarge(array: Array, side: int) -> Array:
 
 def sheet(blocks: Iterable[str | Sequence[Captioned]], width: int = 1000) -> Array:
     """One picture of paragraphs and of rows of captioned tiles, each wrapped to `width`."""
-    no_picture = np.empty((0, width - 2 * GAP, 3), np.uint8)
+    from PIL import Image, ImageDraw
+
     placed, bottom = [], GAP
     for block in blocks:
         left, top = GAP, bottom
-        for picture, caption in [(no_picture, block)] if isinstance(block, str) else block:
-            card = _card(picture, caption)
-            if left + card.shape[1] + GAP > width:
+        for picture, caption in [(np.empty((0, 0, 3)), block)] if isinstance(block, str) else block:
+            height = len(picture)
+            room = max(picture.shape[1], min(height, 160), 80) if height else width - 2 * GAP
+            texts = caption.replace("µm", "microns").splitlines()  # Pillow's font has no µ.
+            lines = [line for text in texts for line in textwrap.wrap(text, int(room / LETTER))]
+            if left + room + GAP > width:
                 left, top = GAP, bottom
-            placed.append((card, top, left))
-            left, bottom = left + card.shape[1] + GAP, max(bottom, top + len(card) + GAP)
-    canvas = np.full((bottom, width, 3), 255, np.uint8)
-    for card, top, left in placed:
-        canvas[top : top + len(card), left : left + card.shape[1]] = card
-    return canvas
-
-
-def _card(picture: Array, caption: str) -> Array:
-    """A picture above its caption, on white."""
-    from PIL import Image, ImageDraw
-
-    height, width = len(picture), max(picture.shape[1], min(len(picture), 160), 80)
-    caption = caption.replace("µm", "microns")  # Pillow's font has no µ.
-    letters = int(width / LETTER)
-    lines = [line for text in caption.splitlines() for line in textwrap.wrap(text, letters)]
-    card = np.full((height + LINE * len(lines) + 3, width, 3), 255, np.uint8)
-    card[:height, : picture.shape[1]] = picture
-    canvas = Image.fromarray(card)
-    for number, line in enumerate(lines):
-        ImageDraw.Draw(canvas).text((0, height + 3 + LINE * number), line, "#222", font_size=14)
+            placed.append((picture, lines, left, top))
+            left, bottom = (
+                left + room + GAP,
+                max(bottom, top + height + LINE * len(lines) + 3 + GAP),
+            )
+    canvas = Image.new("RGB", (width, bottom), "white")
+    for picture, lines, left, top in placed:
+        if len(picture):
+            canvas.paste(Image.fromarray(picture), (left, top))
+        for number, line in enumerate(lines):
+            place = left, top + len(picture) + 3 + LINE * number
+            ImageDraw.Draw(canvas).text(place, line, "#222", font_size=14)
     return np.array(canvas)

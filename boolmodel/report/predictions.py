@@ -1,44 +1,54 @@
 """The report of a prediction: each group's call, what to review, and each field by class."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from boolmodel.classifier.extract import Extractor
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array
+from boolmodel.core.dataset import Sample
+from boolmodel.core.parallel import progress
 from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
+from boolmodel.files.samples import same_files
 from boolmodel.report import html
-from boolmodel.report.document import Fold, Gallery, Grid, Heading, Part, percent
-from boolmodel.report.fields import (
-    Field,
-    black_level,
-    class_colour,
-    fields_of,
-    full_contrast,
-    short_name,
+from boolmodel.report.document import Fold, Gallery, Grid, Heading, Part, percent, row_name
+from boolmodel.report.pictures import (
+    CLASS_COLOURS,
+    Captioned,
+    data_url,
+    region_tile,
+    resize,
+    tagged_overlay,
+    to_rgb8,
 )
-from boolmodel.report.pictures import Captioned, data_url, outline_overlay, region_tile, resize
+from boolmodel.texture.batches import visible
 
 FIELD, TILE = 1000, 128  # the longest side of each kind of picture, in pixels
 LISTED, PICTURED = 500, 60  # the most rows in a table, and the most tiles of each kind of doubt
 NOTEBOOK_ROWS = 20
-WHITE = "#ffffff"
 
 
 def predictions_page(title: str, classifier: TextureClassifier, answers: Predictions) -> str:
     """The whole report of the `answers` that `classifier.classify` gave."""
     regions = answers.by_region
-    sections: dict[str, list[Part]] = {"": [_summary(regions)]}
+    unsure, unfamiliar = (regions.review.count(mark) for mark in (UNSURE, UNFAMILIAR))
+    summary = (
+        f"Answers: {len(regions) - unsure - unfamiliar:,} sure, {unsure:,} unsure, "
+        f"and {unfamiliar:,} withheld as unfamiliar."
+    )
+    caveat = html.tag("small", "boolmodel is a research tool, not a medical device.")
+    sections: dict[str, Iterable[Part]] = {"": [summary, caveat]}
     if answers.groups is not None:
-        sections["The call for each group"] = [*_calls(answers.groups, "group")]
+        sections["The call for each group"] = _calls(answers.groups, "group")
     if answers.votes is not None or answers.groups is None:
         kind = "row" if answers.samples[0].image is None else "image"
-        sections[f"The call for each {kind}"] = [*_calls(answers, kind)]
+        sections[f"The call for each {kind}"] = _calls(answers, kind)
     fields, tiles = _pictures(classifier, regions)
-    sections["What to review"] = [*_review(answers, tiles)]
+    sections["What to review"] = _review(answers, tiles)
     if fields:
         sections["The fields"] = ["Each is shown in grey, and brightened by itself.", *fields]
-    sections[""].append(html.tag("small", "boolmodel is a research tool, not a medical device."))
     return html.page(title, sections)
 
 
@@ -63,22 +73,7 @@ def predictions_html(answers: Predictions) -> str:
 
 def _name(answers: Predictions, row: int) -> str:
     sample = answers.samples[row]
-    name = short_name(sample) or f"row {row + 1}"
-    return name if sample.mask_value is None else f"{name}, region {sample.mask_value}"
-
-
-def _key(mark: str, colour: str, name: object) -> html.Markup:
-    """An entry of a legend. Each class has a number, so that its colour is not needed."""
-    style = f"background: {colour}; padding: 0 .4em; border: 1px solid #777; font-weight: bold"
-    return html.tag("span", html.tag("span", mark, style=style), f" {name}")
-
-
-def _summary(regions: Predictions) -> str:
-    unsure, unfamiliar = (regions.review.count(mark) for mark in (UNSURE, UNFAMILIAR))
-    return (
-        f"Answers: {len(regions) - unsure - unfamiliar:,} sure, {unsure:,} unsure, "
-        f"and {unfamiliar:,} withheld as unfamiliar."
-    )
+    return f"row {row + 1}" if sample.image is None else row_name(sample)
 
 
 def _calls(answers: Predictions, kind: str) -> Iterator[Part]:
@@ -90,7 +85,9 @@ def _calls(answers: Predictions, kind: str) -> Iterator[Part]:
         if answers.mixed and answers.mixed[row]:
             call = html.joined([call, f", mixed with {' and '.join(map(str, answers.mixed[row]))}"])
         support = "" if winner == NO_CLASS else percent(confidence[row])
-        doubt = f"{review}: {_cause(answers, row)}" if review else ""
+        # A fault in a file names its whole path, which a report leaves out.
+        cause = "its file cannot be used" if row in answers.unreadable else answers.causes[row]
+        doubt = f"{review}: {cause}" if review else ""
         group = answers.samples[row].group
         name = _name(answers, row) if kind != "group" else "no group" if group is None else group
         rows.append([name, call, doubt, _votes(answers, row) or support])
@@ -108,11 +105,6 @@ def _votes(answers: Predictions, row: int) -> str:
     tally = [(answers.classes[k], votes[k]) for k in np.argsort(-votes, kind="stable")]
     tally.append(("no vote", answers.counts[row] - votes.sum()))
     return ", ".join(f"{name} {count:,}" for name, count in tally if count)
-
-
-def _cause(answers: Predictions, row: int) -> str:
-    """Why to review a row. A fault in a file names its whole path, which a report leaves out."""
-    return "its file cannot be used" if row in answers.unreadable else answers.causes[row]
 
 
 def _doubtful(regions: Predictions, mark: str) -> list[int]:
@@ -156,6 +148,20 @@ def _likeliest(regions: Predictions, row: int) -> str:
     return " or ".join(f"{regions.classes[k]} ({100 * shares[k]:.0f} %)" for k in best)
 
 
+def fields_of(
+    regions: Sequence[Sample], extractor: Extractor, wanted: Iterable[int]
+) -> Iterator[tuple[Array, Array, dict[int, int]]]:
+    """Each image behind the `wanted` rows of regions, its label image, and each row's label."""
+    rows_of: dict[object, list[int]] = {}
+    for row in wanted:
+        rows_of.setdefault(same_files(regions[row]), []).append(row)
+    for rows in progress(rows_of.values(), "pictures", len(rows_of)):
+        image, labels = extractor.whole_image(regions[rows[0]])
+        labels = np.ones(image.shape[:2], bool) if labels is None else labels
+        values = {row: regions[row].mask_value or 1 for row in rows}
+        yield visible(np.ma.filled(image, 0)), labels, values
+
+
 def _pictures(
     classifier: TextureClassifier, regions: Predictions
 ) -> tuple[list[Part], dict[int, Captioned]]:
@@ -169,58 +175,40 @@ def _pictures(
     ]
     figures: list[Part] = []
     tiles = {}
-    for field in fields_of(samples, classifier.extractor(), wanted):
-        first = samples[next(iter(field.values))]
-        for row in doubtful & field.values.keys():
-            tile = region_tile(field.boxes[row].crop(field.image), field.mask(row), TILE)
-            tiles[row] = tile, f"{_likeliest(regions, row)}\n{_name(regions, row)}"
-        if first.mask_value is not None:
-            source = data_url(_coloured(field, regions), quality=80)
-            figures += [
-                Heading(short_name(first)),
-                html.row(*_legend(field, regions)),
-                html.tag("img", src=source, alt=short_name(first), style="max-width: 100%"),
-            ]
+    for image, labels, values in fields_of(samples, classifier.extractor(), wanted):
+        for row in doubtful & values.keys():
+            caption = f"{_likeliest(regions, row)}\n{_name(regions, row)}"
+            tiles[row] = region_tile(image, labels == values[row], TILE), caption
+        if samples[min(values)].mask_value is not None:
+            figures += _field(image, labels, values, regions)
     return figures, tiles
 
 
-def _legend(field: Field, regions: Predictions) -> Iterator[html.Markup]:
-    winners = [regions.winners[row] for row in field.values]
-    for k, name in enumerate(regions.classes):
-        if k in winners:
-            yield _key(str(k + 1), class_colour(k), f"{name}: {winners.count(k):,}")
-    marks = [regions.review[row] for row in field.values]
-    if UNSURE in marks:
-        yield _key("?", WHITE, f"of these, unsure: {marks.count(UNSURE):,}")
-    if UNFAMILIAR in marks:
-        yield _key("x", WHITE, f"unfamiliar: {marks.count(UNFAMILIAR):,}")
+def _field(
+    image: Array, labels: Array, values: dict[int, int], regions: Predictions
+) -> Iterator[Part]:
+    """A field with each region in its class's colour, and numbered for the colour-blind."""
+    from PIL import ImageColor
+
+    tags, members = {}, Counter(regions.winners[list(values)].tolist())
+    for row, value in values.items():
+        k = int(regions.winners[row])
+        mark = {UNFAMILIAR: "x", UNSURE: f"{k + 1}?"}.get(regions.review[row], f"{k + 1}")
+        tags[value] = ImageColor.getrgb(class_colour(k))[:3], mark
+    grey = resize(to_rgb8(image, brighten=True).max(axis=2), FIELD, smooth=True)
+    picture = tagged_overlay(grey, resize(labels, FIELD), tags, tint=True)
+    legend = []
+    for k, count in sorted(members.items()):
+        meaning = "x unfamiliar" if k == NO_CLASS else f"{k + 1} {regions.classes[k]}"
+        look = f"background: {class_colour(k)}; padding: 0 .5em; border: 1px solid #777"
+        legend.append(html.tag("span", f"{meaning}: {count:,}", style=look))
+    if unsure := sum(regions.review[row] == UNSURE for row in values):
+        legend.append(html.tag("span", f"? of these, unsure: {unsure:,}"))
+    name = row_name(regions.samples[min(values)]._replace(mask_value=None))
+    yield from (Heading(name), html.row(*legend))
+    yield html.tag("img", src=data_url(picture, quality=80), alt=name, style="max-width: 100%")
 
 
-def _coloured(field: Field, regions: Predictions) -> Array:
-    """The field in grey, each region outlined in its class's colour and marked with its number."""
-    from PIL import Image, ImageColor, ImageDraw, ImageFont
-
-    light = np.atleast_3d(full_contrast(field.image, black_level(field.image))[0]).max(axis=2)
-    zoom = FIELD / max(light.shape)
-    picture = np.dstack([resize(light, FIELD, smooth=True)] * 3)
-    labels = resize(field.labels, FIELD)
-    colours = {
-        row: WHITE if regions.winners[row] == NO_CLASS else class_colour(regions.winners[row])
-        for row in field.values
-    }
-    for colour in dict.fromkeys(colours.values()):
-        alike = [value for row, value in field.values.items() if colours[row] == colour]
-        own, rgb = labels * np.isin(labels, alike), np.array(ImageColor.getrgb(colour))
-        picture[own != 0] = picture[own != 0] * rgb / 255
-        picture = outline_overlay(picture, own, tuple(rgb))
-    canvas = Image.fromarray(picture)
-    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(15)
-    for row, box in field.boxes.items():
-        marks = {UNSURE: f"{regions.winners[row] + 1}?", UNFAMILIAR: "x"}
-        mark = marks.get(regions.review[row], str(regions.winners[row] + 1))
-        down, across = np.nonzero(field.mask(row))
-        place = zoom * (box.left + across[down == down[0]].mean()), zoom * (box.top + down[0]) + 8
-        left, top, right, bottom = pen.textbbox(place, mark, font, anchor="mm")
-        pen.rectangle((left - 3, top - 3, right + 2, bottom + 2), colours[row], "black")
-        pen.text(place, mark, "black", font, anchor="mm")
-    return np.array(canvas)
+def class_colour(k: int) -> str:
+    """The colour of class `k`, light enough to show on a dark field and to bear black text."""
+    return "#ffffff" if k == NO_CLASS else CLASS_COLOURS[k % len(CLASS_COLOURS)]

@@ -22,5 +22,5 @@ def draw(folder: Path) -> None:
     write_image(folder / "explaining-examples.png", picture)
     threshold = min(reason.condition.above, reason.condition.at_most, key=abs)
     strips = {name: reason.quantiles[name] for name in stage.classes}
-    plot = strip_plot(strips, reason.value, [threshold])
+    plot = strip_plot(strips, reason.value, why.label, [threshold])
     (folder / "explaining-classes.svg").write_text(plot, encoding="utf-8")

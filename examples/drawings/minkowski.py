@@ -7,7 +7,7 @@ import numpy as np
 from boolmodel import MinkowskiCurves
 from boolmodel.geometry.resampling import blur
 from boolmodel.germgrain.simulate import grey_texture, simulate_segments
-from boolmodel.report.pictures import region_tile, set_tile, sheet
+from boolmodel.report.pictures import region_tile, sheet
 from drawings import save_png
 from drawings.random_sets import two_kinds_of_grain
 
@@ -17,7 +17,9 @@ SIDE = 160
 def row(image, mask, caption, captions):
     """An image, and then the set that each feature measures."""
     sets = MinkowskiCurves().measured_sets(captions, image, mask)
-    tiles = [(set_tile(image, mask, sets[name], SIDE), words) for name, words in captions.items()]
+    tiles = [
+        (region_tile(image, mask, SIDE, sets[name]), words) for name, words in captions.items()
+    ]
     return [(region_tile(image, mask, SIDE), caption), *tiles]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from boolmodel import TextureClassifier, explain, sample_textures
-from boolmodel.report.pictures import region_tile, set_tile
+from boolmodel.report.pictures import region_tile
 from drawings import save_png
 
 INK, GREY, BLUE, CARD = "#222", "#666", "#0072b2", "#f1f4f7"
@@ -37,7 +37,7 @@ def question(canvas, stage, image, top):
     reasons = sorted(drawable, key=lambda reason: -reason.contribution)[:SHOWN]
     for number, reason in enumerate(reasons):
         left = CARD_LEFT + 12 + 276 * number
-        paste(canvas, set_tile(image, None, reason.pixels, 128), left, top + 10)
+        paste(canvas, region_tile(image, None, 128, reason.pixels), left, top + 10)
         pen.text((left + 138, top + 10), f"{reason.contribution:+.1f}", BLUE, font_size=24)
         pen.text((left + 138, top + 42), textwrap.fill(reason.title, 16), INK, font_size=15)
     rest = round(stage.total, 1) - sum(round(reason.contribution, 1) for reason in reasons)

@@ -26,7 +26,7 @@ from boolmodel.classifier.explanation import Reason
 from boolmodel.core.predictions import Cause
 from boolmodel.core.reasons import Condition, Term
 from boolmodel.report.explanation import MEDIUM, explanation_sheet, reason_tiles
-from boolmodel.report.pictures import set_tile
+from boolmodel.report.pictures import region_tile
 from boolmodel.table import Attribute, Table
 
 IMAGES, LABELS = sample_textures(per_class=10, size=32)
@@ -314,6 +314,6 @@ def test_a_reason_is_drawn_on_the_channel_that_it_measured(channels):
     why = explain(classifier, images[0], training=(images, LABELS))
     reason = why.reasons[0]
     assert reason.title.endswith(f"(channel {channels[-1]})")
-    expected = set_tile(IMAGES[0], None, reason.pixels, MEDIUM)
+    expected = region_tile(IMAGES[0], None, MEDIUM, reason.pixels)
     assert np.array_equal(reason_tiles(reason, why)[0][0], expected)
     assert "channel 0" in why._repr_html_() and explanation_sheet("", why).ndim == 3

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boolmodel.classifier.preprocessing import single_linkage
+from boolmodel.classifier.profile import Quantiles
 from boolmodel.report.charts import (
     BOTTOM,
     COLOURS,
@@ -21,6 +22,7 @@ from boolmodel.report.charts import (
     dendrogram_chart,
     leaf_order,
     line_chart,
+    strip_plot,
     ticks,
 )
 
@@ -32,9 +34,9 @@ def texts(svg):
 
 
 def paths(svg, colour):
-    """The numbers of each path drawn in a colour."""
-    found = ElementTree.fromstring(svg).findall(f".//{{*}}path[@stroke='{colour}']")
-    return [[float(x) for x in re.findall(r"[\d.]+", path.get("d"))] for path in found]
+    """The numbers of each line drawn in a colour."""
+    found = ElementTree.fromstring(svg).findall(f".//{{*}}polyline[@stroke='{colour}']")
+    return [[float(x) for x in re.findall(r"[\d.]+", path.get("points"))] for path in found]
 
 
 def test_every_cluster_lies_together_at_every_cut():
@@ -48,9 +50,9 @@ def test_every_cluster_lies_together_at_every_cut():
 
 def test_a_merge_is_drawn_at_its_height_from_the_middle_of_its_clusters():
     svg = dendrogram_chart(single_linkage(np.array([[0.0, 5, 1]])), [NAME, "b", "c"], [25], NAME)
-    (left, y1, low, y2, _), top = paths(svg, COLOURS[0])
+    (left, y1, low, _, _, y2, _, _), top = paths(svg, COLOURS[0])
     assert (low - left) / (top[2] - left) == pytest.approx(1 / 4)
-    assert [low, (y1 + y2) / 2] in (top[:2], top[:2:-1])
+    assert [low, (y1 + y2) / 2] in (top[:2], top[-2:])
     assert paths(svg, COLOURS[1])[0][0] == low
     assert texts(svg).count(NAME) == 2
 
@@ -58,17 +60,26 @@ def test_a_merge_is_drawn_at_its_height_from_the_middle_of_its_clusters():
 def test_bars_are_means_on_one_scale_with_a_standard_deviation_to_either_side():
     panels = {"one": {NAME: np.array([[1.0, 2, 3]])}, "two": {NAME: np.array([[4.0, 4, 4]])}}
     svg = bar_chart([NAME], panels, "axis", "title")
-    short, long = (end - start for start, _, end in paths(svg, COLOURS[0])[:2])
-    whiskers = [end - start for start, _, end in paths(svg, "#222")]
+    short, long = (end - start for start, _, end, _ in paths(svg, COLOURS[0])[:2])
+    whiskers = [end - start for start, _, end, _ in paths(svg, "#222")]
     assert [long, *whiskers] == pytest.approx([2 * short, short, 0])
-    assert texts(svg).count(NAME) == 2
+    assert texts(svg).count(NAME) == 3  # in each panel, and in the legend
 
 
 def test_nothing_but_zeros_can_be_drawn():
     bars = bar_chart(["a"], {"": {"": np.zeros((1, 1))}}, "axis", "title")
     tree = dendrogram_chart(single_linkage(np.zeros((2, 2))), ["a", "b"], [], "title")
-    assert [end - start for start, _, end in paths(bars, COLOURS[0])] == [0]
-    assert [x - left for left, _, x, _, _ in paths(tree, COLOURS[0])] == [0]
+    assert [end - start for start, _, end, _ in paths(bars, COLOURS[0])] == [0]
+    assert [x - left for left, _, x, *_ in paths(tree, COLOURS[0])] == [0]
+
+
+def test_a_strip_spans_its_quantiles_and_the_value_crosses_it():
+    svg = strip_plot({NAME: Quantiles(0, 1, 3), "b": Quantiles(4, 5, 6)}, 2, "b", [3])
+    [(start, _, end, _)], [(low, _, high, _)] = paths(svg, "#d0d0d0"), paths(svg, "#a6cee4")
+    value, threshold = paths(svg, COLOURS[1])[0][0], paths(svg, "#222")[0][0]
+    places = (np.array([start, value, end, threshold, low, high]) - LEFT) / (RIGHT - LEFT)
+    assert 6 * places == pytest.approx([0, 2, 3, 3, 4, 6], abs=0.01)
+    assert NAME in texts(svg)
 
 
 def drawn(*series):

@@ -15,12 +15,10 @@ from boolmodel.report.pictures import (
     YELLOW,
     cell_overlay,
     data_url,
-    feature_tile,
     outline_overlay,
     patch_overlay,
     region_tile,
     resize,
-    set_tile,
     sheet,
     slice_tiles,
     to_rgb8,
@@ -74,7 +72,7 @@ def test_heat_tints_and_the_unknown_is_dimmed():
 def test_exactly_the_set_is_yellow_and_its_rim_is_outlined():
     image, mask, pixels = np.zeros((3, 60, 70), bool)
     mask[20:30, 30:40] = pixels[23:26, 32:34] = True
-    tile = set_tile(image, mask, pixels, 104).astype(int)  # 10 + 2 * 8 pixels, 4 times as large
+    tile = region_tile(image, mask, 104, pixels).astype(int)  # 10 + 2 * 8 pixels, 4 times as large
     expected = np.kron(pixels[12:38, 22:48], np.ones((4, 4), bool))
     assert np.array_equal(tile[..., 0] > tile[..., 2], expected)
     assert (tile == YELLOW).all(axis=2).sum() == 12 * 8 - 10 * 6
@@ -84,7 +82,7 @@ def test_a_neighbour_is_never_marked_and_does_not_darken_the_region():
     image, mask = np.zeros((20, 30), np.uint8), np.zeros((20, 30), bool)
     mask[5:15, 8:16], image[5:15, 8:16], image[5:15, 18:24] = True, 20, 250
     piece = np.ma.masked_array(image, image == 250)
-    tile = set_tile(piece, mask, np.ones_like(mask), 24).astype(int)
+    tile = region_tile(piece, mask, 24, np.ones_like(mask)).astype(int)
     assert np.ptp(tile[5:15, 18:24], axis=2).max() == 0  # grey, and no yellow
     assert region_tile(piece, mask, 24)[10, 12].tolist() == [255] * 3
 
@@ -99,8 +97,8 @@ def test_the_slices_shown_are_the_descriptors():
 
 def test_absolute_brightness_is_not_brightened():
     image = np.arange(16, dtype=np.uint8).reshape(4, 4)
-    assert feature_tile(image, None, None, 8, brighten=False).max() == 15
-    assert feature_tile(image, None, None, 8).max() == 255
+    assert region_tile(image, None, 8, brighten=False).max() == 15
+    assert region_tile(image, None, 8).max() == 255
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 900), (3, 40), (700, 500), (9, 9, 3)])
@@ -122,7 +120,7 @@ def test_a_colour_outside_the_mask_does_not_change_the_grey_of_a_tile():
     mask = np.pad(np.ones((8, 8), bool), 4)
     green = np.random.default_rng(0).integers(1, 256, mask.shape).astype(np.uint8)
     colour = np.dstack([~mask * np.uint8(255), green, 0 * green])
-    assert (set_tile(colour, mask, mask, 32) == set_tile(green, mask, mask, 32)).all()
+    assert (region_tile(colour, mask, 32, mask) == region_tile(green, mask, 32, mask)).all()
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from PIL import Image, ImageColor
 
 from boolmodel import TableClassifier, TextureClassifier, read_dataset, segment
 from boolmodel.files.images import write_image
-from boolmodel.report.fields import class_colour
-from boolmodel.report.predictions import predictions_page
+from boolmodel.report.predictions import class_colour, predictions_page
 from tests.cli.slides import slide
 from tests.report.pages import NASTY, Page
 
