@@ -56,20 +56,16 @@ def as_dataset(
     return dataset
 
 
-def labelled(dataset: Dataset) -> Dataset:
-    """The rows that have a class. There must be two classes or more."""
+def labelled(dataset: Dataset, least: int = 2) -> Dataset:
+    """The rows that have a class, with a note of any others. They must show `least` classes."""
     present = set(dataset.labels) - {None}
-    if len(present) < 2:
+    if len(present) < least:
         found = f"only one class, {present.pop()!r}" if present else "no labelled row"
+        wanted = "examples of two or more classes" if least > 1 else "each row's class"
         raise BoolmodelError(
-            f"{dataset.place} has {found}; give examples of two or more classes, "
+            f"{dataset.place} has {found}; give {wanted}, "
             "in class folders or in a column called 'label'"
         )
-    return without_unlabelled(dataset)
-
-
-def without_unlabelled(dataset: Dataset) -> Dataset:
-    """The rows that have a class, with a note of how many have none."""
     rows = [row for row, label in enumerate(dataset.labels) if label is not None]
     if len(rows) == len(dataset):
         return dataset

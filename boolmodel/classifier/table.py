@@ -142,10 +142,11 @@ class TableClassifier(Classifier):
         """
         self.check_settings()
         table = as_table(X)
-        if isinstance(X, Dataset) and y is None:
+        if not isinstance(X, Dataset):
+            groups = groups_in(X) if groups is None else groups
+        elif y is None:
             y, classes = X.labels, classes or X.classes
-            groups = X.groups or X.folds if groups is None else groups
-        groups = groups_in(X) if groups is None else groups
+            groups = (X.groups or X.folds) if groups is None else groups
         names, index = encode_labels(y, len(table), classes)
         rows = np.flatnonzero(index >= 0)
         if self.balance == "sample":

@@ -12,13 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.arguments import (
-    as_dataset,
-    check_labels,
-    labelled,
-    with_test,
-    without_unlabelled,
-)
+from boolmodel.classifier.arguments import as_dataset, check_labels, labelled, with_test
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.predict import answers_by_row, pooled_probabilities
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
@@ -148,7 +142,11 @@ def evaluate(
     """
     check_number("specificity", specificity, 0, 1)
     classifier = TextureClassifier.around(model)
-    dataset = _labelled(X, y, masks, groups, images=classifier.profile_ is not None)
+    dataset = as_dataset(X, None, masks, groups, images=classifier.profile_ is not None)
+    if y is not None:  # Unlike in training, a label may be missing, and one class is enough.
+        names, index = encode_labels(y, len(dataset), None)
+        dataset = dataset.having(label=np.array([*names.tolist(), None], object)[index])
+    dataset = labelled(dataset, least=1)
     known = classifier.classes_.tolist()
     labels = _spelt_as(known, dataset)
     if segment is None and not isinstance(X, Dataset):
@@ -219,17 +217,6 @@ def _shared_out(
 
 def _each(work: Callable[..., Any], runs: list[Any]) -> list[Any]:
     return [work(run) for run in runs]
-
-
-def _labelled(X: Any, y: Any, masks: Any, groups: Any, *, images: bool) -> Dataset:
-    """The rows that have a class. Unlike in training, one class is enough."""
-    dataset = as_dataset(X, None, masks, groups, images=images)
-    if y is not None:
-        classes, index = encode_labels(y, len(dataset), None)
-        dataset = dataset.having(label=np.array([*classes.tolist(), None], object)[index])
-    if all(label is None for label in dataset.labels):
-        raise BoolmodelError(f"{dataset.place} has no labelled row; give classes, or use predict")
-    return without_unlabelled(dataset)
 
 
 def _spelt_as(classes: list[Any], dataset: Dataset) -> list[Any]:

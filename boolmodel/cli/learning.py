@@ -1,21 +1,23 @@
-"""Make, score and print a model: `demo`, `evaluate`, `compare`, `train`, `show`, `features`."""
+"""The classifier's commands: measure features, score, train, print and apply a model."""
 
 import argparse
 import json
 import sys
-from collections.abc import Mapping
-from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
 from boolmodel.classifier.arguments import with_test
+from boolmodel.classifier.exemplars import median_examples
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.validation import cross_validate, evaluate
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.errors import BoolmodelError, check_number, note
+from boolmodel.core.dataset import Dataset
+from boolmodel.core.predictions import UNFAMILIAR, UNSURE, Predictions
+from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.folds import DEFAULT_FOLDS, LEAVE_ONE_OUT
-from boolmodel.evaluation.results import SPECIFICITY, Evaluation
+from boolmodel.evaluation.results import SPECIFICITY
+from boolmodel.files.fields import LABEL_IMAGES, relative_path, with_saved_cells
 from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import read_inputs
 from boolmodel.files.output import csv_lines, write_lines, write_text
@@ -23,6 +25,7 @@ from boolmodel.files.tables import check_table_name, write_table
 from boolmodel.germgrain.simulate import sample_textures
 from boolmodel.report.evaluation import evaluation_page
 from boolmodel.report.models import about_counts, model_text
+from boolmodel.report.predictions import predictions_page
 from boolmodel.report.scores import comparison_text, evaluation_text, settings_of
 
 FORMATS = "text", "rules", "dot", "svg", "python", "importance"
@@ -30,6 +33,7 @@ COMPARED = [name for name in options.LEARNERS if name != "forest"]
 FOR_MEASURING = "preset", "descriptor", *options.DESCRIPTOR_SETTINGS
 FOR_LEARNING = "learner", *options.STEP_SETTINGS, *options.LEARNER_SETTINGS
 FOR_FOLDS = "folds", "test_share", "test", "repeats"
+FOR_THE_PLAN = "folds", "test_share", "repeats", "seed"
 FOR_A_MODEL = "segment", "min_confidence"
 
 
@@ -71,6 +75,16 @@ def add_commands(commands: Commands) -> None:
     options.add_output(parser, "-o", "--output", required=True, help="the model, a .json file")
     _add_training_options(parser)
     options.add_learner_options(parser)
+
+    parser = add_command(commands, "predict", predict, "classify images, fields or table rows")
+    output = partial(options.add_output, parser)
+    options.add_shared(parser, "model", "input")
+    output("-o", "--output", help="a .csv file (default: standard output)")
+    output("--regions", metavar="CSV", help="also write a row for each cell of each field")
+    output("--groups", metavar="CSV", help="also write a call for each group")
+    output("--report", metavar="HTML", help="also show the calls and each field's cells")
+    options.add_shared(parser, "--min-confidence", "--segment", "--jobs")
+    options.add_reading_options(parser, *options.READING, default="as in training")
 
     parser = add_command(commands, "show", show, "print a model's tree, rules or features")
     add = parser.add_argument
@@ -124,8 +138,19 @@ def demo(args: argparse.Namespace) -> None:
 
 def score(args: argparse.Namespace) -> None:
     """The command `evaluate`."""
+    idle = (*FOR_FOLDS, *FOR_MEASURING, *FOR_LEARNING) if args.model else FOR_A_MODEL
+    why = "with --model, which is learnt already" if args.model else "without --model"
+    options.refuse(args, idle, f"has no effect {why}; leave it out")
     with workers(args.jobs) as executor:
-        classifier, result = (_score_model if args.model else _score_learner)(args, executor)
+        if args.model:
+            classifier = options.saved_classifier(args)
+            dataset = options.examples_from(args, args.input, classifier.model_.attributes_)
+            how = options.given(args, ["specificity", *FOR_A_MODEL])
+            result = evaluate(classifier, dataset, **how, executor=executor)
+        else:
+            classifier = options.classifier_from(args, options.steps_from(args, args.learner))
+            how = options.given(args, ["specificity", *FOR_THE_PLAN])
+            result = cross_validate(classifier, _examples(args), **how, executor=executor)
         if args.json:
             text = json.dumps(result.summary() | {"settings": settings_of(classifier, result)})
         else:
@@ -138,7 +163,8 @@ def score(args: argparse.Namespace) -> None:
                 classifier.fit(result.training_rows, executor=executor)
             scored = f"{args.model.name} on " if args.model else ""
             title = f"Evaluation of {scored}{args.input.absolute().name}"
-            write_text(args.report, evaluation_page(title, result, classifier))
+            medians = median_examples(classifier, result.dataset)
+            write_text(args.report, evaluation_page(title, result, classifier, medians))
             print(f"wrote {args.report}", file=sys.stderr)
     # This comes last, so that the files are written even if a reader such as `head` has left.
     print(text)
@@ -152,49 +178,24 @@ def compare(args: argparse.Namespace) -> None:
         row: options.classifier_from(args, options.steps_from(args, name))
         for row, name in names.items()
     }
+    dataset, how, results = _examples(args), options.given(args, FOR_THE_PLAN), {}
     with workers(args.jobs) as executor:
-        results = _cross_validate(args, classifiers, executor)
+        for row, classifier in classifiers.items():
+            results[row] = cross_validate(classifier, dataset, **how, executor=executor)
+            dataset = results[row].dataset  # so that the images are measured once
     if args.json:
         print(json.dumps({name: result.summary() for name, result in results.items()}))
     else:
         print(comparison_text(results))
 
 
-def _score_model(
-    args: argparse.Namespace, executor: Executor | None
-) -> tuple[TextureClassifier, Evaluation]:
-    idle = *FOR_FOLDS, *FOR_MEASURING, *FOR_LEARNING
-    options.refuse(args, idle, "has no effect with --model, which is learnt already; leave it out")
-    classifier = options.saved_classifier(args)
-    dataset = options.examples_from(args, args.input, classifier.model_.attributes_)
-    how = options.given(args, ["specificity", *FOR_A_MODEL])
-    return classifier, evaluate(classifier, dataset, **how, executor=executor)
-
-
-def _score_learner(
-    args: argparse.Namespace, executor: Executor | None
-) -> tuple[TextureClassifier, Evaluation]:
-    options.refuse(args, FOR_A_MODEL, "has no effect without --model; leave it out")
-    classifier = options.classifier_from(args, options.steps_from(args, args.learner))
-    return classifier, _cross_validate(args, {"": classifier}, executor)[""]
-
-
-def _cross_validate(
-    args: argparse.Namespace,
-    classifiers: Mapping[str, TextureClassifier],
-    executor: Executor | None,
-) -> dict[str, Evaluation]:
-    """Score classifiers that differ only in their learners, on the same folds of INPUT."""
+def _examples(args: argparse.Namespace) -> Dataset:
+    """INPUT, followed by the rows of --test if that is given."""
     dataset = options.examples_from(args, args.input)
-    if args.test:
-        like = None if dataset.table is None else dataset.table.attributes
-        dataset = with_test(dataset, options.examples_from(args, args.test, like))
-    how = options.given(args, ["folds", "test_share", "repeats", "seed", "specificity"])
-    results = {}
-    for name, classifier in classifiers.items():
-        results[name] = cross_validate(classifier, dataset, **how, executor=executor)
-        dataset = results[name].dataset  # so that the images are measured once
-    return results
+    if not args.test:
+        return dataset
+    like = None if dataset.table is None else dataset.table.attributes
+    return with_test(dataset, options.examples_from(args, args.test, like))
 
 
 def train(args: argparse.Namespace) -> None:
@@ -208,6 +209,57 @@ def train(args: argparse.Namespace) -> None:
     print(f"wrote a model that uses {used:,} features to {args.output}", file=sys.stderr)
     for family in classifier.model_.left_out_:
         print(f"left out, as no help on new groups: {family}", file=sys.stderr)
+
+
+def predict(args: argparse.Namespace) -> None:
+    classifier = options.saved_classifier(args)
+    dataset = options.input_for(classifier, args)
+    if args.groups and dataset.groups is None:
+        raise BoolmodelError(f"{args.input} has no groups; add a column 'group', or give --group")
+    with workers(args.jobs) as executor:
+        answers = classifier.classify(
+            dataset,
+            segment=args.segment,
+            min_confidence=args.min_confidence,
+            keep_pixels=bool(args.report),
+            executor=executor,
+        )
+    problems = [answers.causes[row] for row in answers.unreadable]
+    if len(problems) == len(answers):
+        raise_all(problems)
+
+    if args.regions:
+        _write_regions(args.regions, answers.by_region)
+    if args.report:
+        title = f"Predictions for {args.input.resolve().name} by {args.model.name}"
+        write_text(args.report, predictions_page(title, classifier, answers))
+    if args.groups:
+        write_lines(args.groups, csv_lines(answers.by_group().columns()))
+    if args.output:
+        write_lines(args.output, csv_lines(answers.columns()))
+        print(f"wrote {len(answers):,} rows to {args.output}", file=sys.stderr)
+    else:
+        print(*csv_lines(answers.columns()), sep="\n")
+    for mark in UNSURE, UNFAMILIAR:
+        if count := answers.review.count(mark):
+            note(f"{count:,} of {len(answers):,} rows are {mark}; see their cause")
+    raise_all([f"{problem} (its row has no class)" for problem in problems])
+
+
+def _write_regions(path: Path, answers: Predictions) -> None:
+    """Write the answer for each region, in a manifest that `train` reads once it is labelled."""
+    columns, regions = answers.columns(), answers.samples
+    if any(region.image for region in regions):
+        regions = with_saved_cells(regions, path.parent / LABEL_IMAGES)
+        # `image` stays as the user wrote it, so `base_folder` says where such names start.
+        bases = [Path(*r.image.absolute().parts[: -len(Path(r.name).parts)]) for r in regions]
+        files = zip((r.mask for r in regions), bases, strict=True)
+        columns["label"] = [None] * len(regions)
+        columns["mask"] = [mask and relative_path(mask, base) for mask, base in files]
+        columns["base_folder"] = [relative_path(base, path.parent) for base in bases]
+        if any(region.pixel_size for region in regions):
+            columns["pixel_size"] = [region.pixel_size for region in regions]
+    write_lines(path, csv_lines(columns))
 
 
 def show(args: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ from boolmodel.errors import BoolmodelError
 def build_parser() -> argparse.ArgumentParser:
     # Not at the top: NumPy must load after `main` has set its threads, and a spawned worker, which
     # imports this module again, needs none of the commands.
-    from boolmodel.cli import boolean_model, explaining, learning, maps, models, regions, studies
+    from boolmodel.cli import boolean_model, explaining, learning, maps, regions, studies
 
     parser = argparse.ArgumentParser(
         prog="boolmodel",
@@ -24,7 +24,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"boolmodel {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in learning, models, explaining, maps, regions, boolean_model, studies:
+    for module in learning, explaining, maps, regions, boolean_model, studies:
         module.add_commands(commands)
     return parser
 

@@ -4,20 +4,21 @@ import argparse
 import re
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.extract import Extractor, with_pixel_sizes
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.arrays import Array, first_best
-from boolmodel.core.dataset import PIXEL_SIZES, Dataset, Sample
-from boolmodel.core.parallel import progress
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import UNFAMILIAR
 from boolmodel.errors import BoolmodelError, check_choice, check_number, raise_all
-from boolmodel.files.fields import distinct_names, load_frame, masks_for, read_fields
+from boolmodel.files.fields import load_frame, masks_for, read_fields
 from boolmodel.files.images import write_image
 from boolmodel.files.output import StagingArea, atomic, staged, write_csv
 from boolmodel.files.samples import load_sample
@@ -48,23 +49,15 @@ def map_frames(args: argparse.Namespace) -> None:
     extractor, classes = classifier.extractor(), [str(label) for label in classifier.classes_]
     _check_options(args, classes)
     frames = _frames(args, extractor)
-    named = zip(frames, distinct_names([frame.image for frame in frames]), strict=True)
     inputs = [args.model, *args.frames, *Dataset(tuple(frames)).files]
-    lines, scores, problems = [], [], []
+    lines, scores = [], []
     with staged(args.output, inputs) as stage, workers(args.jobs) as executor:
-        for frame, name in progress(named, "frames", len(frames)):
-            try:
-                image, truth = _load(frame, extractor)
-            except BoolmodelError as error:
-                problems.append(str(error))
-            if problems:
-                continue  # After a bad frame, the others are only read, to list all at once.
+        for frame, name, (image, truth) in options.each_frame(frames, partial(_load, extractor)):
             try:
                 how: dict[str, Any] = {"pixel_size": frame.pixel_size, "executor": executor}
                 found = class_map(classifier, image, args.size, args.stride, **how)
             except BoolmodelError as error:
-                problems.append(f"{frame.place}: {error}")
-                continue
+                raise BoolmodelError(f"{frame.place}: {error}") from None
             tally = _write_windows(stage.path(f"{name}-windows.csv"), found, classes)
             _write_pictures(stage, name, image, truth, found, classes, args.label)
             lines.append(f"{frame.name}: windows of {found.size} px: {tally}")
@@ -72,7 +65,6 @@ def map_frames(args: argparse.Namespace) -> None:
                 dice, auc = found.scores(truth, classes.index(args.label))
                 scores.append((frame.name, dice, auc))
                 lines[-1] += f"; Dice {decimal(dice)}, AUC {decimal(auc)}"
-        raise_all(problems)
         if scores:
             write_csv(stage.path("scores.csv"), ["image", "dice", "auc"], scores)
     if len(scores) > 1:
@@ -88,8 +80,6 @@ def _check_options(args: argparse.Namespace, classes: list[str]) -> None:
     check_choice("--class", classes[0] if args.label is None else args.label, classes)
     for flag, pixels in ("--size", args.size), ("--stride", args.stride):
         check_number(flag, 1 if pixels is None else pixels, 1, MAX_SIZE, whole=True)
-    if args.pixel_size is not None:
-        check_number("--pixel-size", args.pixel_size, *PIXEL_SIZES)
 
 
 def _frames(args: argparse.Namespace, extractor: Extractor) -> list[Sample]:
@@ -102,12 +92,11 @@ def _frames(args: argparse.Namespace, extractor: Extractor) -> list[Sample]:
         shared = [mask for mask, count in Counter(masks).items() if count > 1]
         raise_all([f"{mask} has the name of several frames: map them apart" for mask in shared])
         frames = frames.having(mask=masks)
-    if args.pixel_size:
-        frames = frames.having(pixel_size=[args.pixel_size] * len(frames))
+    frames = as_dataset(frames, pixel_size=args.pixel_size)
     return list(with_pixel_sizes(frames) if extractor.pixel_size else frames)
 
 
-def _load(frame: Sample, extractor: Extractor) -> tuple[Array, Array | None]:
+def _load(extractor: Extractor, frame: Sample) -> tuple[Array, Array | None]:
     if frame.mask is not None:
         return load_frame(frame, extractor.channel, extractor.page)
     return load_sample(frame, extractor.channel, extractor.page)

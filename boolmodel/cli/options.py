@@ -2,22 +2,24 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.predict import MIN_CONFIDENCE
 from boolmodel.classifier.preprocessing import TREATMENTS
-from boolmodel.classifier.table import BALANCES, TableClassifier
-from boolmodel.core.dataset import Dataset
+from boolmodel.classifier.table import BALANCES, TableClassifier, as_table_classifier
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.estimator import Estimator, clone
-from boolmodel.errors import BoolmodelError, check_choice, note
+from boolmodel.core.parallel import progress
+from boolmodel.errors import BoolmodelError, check_choice, note, raise_all
+from boolmodel.files.fields import distinct_names
 from boolmodel.files.inputs import read_input
 from boolmodel.files.models import load
 from boolmodel.files.output import check_output
 from boolmodel.files.roles import Roles
-from boolmodel.papers.presets import PRESETS
+from boolmodel.papers.experiments import PRESETS
 from boolmodel.table import Attribute
 from boolmodel.texture.descriptor import Combined, Descriptor
 from boolmodel.texture.grey_levels import NORMALIZATIONS
@@ -27,6 +29,8 @@ from boolmodel.texture.random_set import FEATURE_SETS, RandomSet
 from boolmodel.tree.c45 import C45
 from boolmodel.tree.discretize import DISCRETIZERS
 from boolmodel.tree.ensembles import Bagging, Boosting
+
+T = TypeVar("T")
 
 # Arguments that mean the same in every command that has them.
 
@@ -157,15 +161,10 @@ def _channels(text: str) -> str | tuple[str, ...]:
     return tuple(text.split(",")) if "," in text else text
 
 
-def reading(args: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of `read_input` that the options give."""
-    roles = Roles(**given(args, ["target", "group", "ignore"]))
-    return {"roles": roles, **given(args, ["encoding", "pixel_size"])}
-
-
 def read(args: argparse.Namespace, path: Path, **how: Any) -> Dataset:
     """`read_input` as the options say, unless `how` overrides them. Its files are protected."""
-    dataset = read_input(path, **reading(args) | how)
+    roles = Roles(**given(args, ["target", "group", "ignore"]))
+    dataset = read_input(path, roles=roles, **given(args, ["encoding", "pixel_size"]) | how)
     check_outputs(args, dataset.files)
     return dataset
 
@@ -176,6 +175,24 @@ def read_images(args: argparse.Namespace, *, labelled: bool) -> Dataset:
     if dataset.table is not None:
         raise BoolmodelError(f"{args.input} is a feature table; give images or a manifest of them")
     return dataset
+
+
+def each_frame(
+    frames: Sequence[Sample], load: Callable[[Sample], T], what: str = "frames"
+) -> Iterator[tuple[Sample, str, T]]:
+    """Yield each frame, a distinct name for its outputs, and what `load` reads of it.
+
+    After a bad frame the others are only read, so that one error can list all the bad ones.
+    """
+    names, problems = distinct_names([frame.image for frame in frames]), []
+    for frame, name in progress(zip(frames, names, strict=True), what, len(frames)):
+        try:
+            loaded = load(frame)
+        except BoolmodelError as error:
+            problems.append(str(error))
+        if not problems:
+            yield frame, name, loaded
+    raise_all(problems)
 
 
 def examples_from(
@@ -199,6 +216,8 @@ def saved_classifier(args: argparse.Namespace) -> TextureClassifier:
     """Load MODEL. --channel and --page replace its own, as new files may be laid out otherwise."""
     classifier = TextureClassifier.around(load(args.model))
     layout = given(args, ["channel", "page"])
+    if isinstance(layout.get("channel"), tuple) and not isinstance(classifier.channel, list):
+        raise BoolmodelError("the model measures one channel; give only one as --channel")
     if "channel" in layout and isinstance(classifier.channel, list):
         raise BoolmodelError(
             f"the model measures the channels {', '.join(map(str, classifier.channel))}, and its "
@@ -334,7 +353,7 @@ def _add_settings(group: argparse._ArgumentGroup, settings: dict[str, dict[str, 
 
 def descriptor_from(args: argparse.Namespace) -> Descriptor:
     """The descriptors named, or else the preset's or the default, with the settings given."""
-    usual = clone(PRESETS[args.preset].descriptor) if args.preset else MinkowskiCurves()
+    usual = PRESETS[args.preset].descriptor_ if args.preset else MinkowskiCurves()
     parts = []
     for name in dict.fromkeys(name for names in args.descriptor or [] for name in names):
         check_choice("--descriptor, which comes after INPUT,", name, DESCRIPTORS)
@@ -357,7 +376,7 @@ def steps_from(args: argparse.Namespace, name: str | None) -> TableClassifier:
     The learners that have no settings refuse them, with two exceptions that a note points out.
     With no name and no preset, a setting chooses C4.5; and "ensemble" with one is the forest.
     """
-    steps = clone(PRESETS[args.preset].steps) if args.preset else TableClassifier()
+    steps = as_table_classifier(PRESETS[args.preset].learner if args.preset else "tree")
     settings = given(args, LEARNER_SETTINGS)
     meant = name
     if settings and name == "ensemble":

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,14 @@ from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.ordering import likeness_order
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
+from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Dataset, FoundCells, Sample
-from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files import fields
 from boolmodel.files.fields import LABEL_IMAGES, with_saved_cells
 from boolmodel.files.images import write_image
 from boolmodel.files.output import staged, write_csv, write_text
-from boolmodel.files.samples import load_samples
+from boolmodel.files.samples import load_sample, load_samples
 from boolmodel.files.text import value_key
 from boolmodel.regions.cells import segment, segment_as_paper, shows_cells
 from boolmodel.regions.view import field_of_view
@@ -106,22 +107,12 @@ def add_commands(commands: Commands) -> None:
 
 def segment_fields(args: argparse.Namespace) -> None:
     samples = fields.read_fields(args.fields, args.output, args.encoding)
-    names = fields.distinct_names([sample.image for sample in samples])
     find_cells = segment_as_paper if args.preset else segment
     has_folds = any(sample.fold for sample in samples)
-    rows, problems, empty, cut = [], [], [], 0
+    rows, empty, cut = [], [], 0
     with staged(args.output, [*args.fields, *(sample.image for sample in samples)]) as stage:
         manifest = stage.path("cells.csv")
-        loading = progress(load_samples(samples, args.channel, args.page), "fields", len(samples))
-        for sample, name, loaded in zip(samples, names, loading, strict=True):
-            if isinstance(loaded, BoolmodelError):
-                problems.append(str(loaded))
-                continue
-            pixels, _ = loaded
-            if not np.isfinite(pixels).any():
-                problems.append(f"{sample.place} has no finite pixel: check how it was saved")
-            if problems:
-                continue  # After a bad field, the others are only read, to list all at once.
+        for sample, name, pixels in options.each_frame(samples, partial(_field, args), "fields"):
             cells = find_cells(pixels)
             labels = FoundCells.pack(cells.labels).labels()  # in the type in which it is saved
             mask = f"labels/{name}{fields.lossless_suffix(labels)}"
@@ -133,7 +124,6 @@ def segment_fields(args: argparse.Namespace) -> None:
             cut += int(cells.cut_by_border.sum())
             if not cells.whole_cells:
                 empty.append(sample.name)
-        raise_all(problems)
         header = ["image", "mask", "mask_value", "label", "group", *(["fold"] if has_folds else [])]
         write_csv(manifest, header, rows)
 
@@ -151,6 +141,13 @@ def segment_fields(args: argparse.Namespace) -> None:
         _suggest("label", args.output / "cells.csv", *chosen, "-o label.html")
 
 
+def _field(args: argparse.Namespace, sample: Sample) -> Array:
+    pixels, _ = load_sample(sample, args.channel, args.page)
+    if not np.isfinite(pixels).any():
+        raise BoolmodelError(f"{sample.place} has no finite pixel: check how it was saved")
+    return pixels
+
+
 def cut_patches(args: argparse.Namespace) -> None:
     size, (inside, outside) = args.size, args.labels
     stride = size if args.stride is None else args.stride
@@ -161,18 +158,12 @@ def cut_patches(args: argparse.Namespace) -> None:
     frames = fields.read_frames(args.frames, args.masks)
     if args.groups:
         frames = fields.with_groups(frames, args.groups, args.encoding)
-    names = fields.distinct_names([frame.image for frame in frames])
+    load = partial(fields.load_frame, channel=args.channel, page=args.page)
     inputs = [args.groups, *(path for frame in frames for path in (frame.image, frame.mask))]
-    rows, problems, missed = [], [], []
+    rows, missed = [], []
     with staged(args.output, filter(None, inputs)) as stage:
         manifest = stage.path("patches.csv")
-        for frame, name in progress(zip(frames, names, strict=True), "frames", len(frames)):
-            try:
-                image, mask = fields.load_frame(frame, args.channel, args.page)
-            except BoolmodelError as error:
-                problems.append(str(error))
-            if problems:
-                continue
+        for frame, name, (image, mask) in options.each_frame(frames, load):
             view = field_of_view(image)
             positions, marked = label_windows(mask, window_positions(view, size, stride), size)
             for (top, left), is_marked in zip(positions, marked, strict=True):
@@ -183,7 +174,6 @@ def cut_patches(args: argparse.Namespace) -> None:
             write_image(stage.path(f"overlays/{name}.png"), overlay)
             if mask.any() and not marked.any():
                 missed.append(frame.name)
-        raise_all(problems)
         if not rows:
             raise BoolmodelError(f"no patch of {size} x {size} fits: choose a smaller --size")
         write_csv(manifest, ["image", "label", "group"], rows)

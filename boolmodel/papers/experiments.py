@@ -1,18 +1,37 @@
-"""The experiments of Perner's two papers, as data. `boolmodel.papers.study` runs them."""
+"""Perner's two papers as data: the presets that are their methods, and their experiments.
+
+`boolmodel.papers.study` runs the experiments.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.table import TableClassifier
 from boolmodel.core.estimator import clone
-from boolmodel.papers.presets import PRESETS
-from boolmodel.papers.slices import CANDIDATES
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import Descriptor
 from boolmodel.texture.haralick import Haralick
-from boolmodel.texture.random_set import FEATURE_SETS
+from boolmodel.texture.random_set import FEATURE_SETS, RandomSet
+from boolmodel.tree.c45 import C45
 
+PAPER_TREE = C45(criterion="gain", pruning="reduced-error")
+HEP2_DESCRIPTOR = RandomSet(slices=12, normalize="equalize", features="basic")
+POLYP_DESCRIPTOR = RandomSet(slices=12, normalize="none", features="standard")
+
+PRESETS = {
+    name: TextureClassifier(descriptor, TableClassifier(tree, balance=balance, screen=False))
+    for name, descriptor, tree, balance in [
+        ("c45", None, C45(), "none"),
+        ("hep2-paper", HEP2_DESCRIPTOR, PAPER_TREE, "none"),
+        ("polyp-paper", POLYP_DESCRIPTOR, PAPER_TREE, "sample"),
+    ]
+}
+"""What `--preset` names: textbook C4.5, and each paper's method. Clone one before fitting it."""
+
+CANDIDATES = (2, 4, 8, 12, 16)  # for S, the number of slices
 CUTS = (2.5, 5, 10)  # of the dendrogram, in per cent
 BASIC = rf"({'|'.join(FEATURE_SETS['basic'])})_s\d+"
 EVERY = ".*"
@@ -85,10 +104,8 @@ def hep2_study() -> Study:
 
     Only the extended set of features is measured, since it includes the basic set.
     """
-    usual = PRESETS["hep2-paper"].descriptor
-    descriptors = {
-        random_set(s): clone(usual).set_params(slices=s, features="extended") for s in CANDIDATES
-    }
+    extended_set = clone(HEP2_DESCRIPTOR).set_params(features="extended")
+    descriptors = {random_set(s): clone(extended_set).set_params(slices=s) for s in CANDIDATES}
     # A slice stands at the middle of its interval of grey, as in the paper's figure 2.
     single = [
         Point(f"one of {s} slices", Trial(random_set(s), f".*_s{t}"), round(256 * (t + 0.5) / s))
@@ -118,7 +135,7 @@ def polyp_study(normalize: str = "none") -> Study:
 
     The paper takes 8-bit grey values as they are. Images of any other depth need `normalize`.
     """
-    usual, slices = PRESETS["polyp-paper"].descriptor, (6, 12, 16)
+    usual, slices = POLYP_DESCRIPTOR, (6, 12, 16)
     descriptors: dict[str, Descriptor] = {
         random_set(s): clone(usual).set_params(slices=s, normalize=normalize) for s in slices
     }

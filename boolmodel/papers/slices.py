@@ -16,13 +16,12 @@ from boolmodel.core.arrays import Ints, ratio
 from boolmodel.core.estimator import clone
 from boolmodel.errors import BoolmodelError
 from boolmodel.evaluation.folds import per_row
-from boolmodel.papers.presets import PAPER_TREE
+from boolmodel.papers.experiments import CANDIDATES, PAPER_TREE
 from boolmodel.table import Table
 from boolmodel.texture.batches import Images, as_list
 from boolmodel.texture.random_set import RandomSet
 from boolmodel.tree.c45 import C45
 
-CANDIDATES = (2, 4, 8, 12, 16)
 ABOUT_CONVEX = 2.0
 """The most that u^2 / (4 pi A) may be. A disc has 1, a square 1.27, a 4:1 rectangle 1.99."""
 

@@ -25,8 +25,7 @@ from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.evaluation.duplicates import same_image
 from boolmodel.evaluation.folds import Folds, equal_rows, make_folds, merge_groups, numbered
 from boolmodel.evaluation.scores import Scores
-from boolmodel.papers.experiments import Method, Study
-from boolmodel.papers.presets import PAPER_TREE
+from boolmodel.papers.experiments import PAPER_TREE, Method, Study
 from boolmodel.papers.slices import compare_slices
 from boolmodel.table import Table
 from boolmodel.texture.random_set import RandomSet

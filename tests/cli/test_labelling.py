@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from boolmodel import read_mask, sample_textures, segment
+from boolmodel import TextureClassifier, read_mask, sample_textures, segment
 from boolmodel.cli import regions
 from boolmodel.files.images import write_image
 from tests.cli.slides import slide
@@ -164,3 +164,11 @@ def test_a_models_guesses_are_those_of_predict(run, label):
     ]
     assert len(shown) == 12
     assert "blank.png: no whole cell" in run("label", "new", "--model", "m.json", "-o", "a.html")[2]
+
+
+def test_a_model_of_one_channel_refuses_several(run):
+    images, labels = sample_textures(per_class=3, size=32)
+    TextureClassifier().fit(images, labels).save("m.json")
+    write_image("a.png", np.dstack(images[:3]))
+    code, _, err = run("label", "a.png", "--model", "m.json", "--channel", "2,1,0", "-o", "a.html")
+    assert code == 2 and "give only one as --channel" in err

@@ -8,6 +8,8 @@ from boolmodel.core.estimator import clone
 from boolmodel.papers import study as mechanism
 from boolmodel.papers.experiments import (
     BASIC,
+    PAPER_TREE,
+    PRESETS,
     Experiment,
     Point,
     Study,
@@ -16,7 +18,6 @@ from boolmodel.papers.experiments import (
     polyp_study,
     random_set,
 )
-from boolmodel.papers.presets import PAPER_TREE, PRESETS
 from boolmodel.papers.study import plan_conditions, run_repeat
 from boolmodel.table import Table
 from boolmodel.texture.random_set import RandomSet
