@@ -3,8 +3,7 @@
 import argparse
 import json
 import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,9 @@ from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files.binary import read_binary, read_cube_size
 from boolmodel.files.images import write_image
 from boolmodel.files.output import check_output, write_csv, write_text
-from boolmodel.germgrain.curves import Summary, coverage, summarise
+from boolmodel.germgrain.curves import coverage, summarise
 from boolmodel.germgrain.fit import fit_boolean_model
-from boolmodel.germgrain.goodness import SIMULATIONS, Assessment
+from boolmodel.germgrain.goodness import SIMULATIONS
 from boolmodel.germgrain.model import BooleanModel
 from boolmodel.germgrain.simulate import (
     CLASSES,
@@ -27,15 +26,8 @@ from boolmodel.germgrain.simulate import (
     simulate_clusters,
     simulate_grains,
 )
-from boolmodel.germgrain.units import check_pixel_size, in_units, unit_of
-from boolmodel.report.stereology import fit_chart, measure_report, short, thumbnail, verdict
-
-FAULTS = {
-    "square": "the gaps are not as chance would leave them",
-    "segment": "the gaps are not as chance would leave them",
-    "repulsion": "the grains keep apart",
-    "clustering": "the grains cluster, or are not convex",
-}
+from boolmodel.germgrain.units import Units, check_pixel_size
+from boolmodel.report import stereology
 
 MAX_CURVE_PIXELS = 512**3  # The curves take about 20 bytes of memory for each pixel.
 
@@ -128,18 +120,10 @@ def _threshold(word: str) -> float | str:
         raise argparse.ArgumentTypeError(f"give a grey value or otsu, not {word!r}") from None
 
 
-@dataclass(frozen=True, eq=False)
-class BinaryInput:
-    """One input of `fit` or `measure`, after thresholding."""
-
-    binary: Array
-    mask: Bools | None
-    threshold: float | None
-    pixel_size: float
-    unit: str
-
-
-def _read_input(path: Path, args: argparse.Namespace) -> BinaryInput:
+def _read_input(
+    path: Path, args: argparse.Namespace
+) -> tuple[Array, Bools | None, float | None, Units]:
+    """The binary image or volume, its mask, the threshold that was applied, and its units."""
     if args.pixel_size is not None:
         check_pixel_size(args.pixel_size, "--pixel-size")
     if isinstance(args.threshold, float):
@@ -153,7 +137,7 @@ def _read_input(path: Path, args: argparse.Namespace) -> BinaryInput:
         page=args.page,
     )
     microns = args.pixel_size or read_cube_size(path, binary.ndim)
-    return BinaryInput(binary, mask, threshold, microns or 1.0, "um" if microns else "px")
+    return binary, mask, threshold, Units(binary.ndim, microns or 1.0, "um" if microns else "px")
 
 
 def simulate(args: argparse.Namespace) -> None:
@@ -181,13 +165,13 @@ def simulate(args: argparse.Namespace) -> None:
     write_image(args.output, image)
     print(f"wrote {args.output}: {side} x {side} pixels, {image.mean():.1%} covered")
     model = BooleanModel(intensity, grains.mean_area, grains.mean_perimeter)
-    _print_numbers(asdict(model), {}, "px", 2)
+    print(stereology.parameters_text(model, Units(2)))
 
 
 def _write_textures(args: argparse.Namespace) -> None:
     folder: Path = args.output
-    if any(option is not None for option in (args.radius, args.intensity, args.coverage)):
-        raise BoolmodelError("--textures has its own grains; of the settings, give only --size")
+    why = "does not go with --textures, which has its own grains"
+    options.refuse(args, ["radius", "intensity", "coverage"], why)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BoolmodelError(f"{folder} is in use; name a new or empty folder for the textures")
     size = 64 if args.size is None else args.size
@@ -219,60 +203,27 @@ def fit(args: argparse.Namespace) -> None:
 
 def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
     """Fit one file and return the results. Unless JSON is asked for, print them too."""
-    image = _read_input(path, args)
+    binary, mask, threshold, units = _read_input(path, args)
     try:
-        model = fit_boolean_model(image.binary, image.mask, scale=args.scale)
+        model = fit_boolean_model(binary, mask, scale=args.scale)
         test = model.assess(args.simulations, args.seed) if args.simulations else None
     except BoolmodelError as error:
         raise BoolmodelError(f"{path}: {error}") from None
     if test and args.plot:
-        write_text(args.plot, fit_chart(test, path.name))
+        write_text(args.plot, stereology.fit_chart(test, path.name))
 
-    units = image.pixel_size, image.binary.ndim
-    numbers, intervals = in_units(asdict(model), *units), {}
-    covered = coverage(image.binary, image.mask)
-    record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered}
-    record |= {"unit": image.unit, "threshold": image.threshold}
-    record |= {"scale": model.scale, "specks": model.specks}
+    numbers, covered = units.convert(asdict(model)), coverage(binary, mask)
+    record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered, "unit": units.name}
+    record |= {"threshold": threshold, "scale": model.scale, "specks": model.specks}
     if test:
-        low, high = (in_units(asdict(end), *units) for end in (test.low, test.high))
+        low, high = (units.convert(asdict(end)) for end in (test.low, test.high))
         intervals = {name: [low[name], high[name]] for name in numbers}
         record |= {"intervals": intervals, "p_value": test.p_value, "rejected": test.rejected}
     if not args.json:
-        cut = "" if image.threshold is None else f" at the threshold {image.threshold:g}"
+        cut = "" if threshold is None else f" at the threshold {threshold:g}"
         print(f"{path}: {covered:.1%} covered{cut}")
-        _print_numbers(numbers, intervals, image.unit, image.binary.ndim)
-        _print_noise(model.scale, model.specks)
-        if test:
-            _print_test(test, args.simulations, model.scale)
+        print(stereology.fit_text(model, units, test, args.simulations))
     return record
-
-
-def _print_numbers(
-    numbers: dict[str, float], intervals: dict[str, list[float]], unit: str, dimensions: int
-) -> None:
-    for name, number in numbers.items():
-        words = ("germs " if name == "intensity" else "") + unit_of(name, unit, dimensions)
-        line = f"  {name.replace('_', ' '):<15} {short(number):>9} {words:<15}"
-        if intervals:
-            line += " 95 % interval {} to {}".format(*map(short, intervals[name]))
-        print(line.rstrip())
-
-
-def _print_noise(scale: int, specks: int) -> None:
-    dropped = f"; specks of up to {specks} px were dropped" if specks else ""
-    meaning = "finer detail is taken for noise" if scale else "every pixel counts"
-    print(f"Estimated at a scale of {scale} px: {meaning}{dropped}.")
-
-
-def _print_test(test: Assessment, simulations: int, scale: int) -> None:
-    if test.scale < scale:
-        print(f"The test is stricter, and looks at detail from {test.scale} px up.")
-    print(f"{verdict(test)}, from {simulations} simulations")
-    if test.rejected:
-        faults = [FAULTS[law] for law, curve in test.curves.items() if curve.leaves_band]
-        print(f"It fails because {'; '.join(dict.fromkeys(faults))}.")
-        print("The numbers then describe the texture, but do not count or measure real grains.")
 
 
 def measure(args: argparse.Namespace) -> None:
@@ -283,53 +234,35 @@ def measure(args: argparse.Namespace) -> None:
 
     summaries, pictures, rows = {}, {}, []
     for path in progress(args.images, "files", len(args.images)):
-        image = _read_input(path, args)
-        summaries[str(path)] = summary = _summarise(path, image, args)
-        pictures[str(path)] = thumbnail(image.binary, image.mask)
-        settings = {"pixel_size": summary.pixel_size, "unit": summary.unit}
-        shape = " x ".join(map(str, summary.shape))
-        rows.append({"file": str(path), "shape": shape, "threshold": image.threshold, **settings})
-        rows[-1] |= summary.numbers
+        binary, mask, threshold, units = _read_input(path, args)
+        if min(binary.shape) < 2:
+            raise BoolmodelError(f"{path} is only one pixel wide; measure a larger image")
+        if args.reach is not None:
+            check_number(f"--reach for {path}", args.reach, 1, sorted(binary.shape)[-2] // 2)
+        too_large = binary.size > MAX_CURVE_PIXELS
+        if too_large and not args.no_curves:
+            note(f"{path} has over {MAX_CURVE_PIXELS:,} voxels; crop it to get its curves")
+        with_curves = not (args.no_curves or too_large)
+        try:
+            summary = summarise(binary, mask, units, with_curves=with_curves, reach=args.reach)
+        except BoolmodelError as error:
+            raise BoolmodelError(f"{path}: {error}") from None
+        summaries[str(path)], pictures[str(path)] = summary, stereology.thumbnail(binary, mask)
+        shape = " x ".join(map(str, binary.shape))
+        settings = {"threshold": threshold, "pixel_size": units.pixel_size, "unit": units.name}
+        rows.append({"file": str(path), "shape": shape, **settings, **summary.numbers})
 
     columns = list(dict.fromkeys(name for row in rows for name in row))
     write_csv(table, columns, ([row.get(name) for name in columns] for row in rows))
     if not args.no_curves:
-        write_csv(curves, ["file", "curve", "length", "unit", "value"], _curve_rows(summaries))
-        write_text(report, measure_report(summaries, pictures))
-    for name, summary in summaries.items():
-        print(f"{name}: {_headline(summary)}")
-    print(f"wrote {', '.join(map(str, outputs))}")
-
-
-def _summarise(path: Path, image: BinaryInput, args: argparse.Namespace) -> Summary:
-    binary, mask, size = image.binary, image.mask, image.pixel_size
-    if min(binary.shape) < 2:
-        raise BoolmodelError(f"{path} is only one pixel wide; measure a larger image")
-    if args.reach is not None:
-        check_number(f"--reach for {path}", args.reach, 1, sorted(binary.shape)[-2] // 2)
-    with_curves = not args.no_curves
-    if with_curves and binary.size > MAX_CURVE_PIXELS:
-        note(
-            f"{path} has over {MAX_CURVE_PIXELS:,} voxels, so it gets no curves; crop it for those"
+        points = (
+            [file, name, length, summary.units.name, value]
+            for file, summary in summaries.items()
+            for name, curve in summary.curves.items()
+            for length, value in zip(curve.length.tolist(), curve.value.tolist(), strict=True)
         )
-        with_curves = False
-    try:
-        return summarise(binary, mask, size, image.unit, with_curves=with_curves, reach=args.reach)
-    except BoolmodelError as error:
-        raise BoolmodelError(f"{path}: {error}") from None
-
-
-def _curve_rows(summaries: dict[str, Summary]) -> Iterator[list[object]]:
+        write_csv(curves, ["file", "curve", "length", "unit", "value"], points)
+        write_text(report, stereology.measure_report(summaries, pictures))
     for file, summary in summaries.items():
-        for name, curve in summary.curves.items():
-            for length, value in zip(curve.length.tolist(), curve.value.tolist(), strict=True):
-                yield [file, name, length, summary.unit, value]
-
-
-def _headline(summary: Summary) -> str:
-    numbers, dimensions = summary.numbers, len(summary.shape)
-    border = "boundary" if dimensions == 2 else "surface"
-    return (
-        f"{numbers['coverage']:.1%} covered, {border} {short(numbers[border])} "
-        f"{unit_of(border, summary.unit, dimensions)}, Euler number {numbers['euler_number']}"
-    )
+        print(f"{file}: {stereology.headline(summary)}")
+    print(f"wrote {', '.join(map(str, outputs))}")

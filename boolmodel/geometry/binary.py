@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError
-from boolmodel.geometry.blocks import CACHE_PIXELS, slabs
+from boolmodel.geometry.blocks import slabs
 
 Words: TypeAlias = Array  # of unsigned 64-bit integers
 
@@ -105,8 +105,6 @@ def pack_where(compare: np.ufunc, images: Array, bounds: Array) -> Words:
     `images` is (n, h, w), and `bounds` is (bounds, n) or (bounds, 1).
     """
     bounds = bounds.astype(images.dtype)[..., None, None]
-    if images.size <= CACHE_PIXELS:
-        return pack(compare(images, bounds))
     return np.array([pack(compare(images, bound)) for bound in bounds])
 
 

@@ -11,7 +11,6 @@ which corner (z, y, x) is bit z + 2 y + 4 x.
 Only windows wholly inside the mask are counted, so the edge of the mask is never boundary.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
@@ -41,8 +40,6 @@ _WEIGHTS = np.array(
     float,
 )
 
-
-BLOCK_VOXELS = 2**17
 CORNERS = np.array([(z, y, x) for x, y, z in product((0, 1), repeat=3)])
 DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 """The 13 directions that join two corners: 3 edges, 6 face diagonals and 4 space diagonals."""
@@ -132,16 +129,11 @@ def minkowski_functionals(binary: ArrayLike, mask: ArrayLike | None = None) -> A
 
 
 def volume_functionals(binary: Array, mask: Array | None) -> VolumeFunctionals:
-    """The functionals of a volume, which is read block by block and never copied."""
-    counts = np.zeros(256, int)
-    depth, height, width = binary.shape
-    # Blocks that are thick in both directions share few voxels, and these stay in the cache.
-    side = max(math.isqrt(BLOCK_VOXELS // max(width, 1)), 1)
-    tops = range(0, depth - 1, side)
-    for z in progress(tops, "slabs", len(tops)):
-        for y in range(0, height - 1, side):
-            block = np.s_[z : z + side + 1, y : y + side + 1]
-            counts += _pattern_counts(binary[block], None if mask is None else mask[block])
+    """The functionals of a volume, which is read slab by slab and never copied."""
+    counts, parts = np.zeros(256, int), slabs(binary[1:].shape)
+    for part in progress(parts, "slabs", len(parts)):
+        layers = slice(part.start, part.stop + 1)  # A window spans two layers.
+        counts += _pattern_counts(binary[layers], None if mask is None else mask[layers])
     return VolumeFunctionals(*(_pattern_weights() @ counts / max(counts.sum(), 1)).tolist())
 
 

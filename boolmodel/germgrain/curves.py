@@ -7,7 +7,7 @@ measures all curves at once, together with the Minkowski functionals.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from boolmodel.geometry.blocks import slabs
 from boolmodel.geometry.minkowski import euler_number, minkowski_functionals
 from boolmodel.geometry.morphology import near_squared_distance
 from boolmodel.germgrain.correlation import along, covariance_map, ring_means
-from boolmodel.germgrain.units import in_units, lengths_in_units
+from boolmodel.germgrain.units import Units, check_pixel_size
 from boolmodel.germgrain.window import Window, run_positions
 
 MOST_RADII = 8  # of dilation, and as many of erosion
@@ -105,24 +105,18 @@ def spherical_contact(
     binary: ArrayLike, reach: int, mask: ArrayLike | None = None, pixel_size: float = 1
 ) -> Curve:
     """How often a vacant pixel has a covered one within the radius r, measured between centres."""
-    window, radii = _window(binary, reach, mask), np.arange(reach + 1)
+    window, radii = _window(binary, reach, mask), range(reach + 1)
     to_edge = _squared_distance_to_edge(window.inside, reach)
-    to_either = np.minimum(to_edge, near_squared_distance(window.vacant, reach))
+    to_any = np.minimum(to_edge, near_squared_distance(window.vacant, reach))
+    places, misses = ([np.count_nonzero(d > r**2) for r in radii] for d in (to_edge, to_any))
     with np.errstate(invalid="ignore"):
-        missed = _count_beyond(to_either, radii) / _count_beyond(to_edge, radii)
+        missed = np.divide(misses, places)
         return _curve(radii, 1 - missed / missed[0], pixel_size)
 
 
 def _squared_distance_to_edge(inside: Bools, reach: int) -> Ints:
     """A ball of radius r lies inside the frame and the mask where this exceeds r^2."""
     return near_squared_distance(np.pad(inside, 1), reach)[(slice(1, -1),) * inside.ndim]
-
-
-def _count_beyond(squares: Ints, radii: Ints) -> Ints:
-    """For each radius r, how many of the squared distances exceed r^2."""
-    bins = int(radii[-1]) ** 2 + 2
-    counts = sum(np.bincount(squares[part].ravel(), None, bins) for part in slabs(squares.shape))
-    return np.asarray(squares.size - np.cumsum(counts)[radii**2])
 
 
 def chord_lengths(
@@ -139,15 +133,13 @@ def chord_lengths(
     kinds = window.inside.view(np.uint8) + window.covered  # 0 outside, 1 vacant, 2 covered
     per_place, chords_per_place = np.zeros(reach), 0.0
     for axis in range(kinds.ndim):
-        chords, stretches, ends = np.zeros(reach + 1), np.zeros(kinds.shape[axis] + 1), 0
-        for part in slabs((lines := np.moveaxis(kinds, axis, -1)).shape):
-            kind, length = _runs(lines[part])
-            whole = (kind[:-2] == 1) & (kind[1:-1] == 2) & (kind[2:] == 1)
-            chords += np.bincount(length[1:-1][whole], minlength=reach + 1)[: reach + 1]
-            ends += int(np.count_nonzero(kind[:-1] + kind[1:] == 3))
-            is_inside, length = _runs(lines[part] > 0)
-            stretches += np.bincount(length[is_inside], minlength=len(stretches))
-        places = run_positions(stretches, np.arange(reach + 1))
+        lines = np.moveaxis(kinds, axis, -1)
+        kind, length = _runs(lines)
+        whole = (kind[:-2] == 1) & (kind[1:-1] == 2) & (kind[2:] == 1)
+        chords = np.bincount(length[1:-1][whole], minlength=reach + 1)[: reach + 1]
+        ends = np.count_nonzero(kind[:-1] + kind[1:] == 3)
+        is_inside, length = _runs(lines > 0)
+        places = run_positions(np.bincount(length[is_inside]), np.arange(reach + 1))
         if places[0]:
             per_place += chords[1:] / np.where(places[1:], places[1:], math.nan)
             chords_per_place += ends / 2 / places[0]
@@ -177,7 +169,7 @@ def parallel_functionals(
     for radius in progress(radii.tolist(), "radii", len(radii)):
         grown = to_covered <= radius**2 if radius > 0 else to_vacant > radius**2
         seen = to_edge > radius**2
-        densities = in_units(asdict(minkowski_functionals(grown, seen)), pixel_size, seen.ndim)
+        densities = Units(seen.ndim, pixel_size).convert(asdict(minkowski_functionals(grown, seen)))
         is_known = Window.packed(seen, seen).dilated([1] * seen.ndim).bits.any()
         rows.append({name: value if is_known else math.nan for name, value in densities.items()})
     names = [name for name in rows[0] if name != "anisotropy"]
@@ -196,27 +188,18 @@ def lacunarity(
     [2.0, 1.0]
     """
     window = _window(binary, reach, mask)
-    sides, values = [], []
-    for side, masses, inside in _gliding_boxes(window, reach):
-        first = second = 0.0
-        for part in slabs(masses.shape):
-            mass = masses[part][inside[part]].astype(float)
-            first, second = first + mass.sum(), second + mass @ mass
-        sides.append(side)
-        values.append(second * np.count_nonzero(inside) / first**2 if first else math.nan)
+    sides, values = 2 ** np.arange(int(reach).bit_length()), []
+    masses, inside = window.covered.view(np.uint8), window.inside
+    for side in sides.tolist():
+        if side > 1:  # Along each axis in turn, two boxes of half the side are joined.
+            for step in (side // 2 * np.eye(inside.ndim, dtype=int)).tolist():
+                kind = np.min_scalar_type(side**inside.ndim)
+                masses = np.add(*shifted_pair(masses, step), dtype=kind)
+                inside = np.logical_and(*shifted_pair(inside, step))
+        mass = masses[inside]
+        first, second = mass.sum(dtype=float), np.einsum("i,i", mass, mass, dtype=float)
+        values.append(second * len(mass) / first**2 if first else math.nan)
     return _curve(sides, values, pixel_size)
-
-
-def _gliding_boxes(window: Window, reach: int) -> Iterator[tuple[int, Ints, Bools]]:
-    """Yield each side, the covered pixels in every box of that side, and which boxes lie inside."""
-    masses, inside, side = window.covered.view(np.uint8), window.inside, 1
-    while side <= reach:
-        yield side, masses, inside
-        kind = np.min_scalar_type((2 * side) ** inside.ndim)
-        for step in (side * np.eye(inside.ndim, dtype=int)).tolist():
-            masses = np.add(*shifted_pair(masses, step), dtype=kind)
-            inside = np.logical_and(*shifted_pair(inside, step))
-        side *= 2
 
 
 def _window(binary: ArrayLike, reach: int, mask: ArrayLike | None) -> Window:
@@ -226,16 +209,16 @@ def _window(binary: ArrayLike, reach: int, mask: ArrayLike | None) -> Window:
 
 
 def _curve(pixels: ArrayLike, values: ArrayLike, pixel_size: float) -> Curve:
-    return Curve(lengths_in_units(pixels, pixel_size), np.asarray(values, float))
+    check_pixel_size(pixel_size)
+    return Curve(np.multiply(pixels, pixel_size, dtype=float), np.asarray(values, float))
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """The measures of one image or volume, with lengths in `unit`."""
+    """The measures of one image or volume, in its `units`."""
 
     shape: tuple[int, ...]
-    pixel_size: float
-    unit: str
+    units: Units
     numbers: dict[str, float]
     curves: dict[str, Curve] = field(default_factory=dict)
     covariances: Floats | None = None  # the map of the covariance over the lags within a layer
@@ -251,29 +234,23 @@ def coverage(binary: Array, mask: Array | None) -> float:
 
 
 def summarise(
-    binary: Array,
-    mask: Array | None,
-    pixel_size: float,
-    unit: str,
-    *,
-    with_curves: bool = True,
-    reach: int | None = None,
+    binary: Array, mask: Array | None, units: Units, *, with_curves: bool, reach: int | None
 ) -> Summary:
     """Measure the functionals, the mean chords and the curves of an image or volume.
 
-    By default the curves reach over two periods of a covered and a vacant chord, but at most over a
-    quarter of the image.
+    Unless `reach` is given, the curves run over two periods of a covered and a vacant chord,
+    but at most over a quarter of the image.
     """
     in_pixels = _densities_and_chords(binary, mask)
-    numbers = in_units(in_pixels, pixel_size, binary.ndim)
+    numbers = units.convert(in_pixels)
     numbers["euler_number"] = euler_number(binary, mask)
     if not with_curves:
-        return Summary(binary.shape, pixel_size, unit, numbers)
+        return Summary(binary.shape, units, numbers)
     if reach is None:
         period = in_pixels["mean_covered_chord"] + in_pixels["mean_vacant_chord"]
         reach = max(int(np.fmin(2 * period, sorted(binary.shape)[-2] / 4)), 1)
-    curves, covariances = _all_curves(binary, reach, mask, pixel_size)
-    return Summary(binary.shape, pixel_size, unit, numbers, curves, covariances)
+    curves, covariances = _all_curves(binary, reach, mask, units.pixel_size)
+    return Summary(binary.shape, units, numbers, curves, covariances)
 
 
 def _densities_and_chords(binary: Array, mask: Array | None) -> dict[str, float]:
@@ -283,17 +260,13 @@ def _densities_and_chords(binary: Array, mask: Array | None) -> dict[str, float]
     density, or half the surface density. Covered chords then have the mean length 2 p / P.
     """
     p, densities = coverage(binary, mask), asdict(minkowski_functionals(binary, mask))
-    if binary.ndim == 2:
-        del densities["area"]
-        crossings = densities["boundary"] * 2 / math.pi
-    else:
-        del densities["volume"]
-        crossings = densities["surface"] / 2
+    del densities["area" if binary.ndim == 2 else "volume"]
+    rate = densities["boundary"] * 2 / math.pi if binary.ndim == 2 else densities["surface"] / 2
     return {
         "coverage": p,
         **densities,
-        "mean_covered_chord": 2 * p / (crossings or math.nan),
-        "mean_vacant_chord": 2 * (1 - p) / (crossings or math.nan),
+        "mean_covered_chord": 2 * p / (rate or math.nan),
+        "mean_vacant_chord": 2 * (1 - p) / (rate or math.nan),
     }
 
 
@@ -311,15 +284,11 @@ def _all_curves(
         found[f"covariance_{name}"] = _curve(*along(covariances, step), pixel_size)
 
     radius = math.ceil(reach / 4)
-    jobs = [
-        ("linear_contact", linear_contact, binary, reach),
-        ("spherical_contact", spherical_contact, binary, radius),
-        ("covered_chords", chord_lengths, binary, reach),
-        ("vacant_chords", chord_lengths, binary == 0, reach),
-        ("lacunarity", lacunarity, binary, reach),
-    ]
-    for name, measure, image, longest in progress(jobs, "curves", len(jobs)):
-        found[name] = measure(image, longest, mask, pixel_size)
+    found["linear_contact"] = linear_contact(binary, reach, mask, pixel_size)
+    found["spherical_contact"] = spherical_contact(binary, radius, mask, pixel_size)
+    found["covered_chords"] = chord_lengths(binary, reach, mask, pixel_size)
+    found["vacant_chords"] = chord_lengths(binary == 0, reach, mask, pixel_size)
+    found["lacunarity"] = lacunarity(binary, reach, mask, pixel_size)
     for name, curve in parallel_functionals(binary, radius, mask, pixel_size).items():
         found[f"dilated_{name}"] = curve
     return found, covariances if binary.ndim == 2 else covariances[reach].copy()

@@ -28,19 +28,21 @@ from boolmodel.core.arrays import Floats
 from boolmodel.errors import BoolmodelError
 from boolmodel.geometry.binary import ahead, unpack
 from boolmodel.germgrain.model import Model, model_from
-from boolmodel.germgrain.window import Window, run_positions
+from boolmodel.germgrain.window import AXES, Window, run_positions
 
 # What one column of two neighbouring rows can show. All else is 0.
 TOP = 1  # vacant above covered
 BOTTOM = 2  # covered above vacant
 CLEAR = 3  # vacant above vacant
 
+TOO_FEW_GRAINS = "too few grains can be counted; use a larger or less densely covered image"
+
 
 def estimate_model(window: Window, scale: int) -> Model:
     """The model of an image or volume, from test sets that are at least `scale` pixels long."""
     chord = grain_chord(window, scale)
     if not chord > 0:
-        raise _too_few_grains()
+        raise BoolmodelError(TOO_FEW_GRAINS)
     planes = list(window.planes(spacing=math.ceil(chord / 4)))
     areas = float(np.mean([_area_density(plane, scale)[0] for plane in planes]))
     outlines = float(np.mean([_outline_density(plane, scale) for plane in planes]))
@@ -55,15 +57,8 @@ def estimate_model(window: Window, scale: int) -> Model:
             )
         totals = [areas, 4 / math.pi * outlines, breadths]
     if not all(number > 0 for number in (intensity, *totals)):
-        raise _too_few_grains()
+        raise BoolmodelError(TOO_FEW_GRAINS)
     return model_from([intensity, *(total / intensity for total in totals)])
-
-
-def _too_few_grains() -> BoolmodelError:
-    return BoolmodelError(
-        "too few grains stand out from the background to count and measure them; "
-        "use a larger image or mask, or one that is less densely covered"
-    )
 
 
 def grain_chord(window: Window, scale: int) -> float:
@@ -82,7 +77,7 @@ def _area_density(window: Window, scale: int) -> tuple[float, float]:
     to s = 0 ignores the pinholes and rounded cusps that are smaller than the scale.
     """
     lines = []
-    for step in ((0, 1), (1, 0)):
+    for step in AXES:
         swept = window.swept(step, scale)
         rate, missed = swept.hit_rate(step), swept.vacancy
         lines.append([-math.log(missed) - rate * scale if missed > 0 else math.nan, rate])

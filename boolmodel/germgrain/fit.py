@@ -18,7 +18,7 @@ from boolmodel.errors import BoolmodelError, check_number
 from boolmodel.germgrain.estimators import estimate_model
 from boolmodel.germgrain.goodness import SIMULATIONS, Assessment, assess
 from boolmodel.germgrain.model import BooleanModel, BooleanModel3D, Model
-from boolmodel.germgrain.noise import PINHOLE, grains_too_small_error, noise_scale, without_specks
+from boolmodel.germgrain.noise import GRAINS_TOO_SMALL, PINHOLE, noise_scale, without_specks
 from boolmodel.germgrain.simulate import Seed
 from boolmodel.germgrain.window import Window
 
@@ -118,7 +118,7 @@ def fit_boolean_model(
         scale = max(noise_scale(window), PINHOLE if specks else 0)
     model = estimate_model(window, scale)
     if -math.log1p(-model.coverage) / model.intensity < SMALLEST_GRAIN:
-        raise grains_too_small_error()
+        raise BoolmodelError(GRAINS_TOO_SMALL)
 
     numbers = astuple(model)
     fit = ImageFit(*numbers) if isinstance(model, BooleanModel) else VolumeFit(*numbers)

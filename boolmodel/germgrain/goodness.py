@@ -17,11 +17,8 @@ tested on its plane sections, which are Boolean models too.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
-from functools import partial
-from itertools import product
 from statistics import NormalDist
 
 import numpy as np
@@ -35,7 +32,7 @@ from boolmodel.germgrain.estimators import estimate_model, planar_intensity
 from boolmodel.germgrain.model import BooleanModel, BooleanModel3D, Model, model_from
 from boolmodel.germgrain.noise import scale_to_test
 from boolmodel.germgrain.simulate import MAX_PIXELS, STEPS, Grains, Seed, generator, simulate_grains
-from boolmodel.germgrain.window import Window
+from boolmodel.germgrain.window import AXES, Window
 
 LEVEL = 0.05  # the share of true Boolean models that the test rejects
 Z = 1.96  # 95 % of a normal distribution lies within this many standard deviations
@@ -75,24 +72,6 @@ class Assessment:
         return self.p_value <= LEVEL
 
 
-@dataclass(frozen=True, eq=False)
-class Realisation:
-    """The image or one simulation, and its planar sections with the intensity of each."""
-
-    window: Window
-    planes: list[tuple[Window, float]]
-
-
-@dataclass(frozen=True, eq=False)
-class Law:
-    """A function that gives the observed and the expected curve of a realisation, at `size`."""
-
-    size: Array
-    measure: Callable[[Realisation], Floats]  # two rows: observed and expected
-    weights: tuple[float, float] = (1, 1)  # of values too low and too high; 0 ignores that side
-    has_margin: bool = False  # whether a true model may lie far below what is expected
-
-
 def assess(
     model: Model, window: Window, scale: int, specks: int, simulations: int, rng: Seed
 ) -> Assessment:
@@ -110,26 +89,27 @@ def assess(
         )
     rng = generator(rng)
     grains, truth = _grains_to_simulate(model)
-    laws, realise, test_scale = _laws_to_test(window, model, scale, specks)
-    realisation = realise(window, model)
-    found = {name: law.measure(realisation) for name, law in laws.items()}
-
-    fits, inside = [], window.inside
-    residuals = {name: [observed - expected] for name, (observed, expected) in found.items()}
+    laws, inside, fits = Laws(window, model, scale, specks), window.inside, []
+    observed, expected = laws.curves(window, model)
+    rows = [observed - expected]
     for _ in progress(range(simulations), "simulating", simulations):
         simulated, fit = _simulate_and_fit(model.intensity, grains, inside, scale, rng)
         fits.append(astuple(fit))
-        realisation = realise(simulated, fit)
-        for name, law in laws.items():
-            residuals[name].append(np.subtract(*law.measure(realisation)))
+        rows.append(np.subtract(*laws.curves(simulated, fit)))
 
-    p_value, bands = _test(laws, {name: np.array(rows) for name, rows in residuals.items()})
-    curves = {
-        name: Envelope(laws[name].size, observed, expected, *(expected + bands[name]))
-        for name, (observed, expected) in found.items()
-    }
+    residuals = np.array(rows)
+    law = np.array([name for name, sizes in laws.sizes.items() for _ in sizes])  # of each column
+    # The simulations' covariance may fall by a wide margin, which the image need not match.
+    rises = law == "repulsion"
+    residuals[1:, rises] -= np.median(np.nan_to_num(residuals[1:, rises]), axis=0)
+    # Only the contact laws can be broken from below. Clustering has two points to the others'
+    # dozen, so each must weigh more to get its share.
+    below, above = np.isin(law, ["square", "segment"]), np.where(law == "clustering", 1.3, 1)
+    p_value, lowest, highest = envelope_test(np.nan_to_num(residuals), below, above)
+    table = np.array([observed, expected, expected + lowest, expected + highest])
+    curves = {name: Envelope(size, *table[:, law == name]) for name, size in laws.sizes.items()}
     low, high = _intervals(model, np.array(fits), truth)
-    return Assessment(model_from(astuple(model)), low, high, p_value, curves, test_scale)
+    return Assessment(model_from(astuple(model)), low, high, p_value, curves, laws.scale)
 
 
 def _intervals(model: Model, fits: Floats, truth: Floats) -> tuple[Model, Model]:
@@ -140,18 +120,6 @@ def _intervals(model: Model, fits: Floats, truth: Floats) -> tuple[Model, Model]
     factor = np.exp(student * np.sqrt(np.mean(errors**2, axis=0)))
     low, high = (model_from((astuple(model) * factor**sign).tolist()) for sign in (-1, 1))
     return low, high
-
-
-def _test(laws: dict[str, Law], residuals: dict[str, Floats]) -> tuple[float, dict[str, Floats]]:
-    """Test the curves of all laws at once, end to end. Return the p-value and each law's band."""
-    for name, law in laws.items():
-        if law.has_margin:
-            # The simulations may obey this law by a wide margin, which the image need not match.
-            residuals[name][1:] -= np.median(np.nan_to_num(residuals[name][1:]), axis=0)
-    weights = np.vstack([np.tile(law.weights, (len(law.size), 1)) for law in laws.values()])
-    p_value, *band = envelope_test(np.nan_to_num(np.hstack(list(residuals.values()))), *weights.T)
-    ends = np.cumsum([len(law.size) for law in laws.values()])
-    return p_value, dict(zip(laws, np.hsplit(np.array(band), ends[:-1]), strict=True))
 
 
 def envelope_test(
@@ -235,43 +203,76 @@ def _gamma_quantiles(variance: float) -> Floats:
     return np.asarray(np.maximum(1 - variance / 9 + normal * variance**0.5 / 3, 0) ** 3)
 
 
-def _laws_to_test(
-    window: Window, model: Model, fit_scale: int, specks: int
-) -> tuple[dict[str, Law], Callable[[Window, Model], Realisation], int]:
-    """Return the four laws, a function that makes a `Realisation`, and the scale of the test.
+class Laws:
+    """The four laws, at `sizes` that suit the grains of a model that was fitted to `window`."""
 
-    The sizes at which the laws are tested suit the grains of the fitted `model`.
-    """
-    flat = model if isinstance(model, BooleanModel) else model.section
-    chord = math.pi * flat.mean_area / flat.mean_perimeter
-    spacing = math.ceil(chord / 2)
-    plane = next(window.planes(spacing))
-    scale = scale_to_test(plane, fit_scale, specks)
-    squares, segments = _test_sets(flat, plane, scale)
-    scales = np.array([scale + 2, 2 * scale + 4])
-    # Pixels much closer than a grain's size are redundant, so the covariance is subsampled.
-    stride = max(round(chord / 5), 1)
-    edges = np.unique(np.round(RINGS * chord / stride))
-    pairs = pair_counts(_subsampled(window.inside, stride), int(edges[-1]))
-    laws = {
-        "square": Law(squares, partial(_square_contact, squares, scale)),
-        "segment": Law(segments, partial(_segment_contact, segments, scale)),
-        "repulsion": Law(
-            stride * edges[1:-1], partial(_covariance_rise, edges, stride, pairs), (0, 1), True
-        ),
-        # This law has two points to the others' dozen, so each must weigh more to get its share.
-        "clustering": Law(scales, partial(_intensity_fall, scales), (0, 1.3)),
-    }
+    def __init__(self, window: Window, model: Model, fit_scale: int, specks: int) -> None:
+        flat = model if isinstance(model, BooleanModel) else model.section
+        chord = math.pi * flat.mean_area / flat.mean_perimeter
+        self.spacing = math.ceil(chord / 2)  # of the sections of a volume
+        plane = next(window.planes(self.spacing))
+        self.scale = scale = scale_to_test(plane, fit_scale, specks)
+        self.fit_has_counted = isinstance(model, BooleanModel) and scale == fit_scale
+        # Pixels much closer than a grain's size are redundant, so the covariance is subsampled.
+        stride = max(round(chord / 5), 1)
+        self.sample = (slice(None, None, stride),) * len(window.shape)
+        self.rings = np.unique(np.round(RINGS * chord / stride))
+        self.pairs = pair_counts(window.inside[self.sample], int(self.rings[-1]))
+        squares, segments = _test_sets(flat, plane, scale)
+        self.sizes: dict[str, Array] = {
+            "square": squares,
+            "segment": segments,
+            "repulsion": stride * self.rings[1:-1],
+            "clustering": np.array([scale + 2, 2 * scale + 4]),
+        }
 
-    def realisation(image: Window, fit: Model) -> Realisation:
-        if isinstance(fit, BooleanModel) and scale == fit_scale:  # The fit has counted already.
-            return Realisation(image, [(image, fit.intensity)])
-        views = image.planes(spacing)
-        return Realisation(
-            image, [(view, planar_intensity(view, scale).intensity) for view in views]
-        )
+    def curves(self, window: Window, fit: Model) -> Floats:
+        """Two rows, the observed and the expected curves of an image, with the laws end to end."""
+        planes = list(window.planes(self.spacing))
+        intensities = [
+            fit.intensity if self.fit_has_counted else planar_intensity(plane, self.scale).intensity
+            for plane in planes
+        ]
+        squares = np.mean(list(map(self._square_contact, planes, intensities)), axis=0)
+        segments = np.mean([self._segment_contact(p, step) for p in planes for step in AXES], 0)
+        changes = np.r_[self._covariance_rise(window), self._intensity_fall(planes, intensities)]
+        return np.hstack([squares, segments, [changes, np.zeros_like(changes)]])
 
-    return laws, realisation, scale
+    def _square_contact(self, plane: Window, intensity: float) -> tuple[Floats, Floats]:
+        """The contact distribution of a square of side s, and 1 - exp(-(w1 + w2) s - L s^2).
+
+        The hit rates w1 and w2 are those of steps of one pixel along the rows and down the columns.
+        With them the closed form holds exactly on the grid, and for grains that share a direction.
+        """
+        grown, sides = plane.dilated((self.scale, self.scale)), self.sizes["square"]
+        rates = sum(map(grown.hit_rate, AXES))
+        return grown.contact((1, 1), sides), -np.expm1(-rates * sides - intensity * sides**2)
+
+    def _segment_contact(self, plane: Window, step: tuple[int, int]) -> tuple[Floats, Floats]:
+        """The contact distribution of a segment of length l, and 1 - exp(-w l) for hit rate w."""
+        grown, lengths = plane.swept(step, self.scale), self.sizes["segment"]
+        return grown.contact(step, lengths), -np.expm1(-grown.hit_rate(step) * lengths)
+
+    def _covariance_rise(self, window: Window) -> Floats:
+        """The rise of the correlation from each ring of lags to the next; at most 0 is expected.
+
+        A convex grain overlaps its shifted copy less and less as the shift grows, so the covariance
+        of a Boolean model can only fall. Grains that repel leave a dip just beyond their diameter.
+        """
+        # With -1 for covered and +1 for vacant, the mean product is 4 C(h) plus a constant.
+        signs = 2 * window.vacant[self.sample].astype(np.int8) - window.inside[self.sample]
+        products, q = autocorrelation(signs, int(self.rings[-1])), window.vacancy
+        with np.errstate(invalid="ignore"):
+            return np.diff(ring_means(products / self.pairs, self.rings)[1]) / (4 * q * (1 - q))
+
+    def _intensity_fall(self, planes: list[Window], intensities: list[float]) -> Floats:
+        """The share of the intensity that is lost at each coarser scale; 0 is expected.
+
+        Grains that cluster show their tops side by side, and a coarser scale merges those.
+        """
+        scales = self.sizes["clustering"].tolist()
+        coarse = [sum(planar_intensity(plane, s).intensity for plane in planes) for s in scales]
+        return np.asarray(1 - np.array(coarse) / (sum(intensities) or math.nan))
 
 
 def _test_sets(model: BooleanModel, plane: Window, scale: int) -> tuple[Ints, Ints]:
@@ -292,62 +293,3 @@ def _test_sets(model: BooleanModel, plane: Window, scale: int) -> tuple[Ints, In
         for longest in (side, most / model.hit_rate)
     )
     return squares, segments
-
-
-def _square_contact(sides: Ints, scale: int, realisation: Realisation) -> Floats:
-    """The contact distribution of a square of side s, and 1 - exp(-(w1 + w2) s - L s^2).
-
-    The hit rates w1 and w2 are those of steps of one pixel along the rows and down the columns.
-    With them the closed form holds exactly on the grid, and for grains that share a direction.
-    """
-    curves = []
-    for plane, intensity in realisation.planes:
-        grown = plane.dilated((scale, scale))
-        rates = grown.hit_rate((0, 1)) + grown.hit_rate((1, 0))
-        expected = -np.expm1(-rates * sides - intensity * sides**2)
-        curves.append([grown.contact((1, 1), sides), expected])
-    return np.asarray(np.mean(curves, axis=0))
-
-
-def _segment_contact(lengths: Ints, scale: int, realisation: Realisation) -> Floats:
-    """The contact distribution of a segment of length l, and the expected 1 - exp(-w l).
-
-    w is the hit rate. Both curves are means over horizontal and vertical segments.
-    """
-    curves = []
-    for (plane, _), step in product(realisation.planes, [(0, 1), (1, 0)]):
-        grown = plane.swept(step, scale)
-        curves.append([grown.contact(step, lengths), -np.expm1(-grown.hit_rate(step) * lengths)])
-    return np.asarray(np.mean(curves, axis=0))
-
-
-def _covariance_rise(edges: Floats, stride: int, pairs: Floats, realisation: Realisation) -> Floats:
-    """The rise of the correlation from each ring of lags to the next, and the expected 0.
-
-    A convex grain overlaps its shifted copy less and less as the shift grows, so the covariance of
-    a Boolean model can only fall. Grains that repel leave a dip just beyond their diameter.
-    """
-    window, q = realisation.window, realisation.window.vacancy
-    inside, vacant = (_subsampled(pixels, stride) for pixels in (window.inside, window.vacant))
-    # With -1 for covered and +1 for vacant, the mean product is 4 C(h) plus a constant.
-    products = autocorrelation(2 * vacant.astype(np.int8) - inside, int(edges[-1]))
-    with np.errstate(invalid="ignore"):
-        rise = np.diff(ring_means(products / pairs, edges)[1]) / (4 * q * (1 - q))
-    return np.array([rise, np.zeros_like(rise)])
-
-
-def _subsampled(image: Array, stride: int) -> Array:
-    return image[(slice(None, None, stride),) * image.ndim]
-
-
-def _intensity_fall(scales: Ints, realisation: Realisation) -> Floats:
-    """The share of the intensity that is lost at each coarser scale, and the expected 0.
-
-    Grains that cluster show their tops side by side, and a coarser scale merges those.
-    """
-    fine = sum(intensity for _, intensity in realisation.planes)
-    coarse = [
-        sum(planar_intensity(p, s).intensity for p, _ in realisation.planes)
-        for s in scales.tolist()
-    ]
-    return np.array([1 - np.array(coarse) / (fine or math.nan), np.zeros(len(scales))])

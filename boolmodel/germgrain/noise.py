@@ -30,6 +30,11 @@ DENSE_SPECKS = 0.03  # Specks that cover more than this share of the background 
 SCALES = (0, 2, 4, 6, 8, 11, 16, 23, 32)  # in pixels
 ENOUGH_TOPS = 50  # for an estimate to serve as a reference for finer scales
 
+GRAINS_TOO_SMALL = (
+    "the grains cannot be told from noise, since they are hardly larger than single pixels. "
+    "Smooth the grey image before the threshold, or take it at a finer resolution"
+)
+
 
 def without_specks(window: Window) -> tuple[Window, int]:
     """Remove the specks. Return the window and the largest speck's size in pixels, or 0.
@@ -66,16 +71,8 @@ def without_specks(window: Window) -> tuple[Window, int]:
     are_dense = cleaned.vacancy > (1 + DENSE_SPECKS) * window.vacancy
     specks_left = counts[dropped : valley + 1 if are_dense else min(valley, SPECK_BINS)].sum()
     if counts[:SPECK_BINS].argmax() == 0 and specks_left > max(counts[dropped:].sum() / 12, 4):
-        raise grains_too_small_error()
+        raise BoolmodelError(GRAINS_TOO_SMALL)
     return cleaned, largest
-
-
-def grains_too_small_error() -> BoolmodelError:
-    """The error for an image whose grains are hardly larger than its specks."""
-    return BoolmodelError(
-        "the grains cannot be told from noise, since they are hardly larger than single pixels. "
-        "Smooth the grey image before the threshold, or take it at a finer resolution"
-    )
 
 
 def _end_of_specks(counts: Ints) -> int:

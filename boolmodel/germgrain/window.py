@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.geometry.binary import Words, ahead, count, pack, split_pixels, unpack
 
+AXES = (0, 1), (1, 0)  # the steps along a row and down a column
 MARGIN = 2  # Pixels outside the window end each row, so that a short step never enters the next.
 
 

@@ -231,19 +231,6 @@ def _renumbered(labels: Ints, hidden: Bools) -> Segmentation:
     return Segmentation(labels, cut[1:])
 
 
-def contrast_by_scale(grey: Floats) -> tuple[Floats, Floats]:
-    """Return radii in pixels, three for each doubling, and the field's contrast at each radius.
-
-    The contrast is the standard deviation of the difference of Gaussians for that radius.
-    """
-    spread: list[float] = []
-    while min(grey.shape) >= 6:
-        blurs = [blur(grey, 2 ** (k / _PER_OCTAVE)) for k in range(_PER_OCTAVE + 1)]
-        spread += [float(np.std(blurs[k] - blurs[k + 1])) for k in range(_PER_OCTAVE)]
-        grey = shrink(grey, 2)  # Halving the image doubles every sigma, at a quarter of the work.
-    return _RADIUS_PER_SIGMA * 2 ** (np.arange(len(spread)) / _PER_OCTAVE), np.array(spread)
-
-
 def cell_radius(grey: Floats) -> float | None:
     """Estimate the radius of the bright objects in pixels, at least 3; None if no size stands out.
 
@@ -257,8 +244,13 @@ def cell_radius(grey: Floats) -> float | None:
     # The root keeps a few very bright objects from outvoting many dim ones. What is darker than
     # the median, such as a black margin, has no vote.
     halved = shrink(grey, 2)
-    radii, spread = contrast_by_scale(np.sqrt(np.maximum(halved - np.median(halved), 0)))
-    radii *= 2
+    light = np.sqrt(np.maximum(halved - np.median(halved), 0))
+    spread: list[float] = []  # the contrast: the standard deviation of each difference of Gaussians
+    while min(light.shape) >= 6:
+        blurs = [blur(light, 2 ** (k / _PER_OCTAVE)) for k in range(_PER_OCTAVE + 1)]
+        spread += [float(np.std(blurs[k] - blurs[k + 1])) for k in range(_PER_OCTAVE)]
+        light = shrink(light, 2)  # Halving the image doubles every sigma, at a quarter of the work.
+    radii = 2 * _RADIUS_PER_SIGMA * 2 ** (np.arange(len(spread)) / _PER_OCTAVE)
     vote = spread * np.exp(-0.5 * (np.log2(radii / _USUAL_RADIUS) / 3) ** 2)
     peaks = 1 + np.flatnonzero((vote[1:-1] > vote[:-2]) & (vote[1:-1] >= vote[2:]))
     return float(radii[peaks[np.argmax(vote[peaks])]]) if len(peaks) else None

@@ -1,14 +1,17 @@
-"""The report of `measure`, and the plot of a fit's test."""
+"""The results of `measure` and `fit`, as text, as charts and as a page."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats
 from boolmodel.geometry.binary import is_set
 from boolmodel.germgrain.curves import Summary
+from boolmodel.germgrain.fit import ImageFit, VolumeFit
 from boolmodel.germgrain.goodness import LEVEL, Assessment, Envelope
-from boolmodel.germgrain.units import unit_of
+from boolmodel.germgrain.model import Model
+from boolmodel.germgrain.units import Units
 from boolmodel.report import html
 from boolmodel.report.charts import Panel, Series, line_chart
 from boolmodel.report.pictures import resize
@@ -40,6 +43,12 @@ LAWS = {
     "repulsion": ("Repulsion", "distance", "rise of the correlation"),
     "clustering": ("Clustering", "scale", "share of the tops that merge"),
 }
+FAULTS = {
+    "square": "the gaps are not as chance would leave them",
+    "segment": "the gaps are not as chance would leave them",
+    "repulsion": "the grains keep apart",
+    "clustering": "the grains cluster, or are not convex",
+}
 
 
 def short(number: float) -> str:
@@ -47,6 +56,15 @@ def short(number: float) -> str:
     if isinstance(number, int):
         return str(number)
     return np.format_float_positional(number, precision=4, fractional=False, trim="-")
+
+
+def headline(summary: Summary) -> str:
+    """The chief functionals of an image or volume, in one line."""
+    numbers, border = summary.numbers, "boundary" if len(summary.shape) == 2 else "surface"
+    return (
+        f"{numbers['coverage']:.1%} covered, {border} {short(numbers[border])} "
+        f"{summary.units.of(border)}, Euler number {numbers['euler_number']}"
+    )
 
 
 def thumbnail(binary: Array, mask: Array | None) -> Array:
@@ -75,26 +93,24 @@ def measure_report(summaries: Mapping[str, Summary], pictures: Mapping[str, Arra
 
 
 def _section(summary: Summary, picture: Array) -> list[object]:
-    dimensions, unit = len(summary.shape), summary.unit
+    units = summary.units
     rows = [
-        (name.replace("_", " "), short(number), unit_of(name, unit, dimensions))
+        (name.replace("_", " "), short(number), units.of(name))
         for name, number in summary.numbers.items()
     ]
-    shown = "the image" if dimensions == 2 else "the middle layer"
+    shown = "the image" if units.dimensions == 2 else "the middle layer"
     parts = [html.figure(picture, f"{shown}, of {' x '.join(map(str, summary.shape))} pixels")]
     if summary.covariances is not None:
-        reach = short(len(summary.covariances) // 2 * summary.pixel_size)
-        caption = f"covariance up to {reach} {unit} each way: orange above chance, blue below"
+        reach = short(len(summary.covariances) // 2 * units.pixel_size)
+        caption = f"covariance up to {reach} {units.name} each way: orange above chance, blue below"
         parts.append(html.figure(_covariance_picture(summary.covariances), caption))
     top = html.row(*parts, html.table(["measure", "value", "unit"], rows, words=(0, 2)))
-    if not summary.curves:
-        return [top]
-    return [top, html.chart(curve_chart(summary))]
+    return [top, html.chart(curve_chart(summary))] if summary.curves else [top]
 
 
 def curve_chart(summary: Summary) -> str:
     """All curves of one image or volume, as SVG."""
-    curves, unit = summary.curves, summary.unit
+    curves, unit = summary.curves, summary.units.name
     panels = [
         Panel(title, f"{length} ({unit})", value, [Series("measured", *curves[name])])
         for name, (title, length, value) in CURVES.items()
@@ -108,8 +124,9 @@ def curve_chart(summary: Summary) -> str:
     for name, title in FUNCTIONALS.items():
         if curve := curves.get(f"dilated_{name}"):
             radius = f"radius of erosion (-) or dilation (+) ({unit})"
-            value = unit_of(name, unit, len(summary.shape))
-            panels.append(Panel(title, radius, value, [Series("measured", *curve)]))
+            panels.append(
+                Panel(title, radius, summary.units.of(name), [Series("measured", *curve)])
+            )
     return line_chart(panels)
 
 
@@ -117,6 +134,36 @@ def verdict(test: Assessment) -> str:
     """The outcome of the test in one line."""
     outcome = "rejected" if test.rejected else "not rejected"
     return f"Boolean model of convex grains: {outcome} at {LEVEL:.0%} (p = {test.p_value:.2g})"
+
+
+def parameters_text(model: Model, units: Units, test: Assessment | None = None) -> str:
+    """A line for each parameter of a model, with its interval if there is a `test`."""
+    ends = [units.convert(asdict(end)) for end in (test.low, test.high)] if test else []
+    lines = []
+    for name, number in units.convert(asdict(model)).items():
+        unit = ("germs " if name == "intensity" else "") + units.of(name)
+        span = "95 % interval " + " to ".join(short(end[name]) for end in ends) if ends else ""
+        lines.append(f"  {name.replace('_', ' '):<15} {short(number):>9} {unit:<15} {span}")
+    return "\n".join(map(str.rstrip, lines))
+
+
+def fit_text(fit: ImageFit | VolumeFit, units: Units, test: Assessment | None, runs: int) -> str:
+    """The parameters, what was taken for noise, and the outcome of a test of so many `runs`."""
+    dropped = f"; specks of up to {fit.specks} px were dropped" if fit.specks else ""
+    meaning = "finer detail is taken for noise" if fit.scale else "every pixel counts"
+    lines = [parameters_text(fit, units, test)]
+    lines.append(f"Estimated at a scale of {fit.scale} px: {meaning}{dropped}.")
+    if test and test.scale < fit.scale:
+        lines.append(f"The test is stricter, and looks at detail from {test.scale} px up.")
+    if test:
+        lines.append(f"{verdict(test)}, from {runs} simulations")
+    if test and test.rejected:
+        faults = [FAULTS[law] for law, curve in test.curves.items() if curve.leaves_band]
+        lines += [
+            f"It fails because {'; '.join(dict.fromkeys(faults))}.",
+            "The numbers then describe the texture, but do not count or measure real grains.",
+        ]
+    return "\n".join(lines)
 
 
 def fit_chart(test: Assessment, name: str) -> str:

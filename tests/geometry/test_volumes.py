@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from boolmodel import BoolmodelError, minkowski_functionals
 from boolmodel.files.images import read_volume
-from boolmodel.geometry import blocks, minkowski
+from boolmodel.geometry import blocks
 from boolmodel.geometry.minkowski import DIRECTIONS, NEAREST_SHARE, euler_number
 from boolmodel.geometry.morphology import near_squared_distance
 
@@ -69,7 +69,6 @@ def test_slabs_masks_turns_and_types_change_nothing(monkeypatch):
     part = volume[1:7, 2:, :8]
     expected = pytest.approx(astuple(minkowski_functionals(part))), euler_number(part)
     monkeypatch.setattr(blocks, "SLAB_PIXELS", 200)
-    monkeypatch.setattr(minkowski, "BLOCK_VOXELS", 100)
     white = part * np.uint8(255)
     for same in ((volume, mask), (part.T,), (white[::-1],), (white.view(bool),)):
         assert (astuple(minkowski_functionals(*same)), euler_number(*same)) == expected
