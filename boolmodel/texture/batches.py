@@ -28,9 +28,9 @@ class Region(NamedTuple):
     """The part of an image that is measured."""
 
     pixels: Array  # (h, w) or (h, w, 3)
-    mask: Bools | bool  # (h, w); True for the whole image
-    known: Bools | bool  # where the pixels are finite; True for everywhere
-    box: tuple[slice, slice]  # where `pixels` lie in the image
+    mask: Bools | bool = True  # (h, w); True for the whole image
+    known: Bools | bool = True  # where the pixels are finite; True for everywhere
+    box: tuple[slice, slice] = slice(None), slice(None)  # where `pixels` lie in the image
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def as_region(image: Any, mask: Any, margin: int) -> Region:
             known = usable if usable.ndim == 2 else usable.all(axis=2)
             pixels = np.where(usable, pixels, pixels.dtype.type(0))
     if mask is None and known is True and pixels.size:
-        return Region(pixels, True, True, (slice(0, shape[0]), slice(0, shape[1])))
+        return Region(pixels)
 
     marks = np.ones(shape, bool) if mask is None else np.asarray(mask)
     inside = marks if marks.dtype == bool else marks != 0
@@ -111,14 +111,14 @@ def as_list(images: Images, masks: Images | None) -> tuple[list[Any], list[Any]]
     return images, masks
 
 
-def as_regions(images: list[Any], masks: list[Any], margin: int) -> list[Region]:
+def as_regions(images: Images, masks: list[Any], margin: int) -> list[Region]:
     """Check all images, and name every bad one in a single error."""
     regions, problems = [], []
     for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
         try:
             regions.append(as_region(image, mask, margin))
         except BoolmodelError as error:
-            problems.append(f"image {index}: {error}" if len(images) > 1 else str(error))
+            problems.append(f"image {index}: {error}" if len(masks) > 1 else str(error))
     raise_all(problems)
     return regions
 

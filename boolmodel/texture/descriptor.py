@@ -191,7 +191,7 @@ class Descriptor(Estimator, ABC):
         images, masks = batches.as_list(images, masks)
         table = np.empty((len(images), len(names)))
         for descriptor, columns, own, select in self.parts(names):
-            regions = batches.as_regions(list(map(select, images)), masks, descriptor.margin())
+            regions = batches.as_regions(map(select, images), masks, descriptor.margin())
             plan = list(batches.plan_batches(regions)) if own else []
             work = ([regions[index] for index in indices] for indices in plan)
             results = parallel_map(executor, partial(_measure_batch, descriptor, own), work)

@@ -36,7 +36,8 @@ OFFSETS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 
 def _bits(counts: Floats) -> Floats:
     """log2 of each count. That of 0 will be multiplied by 0, so any finite number serves."""
-    return np.asarray(np.log2(np.maximum(counts, 1)))
+    bits: Floats = np.maximum(counts, 1)
+    return np.log2(bits, out=bits)
 
 
 def _entropy(total: Floats, weighted_bits: Floats) -> Floats:

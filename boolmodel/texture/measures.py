@@ -318,7 +318,9 @@ def zone_share(space: ScaleSpace, pixels: PixelSet, zone: int) -> Floats:
 
 def share(space: ScaleSpace, pixels: PixelSet) -> Floats:
     """p, counted in pixels. `area` counts windows instead."""
-    return _indicator(space, pixels, pixels.layer.inset)[0]
+    inset, words = pixels.layer.inset, pixels.series.words(space)[pixels.row]
+    fraction: Floats = count(words & space.packed_domain(inset)) / space.domain_size(inset)
+    return 1 - fraction if pixels.is_complement else fraction
 
 
 # Pairs of points, and pairs of sets

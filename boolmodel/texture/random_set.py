@@ -181,6 +181,13 @@ def measure_slices(levels: Array, slices: int, connectivity: int) -> Slices:
 
 
 @cache
+def _columns(slices: int, feature_set: str) -> dict[str, tuple[str, int]]:
+    """The statistic and the slice of each feature, by name."""
+    pairs = product(range(slices), FEATURE_SETS[feature_set])
+    return {f"{statistic}_s{t}": (statistic, t) for t, statistic in pairs}
+
+
+@cache
 def _feature(statistic: str, t: int, slices: int, normalize: str) -> Feature:
     title, meaning, _ = STATISTICS[statistic]
     tone = ("dark", "mid-grey", "bright")[3 * (2 * t + 1) // (2 * slices)]
@@ -234,21 +241,18 @@ class RandomSet(Descriptor):
         check_choice("features", self.features, FEATURE_SETS)
         check_choice("connectivity", self.connectivity, (4, 8))
         check_grey_settings(self.normalize, self.value_range, self.smooth)
-        return [_feature(*c, int(self.slices), self.normalize) for c in self._columns().values()]
-
-    def _columns(self) -> dict[str, tuple[str, int]]:
-        """The statistic and the slice of each feature."""
-        pairs = product(range(self.slices), FEATURE_SETS[self.features])
-        return {f"{statistic}_s{t}": (statistic, t) for t, statistic in pairs}
+        slices, normalize = int(self.slices), self.normalize
+        return [_feature(*c, slices, normalize) for c in _columns(slices, self.features).values()]
 
     def measure(self, batch: Batch, names: Sequence[str]) -> Floats:
         slices = measure_slices(self._levels(batch), int(self.slices), self.connectivity)
-        wanted = list(map(self._columns().__getitem__, names))
+        columns = _columns(int(self.slices), self.features)
+        wanted = [columns[name] for name in names]
         values = {name: STATISTICS[name][2](slices) for name in {name for name, _ in wanted}}
         return np.array([values[name][:, t] for name, t in wanted]).T
 
     def pictures(self, batch: Batch, names: Sequence[str]) -> list[Bools | None]:
-        levels, columns = self._levels(batch), self._columns()
+        levels, columns = self._levels(batch), _columns(int(self.slices), self.features)
         return [levels == columns[name][1] + 1 for name in names]
 
     def slice_images(self, image: Array, mask: Array | None = None) -> Bools:

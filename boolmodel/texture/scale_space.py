@@ -310,13 +310,9 @@ class ScaleSpace:
         return erosion_depth(self.mask(), MAX_DEPTH)
 
     @cached
-    def _greatest_depth(self) -> Array:
-        greatest: Array = self.depth().max(axis=(1, 2), keepdims=True)
-        return greatest
-
-    @cached
     def _eroded(self, inset: int) -> Bools:
-        inner: Bools = self.depth() > np.minimum(inset, self._greatest_depth() // 2)
+        half = self.depth().max(axis=(1, 2), keepdims=True) // 2
+        inner: Bools = self.depth() > np.minimum(inset, half)
         return inner
 
     def domain(self, inset: int) -> Bools:
