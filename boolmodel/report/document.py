@@ -120,7 +120,8 @@ def _lines(parts: Iterable[Part]) -> Iterator[str]:
 def as_picture(parts: Iterable[Part], width: int = 1200) -> Array:
     """What a page shows before any click, as one picture without the charts and tables."""
     blocks: list[str | list[Captioned]] = []
-    for is_text, run in groupby(_blocks(parts), key=lambda block: isinstance(block, str)):
+    # Successive lines are set as one paragraph, and a heading stands apart.
+    for is_text, run in groupby(_blocks(parts), key=lambda block: type(block) is str):
         alike = list(run)
         blocks += ["\n".join(map(str, alike))] if is_text else alike
     return sheet(blocks, width)

@@ -9,7 +9,7 @@ import numpy as np
 from boolmodel.classifier.explanation import Example
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.wording import capitalised, features_of, importances, rounded
-from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.arrays import Floats, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report import html, scores
@@ -168,9 +168,7 @@ def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part
     for label, members in _classes(result):
         rows = members[np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)]
         yield Heading(f"{label}: {len(members):,} images")
-        yield Gallery(
-            [(_tile(classifier, result, row), row_name(result.dataset[row])) for row in rows]
-        )
+        yield _gallery(classifier, result, {row: row_name(result.dataset[row]) for row in rows})
 
 
 def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float]]:
@@ -201,7 +199,7 @@ def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[Par
             yield Grid(["class", "confidence", ""], list(worst.values()), words=(0, 2))
         else:
             captions = {row: "{}, {}\n{}".format(*facts) for row, facts in worst.items()}
-            yield Gallery([(_tile(classifier, result, row), captions[row]) for row in worst])
+            yield _gallery(classifier, result, captions)
 
 
 def _classes(result: Evaluation) -> Iterator[tuple[object, Ints]]:
@@ -216,12 +214,18 @@ def _may_brighten(classifier: TextureClassifier) -> bool:
     return "brightness" not in classifier.declared[foremost].needs
 
 
-def _tile(classifier: TextureClassifier, result: Evaluation, row: int) -> Array:
-    sample, extractor = result.dataset.samples[row], classifier.extractor()
-    if sample.appearance:
-        _, image, mask = extractor.region(sample)
-    else:  # The row was scored by the vote of its regions.
-        image, mask = extractor.whole_image(sample)
-        if mask is not None:
-            mask = mask != 0 if sample.mask_value is None else mask == sample.mask_value
-    return region_tile(image, mask, SIDE, brighten=_may_brighten(classifier))
+def _gallery(
+    classifier: TextureClassifier, result: Evaluation, captions: dict[int, str]
+) -> Gallery:
+    """A tile of each row that has a caption."""
+    extractor, brighten, tiles = classifier.extractor(), _may_brighten(classifier), []
+    for row, caption in captions.items():
+        sample = result.dataset[row]
+        if sample.appearance:
+            _, image, mask = extractor.region(sample)
+        else:  # The row was scored by the vote of its regions.
+            image, mask = extractor.whole_image(sample)
+            if mask is not None:
+                mask = mask != 0 if sample.mask_value is None else mask == sample.mask_value
+        tiles.append((region_tile(image, mask, SIDE, brighten=brighten), caption))
+    return Gallery(tiles)

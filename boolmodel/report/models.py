@@ -83,24 +83,24 @@ def about_counts(classifier: TextureClassifier) -> str:
 
 
 def drawn_model(classifier: TextureClassifier) -> Iterator[Part]:
-    """The learner as a drawing and as rules. A large tree is folded, and an ensemble left out."""
+    """The learner as a drawing and as rules. An ensemble of trees has neither."""
     learner, titles = classifier.model_.learner_, titles_of(classifier)
     if (trees := learner.size_.get("trees", 0)) > 1:
         yield f"It has {trees:,} trees. No one tree speaks for it, so none is drawn."
         return
     drawing = html.chart(learner.view("svg", 0, titles) if titles else learner.view("svg"))
     summary = "As a tree" if trees else "The largest terms of its linear part"
-    yield Fold(summary, [drawing], learner.size_.get("leaves", 0) <= MOST_LEAVES)
+    yield Fold(summary, [drawing], is_open=True)
     yield Fold("As rules", [html.tag("pre", model_text(classifier, "rules"))])
     if counts := about_counts(classifier):
         yield f"{capitalised(counts)}."
 
 
 def model_html(model: TextureClassifier | TableClassifier | Learner) -> str:
-    """The drawn learner and the features that count most, for a notebook."""
+    """The drawn learner, unless it is large, and the features that count most, for a notebook."""
     classifier = TextureClassifier.around(model)
-    classes = listed(model.classes_.tolist(), MOST_CLASSES)
-    used = len(classifier.model_.learner_.attributes_used_)
+    learner, classes = classifier.model_.learner_, listed(model.classes_.tolist(), MOST_CLASSES)
+    used = len(learner.attributes_used_)
     about = f"tells apart {classes}, by {used:,} {'feature' if used == 1 else 'features'}."
     parts: list[Part] = [
         f"{type(model).__name__} {about}",
@@ -108,7 +108,8 @@ def model_html(model: TextureClassifier | TableClassifier | Learner) -> str:
     ]
     # A scikit-learn classifier, or a user's own learner, may have no view and no importances.
     with suppress(BoolmodelError):
-        parts += drawn_model(classifier)
+        if learner.size_.get("leaves", 0) <= MOST_LEAVES:
+            parts += drawn_model(classifier)
     with suppress(BoolmodelError):
         parts += [Heading("Share of the decisions"), *importance_list(classifier, MOST_FEATURES)]
     return html.fragment(parts)

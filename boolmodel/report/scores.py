@@ -13,7 +13,7 @@ from boolmodel.classifier.table import as_table_classifier
 from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.evaluation.results import Estimate, Evaluation
-from boolmodel.report.document import Grid, Part, aligned, as_text, decimal, percent
+from boolmodel.report.document import Grid, Part, as_text, decimal, percent
 from boolmodel.texture.tables import declared, descriptor_to_record
 
 BASELINES = {
@@ -58,8 +58,7 @@ def comparison_text(results: dict[str, Evaluation]) -> str:
     for name, scores in result.baselines.items():
         accuracy, error = percent(scores.mean_class_accuracy), percent(scores.error_rate)
         rows.append([BASELINES[name], accuracy, "", error, "", "", "", ""])
-    table = aligned([[*header, "AUC", "measurements"], *rows])
-    return f"Folds: {result.folds.method}\n\n{table}"
+    return as_text([f"Folds: {result.folds.method}", Grid([*header, "AUC", "measurements"], rows)])
 
 
 def settings_of(classifier: TextureClassifier, result: Evaluation) -> dict[str, Any]:
