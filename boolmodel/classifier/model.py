@@ -266,7 +266,7 @@ class TextureClassifier(Classifier):
     def _of_ambiguous_size(
         self, regions: Dataset, rows: list[int], novelty: Floats, executor: Executor | None
     ) -> list[int]:
-        """Those of the `rows` whose class hangs on how their odd size is understood.
+        """Those of the `rows` whose class depends on how their odd size is interpreted.
 
         An image without a mask or a pixel size may show more or less of the texture, or show it at
         another magnification. If both are plausible and lead to different classes, it gets neither.

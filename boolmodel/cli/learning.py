@@ -32,8 +32,7 @@ FORMATS = "text", "rules", "dot", "svg", "python", "importance"
 COMPARED = [name for name in options.LEARNERS if name != "forest"]
 FOR_MEASURING = "preset", "descriptor", *options.DESCRIPTOR_SETTINGS
 FOR_LEARNING = "learner", *options.STEP_SETTINGS, *options.LEARNER_SETTINGS
-FOR_FOLDS = "folds", "test_share", "test", "repeats"
-FOR_THE_PLAN = "folds", "test_share", "repeats", "seed"
+FOR_FOLDS = "folds", "test_share", "repeats"
 FOR_A_MODEL = "segment", "min_confidence"
 
 
@@ -138,7 +137,7 @@ def demo(args: argparse.Namespace) -> None:
 
 def score(args: argparse.Namespace) -> None:
     """The command `evaluate`."""
-    idle = (*FOR_FOLDS, *FOR_MEASURING, *FOR_LEARNING) if args.model else FOR_A_MODEL
+    idle = (*FOR_FOLDS, "test", *FOR_MEASURING, *FOR_LEARNING) if args.model else FOR_A_MODEL
     why = "with --model, which is learnt already" if args.model else "without --model"
     options.refuse(args, idle, f"has no effect {why}; leave it out")
     with workers(args.jobs) as executor:
@@ -149,7 +148,7 @@ def score(args: argparse.Namespace) -> None:
             result = evaluate(classifier, dataset, **how, executor=executor)
         else:
             classifier = options.classifier_from(args, options.steps_from(args, args.learner))
-            how = options.given(args, ["specificity", *FOR_THE_PLAN])
+            how = options.given(args, ["specificity", "seed", *FOR_FOLDS])
             result = cross_validate(classifier, _examples(args), **how, executor=executor)
         if args.json:
             text = json.dumps(result.summary() | {"settings": settings_of(classifier, result)})
@@ -178,7 +177,7 @@ def compare(args: argparse.Namespace) -> None:
         row: options.classifier_from(args, options.steps_from(args, name))
         for row, name in names.items()
     }
-    dataset, how, results = _examples(args), options.given(args, FOR_THE_PLAN), {}
+    dataset, how, results = _examples(args), options.given(args, ["seed", *FOR_FOLDS]), {}
     with workers(args.jobs) as executor:
         for row, classifier in classifiers.items():
             results[row] = cross_validate(classifier, dataset, **how, executor=executor)
