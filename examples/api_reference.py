@@ -40,7 +40,7 @@ arrays of anything, of floats, of integers and of booleans.
 SECTIONS = {
     "Data and files": "read_dataset read_image read_mask load save BoolmodelError",
     "Classifying": "TextureClassifier TableClassifier",
-    "Scores and reasons": "cross_validate evaluate explain",
+    "Scores and reasons": "cross_validate evaluate explain explain_row",
     "Descriptors": "MinkowskiCurves RandomSet Haralick Combined Descriptor Feature",
     "Learners": "Learner SumTree Committee Discriminant C45 Bagging Boosting",
     "Cells and objects": "segment region_table",
@@ -56,11 +56,12 @@ PUBLIC |= {base.__name__: base for base in (Learner, BooleanModel, BooleanModel3
 # These have no underscore, since the package's folders use them, but a user has no need of them.
 INTERNAL = set(
     """
-    Appearance Bumps Cutout Node NormalScores Profile Question Reader Tree
+    Appearance Extractor FoundCells KernelRidge Node NormalScores Part Profile Region Settings Split Tree
     comparison details of regions_of
     answer appearance around check_fitted check_settings declared default_settings encode fenced
     from_record from_record_header from_settings_record get_metadata_routing get_params heading
-    image_profile least_cost measure needed_ origin pictures profile_ reader record_header selected
+    image_profile measure needed_ origin pictures profile_ extractor record_header selected
+    cells check_measured_alike format_version_ needs_ parts settings steps_
     set_fit_request set_params set_predict_proba_request set_predict_request set_score_request
     set_transform_request settings_record to_record variable_names weighted_rows
     """.split()  # noqa: SIM905

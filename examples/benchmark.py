@@ -182,7 +182,6 @@ def race_default_path(inputs, run, folder):
     cells, masks, (_, labels) = inputs["cells"], inputs["masks"], inputs["wide"]
     manifest = inputs.get("manifest") or write_cells(folder, cells, masks, labels)
     lbp, descriptor = partial(lbp_histograms, cells, masks), bm.MinkowskiCurves()
-    current = [f.name for f in descriptor.describe_features() if not f.superseded]
 
     def command(*words):
         words = [sys.executable, "-m", "boolmodel", *words]
@@ -190,10 +189,7 @@ def race_default_path(inputs, run, folder):
 
     train = command("train", manifest, "-o", folder / "model.json")
     for work, ours in {
-        "default descriptor, as training measures": partial(
-            descriptor.transform, cells, masks, features=current
-        ),
-        "default descriptor, superseded features too": partial(descriptor.transform, cells, masks),
+        "default descriptor": partial(descriptor.transform, cells, masks),
         "the command train": train,
         "the command evaluate": command("evaluate", manifest),
     }.items():

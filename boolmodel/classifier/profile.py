@@ -53,7 +53,7 @@ class Profile:
     format_version: int
     masked: bool  # whether most have a mask
     side: float  # the square root of their median area, in pixels
-    scales: tuple[str, ...]  # see `boolmodel.texture.exposure.pixel_scale`
+    scales: tuple[str, ...]  # see `boolmodel.texture.grey_levels.pixel_scale`
     sides: tuple[float, ...]  # the side at each of SIZE_PERCENTS
     kinds: tuple[str, ...] = ()  # those that occur of "grey", "colour", "masked" and "whole"
     least: tuple[float, ...] = ()  # the brightness, structure and prominence that nearly all reach
