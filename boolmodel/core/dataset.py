@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boolmodel.core.arrays import Array
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, note
 from boolmodel.table import Table
 
 PIXEL_SIZES = 1e-6, 1e12
@@ -118,6 +119,26 @@ class Sample(NamedTuple):
     pixels: tuple[Array, Array | None] | None = None  # the whole image and mask, if they were kept
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How one input was read: where its classes and groups came from, and what was left out."""
+
+    place: str
+    classes_from: str = ""  # such as "the column 'label'", or "the names of the folders"
+    groups_from: str = ""
+    left_out: tuple[tuple[str, str], ...] = ()  # (what, why), such as ("'id'", "an identifier")
+    assumed: tuple[str, ...] = ()  # a sentence for each of the two sources that was not stated
+
+    def omissions(self) -> list[str]:
+        """A line for each thing that was left out."""
+        return [f"left out, as {why}: {what}" for what, why in self.left_out]
+
+    def note(self) -> None:
+        """Issue a `Note` for whatever was assumed or left out."""
+        for remark in (*self.assumed, *self.omissions()):
+            note(f"{self.place}: {remark}")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Samples, and a `table` with a row for each if they were read from one or have been measured.
@@ -130,6 +151,7 @@ class Dataset:
     declared_classes: tuple[Any, ...] = ()  # as an ARFF file gives them
     place: str = "the dataset"  # for messages
     settings: Settings = DEFAULT_SETTINGS  # with which `table` was measured
+    readings: tuple[Reading, ...] = ()  # one for each input
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -143,6 +165,27 @@ class Dataset:
     def __repr__(self) -> str:
         rows = "images" if self.table is None else f"rows of {len(self.table.names):,} features"
         return f"<Dataset of {len(self):,} {rows}, with {len(self.classes)} classes>"
+
+    def summary(self) -> str:
+        """A few lines on the rows, the classes, the groups and what was left out."""
+        labels = Counter(self.labels)
+        classes = [f"{name} ({labels[name]:,})" for name in self.classes]
+        shown = ", ".join(classes[:20] + (["..."] if classes[20:] else []))
+        features = "" if self.table is None else f" of {len(self.table.names):,} features"
+        class_sources = " and ".join({r.classes_from: 0 for r in self.readings if r.classes_from})
+        group_sources = " and ".join({r.groups_from: 0 for r in self.readings if r.groups_from})
+        places = ", ".join(reading.place for reading in self.readings) or self.place
+        lines = [f"Read {len(self):,} rows{features} from {places}"]
+        if classes:
+            lines.append(f"{len(classes):,} classes, from {class_sources or 'the input'}: {shown}")
+        if groups := set(self.groups or ()) - {None}:
+            lines.append(f"{len(groups):,} groups, from {group_sources or 'the input'}")
+        else:
+            lines.append("no groups")
+        for reading in self.readings:
+            place = f"{reading.place}: " if len(self.readings) > 1 else ""
+            lines += (place + line for line in reading.omissions())
+        return "\n  ".join(lines)
 
     @property
     def features(self) -> Table:

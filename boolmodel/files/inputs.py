@@ -73,6 +73,7 @@ def read_input(
     like: tuple[Attribute, ...] | None = None,
     roles: Roles | None = None,
     pixel_size: float | None = None,
+    notes: bool = True,
 ) -> Dataset:
     """Read an input to learn from it or, unless `labelled`, to predict it.
 
