@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -71,6 +71,33 @@ class ImageFileError(BoolmodelError):
 
     def __str__(self) -> str:
         return f"{self.file}: {self.problem}"
+
+
+def is_image(path: PathLike) -> bool:
+    """Whether a file's ending is that of an image: .npy, .lsm, or one that Pillow can decode.
+
+    >>> [is_image(name) for name in ("a.JFIF", "a.tga", "a.pdf", "a.h5", "a.mpg", "a.csv")]
+    [True, True, False, False, False, False]
+    """
+    suffix = Path(path).suffix.lower()
+    return suffix in (".npy", ".lsm") or _pillow_endings().get(suffix) in pillow_formats()
+
+
+@cache
+def _pillow_endings() -> dict[str, str]:
+    from PIL import Image
+
+    return Image.registered_extensions()
+
+
+@cache
+def pillow_formats() -> list[str]:
+    """The formats of pixels that Pillow decodes by itself. It only recognises some others."""
+    from PIL import Image, ImageFile
+
+    Image.init()
+    stubs = {stub.format for stub in ImageFile.StubImageFile.__subclasses__()}
+    return [name for name in Image.ID if name not in {*stubs, "EPS", "IPTC", "MPEG", "FLI"}]
 
 
 def read_image(

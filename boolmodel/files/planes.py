@@ -33,6 +33,7 @@ class Picture:
     palette: Array | None = None  # (entries, 3), if the pixels are only indices of its colours
     lossy: bool = False
     rgb: bool = True  # whether three channels would be red, green and blue
+    stored: Array | None = None  # the values in the file, if 0 was white and `pixels` inverts them
 
     @property
     def colours(self) -> Array:

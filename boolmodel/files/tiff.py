@@ -274,7 +274,8 @@ class _Tiff:
             if self.from_imagej or (self.from_tifffile and stored.dtype == bool):
                 return picture
             if unsigned:
-                return replace(picture, pixels=~stored if stored.dtype == bool else white - stored)
+                seen = ~stored if stored.dtype == bool else white - stored
+                return replace(picture, pixels=seen, stored=stored)
         if meaning == Photometric.PALETTE and unsigned:
             if self.from_imagej or stored.itemsize > 1:
                 return picture
