@@ -5,8 +5,8 @@ import numpy as np
 from boolmodel.core.arrays import Array, Floats
 
 
-def gaussian(images: Array, sigma: float) -> Floats:
-    """Convolve the last two axes with exp(-r^2 / (2 sigma^2)), truncated at 4 sigma and normalised.
+def gaussian(images: Array, sigma: float, axes: tuple[int, ...] = (-2, -1)) -> Floats:
+    """Convolve along the `axes` with exp(-r^2 / (2 sigma^2)), truncated at 4 sigma and normalised.
 
     The image is taken as 0 beyond its frame. To smooth inside a mask, divide the smoothed masked
     image by the smoothed mask.
@@ -15,7 +15,7 @@ def gaussian(images: Array, sigma: float) -> Floats:
     weights = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2)
     weights /= 2 * weights.sum() - weights[0]
     smooth = np.asarray(images, float)
-    for axis in -2, -1:
+    for axis in axes:
         rough = np.moveaxis(smooth, axis, 0)
         total = weights[0] * rough
         for shift in range(1, min(reach + 1, len(rough))):

@@ -1,0 +1,150 @@
+"""Threshold a grey image or volume of two phases, without turning its noise into objects.
+
+Each pixel that noise carries across the threshold is a new object, hole or tunnel. A few in a
+million hardly change the coverage, but they outnumber the real features in the Euler number. So the
+noise is measured inside the two phases, and the image is first smoothed by the narrowest Gaussian
+that leaves the threshold `MARGIN` standard deviations of noise away from both.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from boolmodel.core.arrays import Array, Bools, Floats
+from boolmodel.geometry.binary import shifted_pair
+from boolmodel.geometry.blocks import slabs
+from boolmodel.geometry.grey import otsu_threshold
+from boolmodel.geometry.morphology import near_squared_distance
+from boolmodel.geometry.resampling import gaussian
+
+MARGIN = 8  # Far more than a flat phase needs, since a blurred edge lies nearer to the threshold.
+SIGMAS = (0.0, *(tenths / 10 for tenths in range(4, 31)))  # the choices, in pixels
+PILOT_SIGMA = 1.5  # of the smoothing that finds the phases in which the noise is measured
+EDGE = 2  # Pixels so near to the other phase show the edge rather than the noise.
+LAGS = 4  # Noise is taken to be independent at this distance, in pixels.
+FEWEST_PAIRS = 100  # for an estimate of the noise
+SAMPLE_PIXELS = 2**21  # A larger image gives its noise from evenly spaced slabs,
+OTSU_PIXELS = 2**24  # and its threshold from evenly spaced layers.
+
+
+def binarize(
+    grey: Array,
+    mask: Bools | None,
+    threshold: float | str,
+    smoothing: float | None = None,
+    spacing: Sequence[float] | None = None,
+) -> tuple[Bools, float, float]:
+    """The pixels above a threshold, the threshold, and the sigma of the smoothing before it.
+
+    `threshold` is a grey value or "otsu". The sigma is chosen from the noise, unless `smoothing`
+    gives it, and is 0 for a clean image. It counts the shortest sides of a pixel, and is the same
+    length along every axis of the `spacing`. Pixels outside the mask have no influence.
+
+    >>> binarize(np.array([[10, 11, 50, 52]]), None, "otsu")
+    (array([[False, False,  True,  True]]), 11.0, 0.0)
+    """
+    sides = np.ones(grey.ndim) if spacing is None else np.divide(spacing, min(spacing))
+    if smoothing is None:
+        smoothing = _least_sigma(_noise_of_phases(grey, mask, threshold, sides), sides)
+    if smoothing:
+        grey = _smoothed(grey, mask, smoothing / sides)
+    level = _level(grey, mask, threshold)
+    return np.asarray(grey > level), level, smoothing
+
+
+def _level(grey: Array, mask: Bools | None, threshold: float | str) -> float:
+    if threshold != "otsu":
+        return float(threshold)
+    layers = slice(None, None, grey.size // OTSU_PIXELS + 1)
+    values = grey[layers] if mask is None else grey[layers][mask[layers]]
+    return otsu_threshold(values if values.size else grey[mask])
+
+
+def _smoothed(grey: Array, mask: Bools | None, sigmas: Floats) -> Array:
+    """The Gaussian mean of the pixels inside the frame and the mask, worked out slab by slab."""
+    result = np.zeros(grey.shape, np.promote_types(grey.dtype, np.float32))
+    reach = int(4 * sigmas[0] + 0.5)
+    for part in slabs(grey.shape, max(SAMPLE_PIXELS, 4 * reach * grey[0].size)):
+        near = slice(max(part.start - reach, 0), part.stop + reach)
+        inside = np.ones(grey[near].shape, bool) if mask is None else mask[near]
+        sums: Array = np.array([np.where(inside, grey[near], 0), inside])
+        for axis, sigma in enumerate(sigmas.tolist(), start=1):
+            sums = gaussian(sums, sigma, (axis,))
+        total, weight = sums[:, part.start - near.start : part.stop - near.start]
+        np.divide(total, weight, out=result[part], where=weight > 0)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """The noise within one phase, in grey values."""
+
+    distance: float  # from the phase's median to the threshold
+    deviation: float  # its standard deviation
+    correlations: Floats  # (axis, lag), for the lags 0 to LAGS
+
+    def after(self, sigmas: Floats) -> float:
+        """The standard deviation that is left after Gaussian smoothing.
+
+        Weights w along an axis multiply the variance by the sum of w_i w_j rho(i - j), which is the
+        correlation rho smoothed twice, at lag 0.
+        """
+        variance = self.deviation**2
+        for sigma, rho in zip(sigmas.tolist(), self.correlations, strict=True):
+            if sigma:
+                both_ways = np.pad(np.r_[rho[:0:-1], rho], int(4 * sigma))
+                variance *= gaussian(both_ways, sigma, (0, 0))[len(both_ways) // 2]
+        return float(np.sqrt(variance))
+
+
+def _least_sigma(phases: list[Noise], sides: Floats) -> float:
+    for sigma in SIGMAS:
+        if all(MARGIN * noise.after(sigma / sides) <= noise.distance for noise in phases):
+            return sigma
+    return SIGMAS[-1]
+
+
+def _noise_of_phases(
+    grey: Array, mask: Bools | None, threshold: float | str, sides: Floats
+) -> list[Noise]:
+    """The noise of each phase that has any, and is wide enough to show it.
+
+    Two pixels h apart differ with the variance 2 s^2 (1 - rho(h)), for noise of deviation s and
+    correlation rho. Differences are blind to uneven lighting, and their median to fine detail.
+    """
+    layers = _sample_layers(grey, mask)
+    grey = grey[layers].astype(float)
+    inside = np.ones(grey.shape, bool) if mask is None else mask[layers]
+    pilot = _smoothed(grey, inside, PILOT_SIGMA / sides)
+    level = _level(pilot, inside, threshold)
+    found = []
+    for phase in pilot > level, pilot <= level:
+        core = near_squared_distance(phase & inside, EDGE) > EDGE**2
+        variogram = np.array([_variogram(grey, core, axis) for axis in range(grey.ndim)])
+        variance = np.fmin.reduce(variogram[:, -1])  # Edges add to it, least along the finest axis.
+        if variance > 0:
+            correlations = np.nan_to_num(1 - variogram / variance, nan=1).clip(0, 1)
+            distance = abs(float(np.median(grey[core])) - level)
+            found.append(Noise(distance, float(np.sqrt(variance)), correlations))
+    return found
+
+
+def _sample_layers(grey: Array, mask: Bools | None, thickness: int = 32) -> Array:
+    """The layers, or rows, of evenly spaced slabs that reach into the mask."""
+    layers = np.flatnonzero([mask is None or mask[layer].any() for layer in range(len(grey))])
+    every = max(min(len(layers) * grey[0].size // SAMPLE_PIXELS, len(layers) // thickness), 1)
+    return layers[np.arange(len(layers)) // thickness % every == every // 2]
+
+
+def _variogram(grey: Array, core: Bools, axis: int) -> list[float]:
+    """s^2 (1 - rho(h)) for h from 0 to `LAGS` along an axis; NaN where the pairs are too few."""
+    values = [0.0]
+    for lag in range(1, LAGS + 1):
+        step = [lag * (other == axis) for other in range(grey.ndim)]
+        pairs = np.logical_and(*shifted_pair(core, step))
+        first, second = (pixels[pairs] for pixels in shifted_pair(grey, step))
+        # Half of all normal values lie within 0.6745 standard deviations of their mean.
+        median = np.median(np.abs(first - second)) if len(first) >= FEWEST_PAIRS else np.nan
+        values.append(float(median / 0.6745) ** 2 / 2)
+    return values
