@@ -23,27 +23,32 @@ _AS_CSV = "save its table as CSV or as an Excel workbook"
 _UNPACK = "unpack it, and give the folder or file that it holds"
 
 WORKBOOK = Format(
-    rb"PK\3\4.*(\[Content_Types]|_rels/|docProps/|xl/|opendocument\.spreadsheet)|\xd0\xcf\x11\xe0",
+    rb"PK\x03\x04.*(\[Content_Types]|_rels/|docProps/|\0xl/|META-INF/|content\.xml|\.spreadsheet)"
+    rb"|\xd0\xcf\x11\xe0",
     "a workbook or another Office file",
     "give a table as the input itself, and save a picture as PNG or TIFF",
 )
 FORMATS = (
     WORKBOOK,
-    Format(rb"PK\3\4.*\.iwa", "a document of Apple's Numbers", "export it as Excel or CSV"),
-    Format(rb"\x93NUMPY|PK\3\4.{26}\w+\.npy", "a NumPy file", "save it as TIFF, or a table as CSV"),
-    Format(rb"PK(\3\4|\5\6)", "a zip archive", _UNPACK),
+    Format(rb"PK\x03\x04.*\.iwa", "a document of Apple's Numbers", "export it as Excel or CSV"),
+    Format(
+        rb"\x93NUMPY|PK\x03\x04.{26}\w+\.npy", "a NumPy file", "save it as TIFF, or a table as CSV"
+    ),
+    Format(rb"PK(\x03\x04|\x05\x06)", "a zip archive", _UNPACK),
     Format(rb".{344}n[+i]1\0|.{4}n[+i]2\0", "a NIfTI volume", _AS_TIFF),
     Format(rb".{257}ustar *\0|7z\xbc\xaf|Rar!\x1a", "an archive", _UNPACK),
     Format(rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd", "a compressed file", _UNPACK),
     Format(rb"\0...ftyp(he[iv][cx]|m[is]f1)", "a HEIC photograph", "export it as PNG or TIFF"),
     Format(rb"\0...ftyp(?!avi)|RIFF....AVI ", "a video", "export its frames as PNG or TIFF"),
-    Format(rb".{128}DICM\2\0", "a DICOM image", _AS_TIFF),
+    Format(rb".{128}DICM\x02\0", "a DICOM image", _AS_TIFF),
     Format(rb"ZISRAWFILE\0", "a Zeiss CZI image", _AS_TIFF),
     Format(rb"\xda\xce\xbe\n", "a Nikon ND2 image", _AS_TIFF),
     Format(rb"p\0\0\0....\*", "a Leica LIF image", _AS_TIFF),
     Format(rb"%PDF-", "a PDF document", "give the images or the table that it was made from"),
     Format(rb"\x89HDF\r\n", "an HDF5 file", "save its images as TIFF, or its table as CSV"),
     Format(rb"PAR1\x15", "a Parquet table", _AS_CSV),
+    Format(rb"SQLite format 3\0", "an SQLite database", _AS_CSV),
+    Format(rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)", "HTML or XML", _AS_CSV),
 )
 
 
