@@ -12,23 +12,30 @@ from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.validation import cross_validate, evaluate
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
-from boolmodel.core.dataset import Dataset
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE, Predictions
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.folds import DEFAULT_FOLDS, LEAVE_ONE_OUT
 from boolmodel.evaluation.results import SPECIFICITY
 from boolmodel.files.fields import LABEL_IMAGES, relative_path, with_saved_cells
-from boolmodel.files.images import IMAGE_SUFFIXES
 from boolmodel.files.inputs import read_inputs
 from boolmodel.files.output import csv_lines, write_lines, write_text
-from boolmodel.files.tables import check_table_name, write_table
+from boolmodel.files.tables import write_table
 from boolmodel.germgrain.simulate import sample_textures
 from boolmodel.report.evaluation import evaluation_page
 from boolmodel.report.models import about_counts, model_text
 from boolmodel.report.predictions import predictions_page
 from boolmodel.report.scores import comparison_text, evaluation_text, settings_of
 
-FORMATS = "text", "rules", "dot", "svg", "python", "importance"
+TEXT = ".txt", ".md", ""
+FORMATS = {  # with the endings of their files
+    "text": TEXT,
+    "rules": TEXT,
+    "dot": (".dot", ".gv", *TEXT),
+    "svg": (".svg", ""),
+    "python": (".py", *TEXT),
+    "importance": TEXT,
+}
 COMPARED = [name for name in options.LEARNERS if name != "forest"]
 FOR_MEASURING = "preset", "descriptor", *options.DESCRIPTOR_SETTINGS
 FOR_LEARNING = "learner", *options.STEP_SETTINGS, *options.LEARNER_SETTINGS
@@ -71,17 +78,19 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "train", train, "learn from all examples, and save the model")
     summary = "folders of class folders, manifests or tables; a later label replaces an earlier one"
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=summary)
-    options.add_output(parser, "-o", "--output", required=True, help="the model, a .json file")
+    summary = "the model, a .json file"
+    options.add_output(parser, "-o", "--output", required=True, endings=[".json", ""], help=summary)
     _add_training_options(parser)
     options.add_learner_options(parser)
 
     parser = add_command(commands, "predict", predict, "classify images, fields or table rows")
-    output = partial(options.add_output, parser)
+    output = partial(options.add_output, parser, endings=options.CSV)
     options.add_shared(parser, "model", "input")
     output("-o", "--output", help="a .csv file (default: standard output)")
     output("--regions", metavar="CSV", help="also write a row for each cell of each field")
     output("--groups", metavar="CSV", help="also write a call for each group")
-    output("--report", metavar="HTML", help="also show the calls and each field's cells")
+    summary = "also show the calls and each field's cells"
+    output("--report", metavar="HTML", endings=[*options.HTML, ""], help=summary)
     options.add_shared(parser, "--min-confidence", "--segment", "--jobs")
     options.add_reading_options(parser, *options.READING, default="as in training")
 
@@ -90,12 +99,25 @@ def add_commands(commands: Commands) -> None:
     options.add_shared(parser, "model")
     add("--format", choices=FORMATS, default="text", help="default: text")
     add("--tree", type=int, default=0, metavar="K", help="which tree of a forest, from 0")
-    options.add_output(parser, "-o", "--output", help="where to write (default: standard output)")
+    options.add_output(
+        parser,
+        "-o",
+        "--output",
+        endings=lambda args: FORMATS[args.format],
+        help="where to write (default: standard output)",
+    )
 
     parser = add_command(commands, "features", features, "measure images, and write the table")
     summary = "a folder of images, or a manifest (a CSV file that lists images)"
     parser.add_argument("input", type=Path, metavar="INPUT", help=summary)
-    options.add_output(parser, "-o", "--output", required=True, help="a .csv or .arff file")
+    options.add_output(
+        parser,
+        "-o",
+        "--output",
+        required=True,
+        endings=[*options.CSV, ".arff"],
+        help="a .csv or .arff file",
+    )
     summary = "also write the older features, which models made by boolmodel 0.1 need"
     parser.add_argument("--superseded", action="store_true", help=summary)
     options.add_shared(parser, "--jobs")
@@ -154,9 +176,6 @@ def score(args: argparse.Namespace) -> None:
             text = json.dumps(result.summary() | {"settings": settings_of(classifier, result)})
         else:
             text = evaluation_text(result)
-        if args.predictions:
-            write_lines(args.predictions, csv_lines(result.columns()))
-            print(f"wrote {args.predictions}", file=sys.stderr)
         if args.report:
             if not args.model:
                 classifier.fit(result.training_rows, executor=executor)
@@ -165,6 +184,9 @@ def score(args: argparse.Namespace) -> None:
             medians = median_examples(classifier, result.dataset)
             write_text(args.report, evaluation_page(title, result, classifier, medians))
             print(f"wrote {args.report}", file=sys.stderr)
+        if args.predictions:
+            write_lines(args.predictions, csv_lines(result.columns()))
+            print(f"wrote {args.predictions}", file=sys.stderr)
     # This comes last, so that the files are written even if a reader such as `head` has left.
     print(text)
 
@@ -200,8 +222,6 @@ def _examples(args: argparse.Namespace) -> Dataset:
 def train(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args, options.steps_from(args, args.learner))
     dataset = read_inputs(args.inputs, partial(options.examples_from, args))
-    if args.output.suffix.lower() in {".csv", ".arff", *IMAGE_SUFFIXES}:
-        raise BoolmodelError(f"{args.output}: a model is a JSON file; end its name in .json")
     with workers(args.jobs) as executor:
         classifier.fit(dataset, executor=executor).save(args.output)
     used = len(classifier.model_.learner_.attributes_used_)
@@ -250,15 +270,23 @@ def _write_regions(path: Path, answers: Predictions) -> None:
     columns, regions = answers.columns(), answers.samples
     if any(region.image for region in regions):
         regions = with_saved_cells(regions, path.parent / LABEL_IMAGES)
-        # `image` stays as the user wrote it, so `base_folder` says where such names start.
-        bases = [Path(*r.image.absolute().parts[: -len(Path(r.name).parts)]) for r in regions]
+        names, bases = zip(*(_name_and_base(r, path.parent) for r in regions), strict=True)
         files = zip((r.mask for r in regions), bases, strict=True)
+        columns["image"] = list(names)
         columns["label"] = [None] * len(regions)
         columns["mask"] = [mask and relative_path(mask, base) for mask, base in files]
         columns["base_folder"] = [relative_path(base, path.parent) for base in bases]
         if any(region.pixel_size for region in regions):
             columns["pixel_size"] = [region.pixel_size for region in regions]
     write_lines(path, csv_lines(columns))
+
+
+def _name_and_base(region: Sample, folder: Path) -> tuple[str, Path]:
+    """An image's name as the user wrote it and where that starts, or its path from `folder`."""
+    parts, tail = region.image.absolute().parts, Path(region.name).parts
+    if 0 < len(tail) < len(parts) and parts[-len(tail) :] == tail:
+        return region.name, Path(*parts[: -len(tail)])
+    return relative_path(region.image, folder), folder
 
 
 def show(args: argparse.Namespace) -> None:
@@ -279,7 +307,6 @@ def show(args: argparse.Namespace) -> None:
 def features(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
     dataset = options.read_images(args, labelled=False)
-    check_table_name(args.output)
     live = [feature.name for feature in classifier.descriptor_.describe_features()]
     names = list(classifier.declared) if args.superseded else live
     with workers(args.jobs) as executor:

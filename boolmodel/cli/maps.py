@@ -4,23 +4,26 @@ import argparse
 import re
 import sys
 from collections import Counter
-from functools import partial
+from collections.abc import Iterator
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boolmodel.classifier.arguments import as_dataset
-from boolmodel.classifier.extract import Extractor, with_pixel_sizes
+from boolmodel.classifier.extract import with_pixel_sizes
+from boolmodel.classifier.model import TextureClassifier
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.arrays import Array, first_best
 from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.parallel import progress
 from boolmodel.core.predictions import UNFAMILIAR
 from boolmodel.errors import BoolmodelError, check_choice, check_number, raise_all
-from boolmodel.files.fields import load_frame, masks_for, read_fields
+from boolmodel.files.fields import distinct_names, load_frame, masks_for, read_fields
 from boolmodel.files.images import write_image
-from boolmodel.files.output import StagingArea, atomic, staged, write_csv
+from boolmodel.files.output import atomic, staged, write_csv
 from boolmodel.files.samples import load_sample
 from boolmodel.regions.windows import MAX_SIZE
 from boolmodel.report.document import decimal
@@ -46,25 +49,40 @@ def add_commands(commands: Commands) -> None:
 def map_frames(args: argparse.Namespace) -> None:
     classifier = options.saved_classifier(args)
     classifier.image_profile()  # This refuses a model that cannot measure images.
-    extractor, classes = classifier.extractor(), [str(label) for label in classifier.classes_]
+    classes = [str(label) for label in classifier.classes_]
     _check_options(args, classes)
-    frames = _frames(args, extractor)
+    problems: list[str] = []
+    frames = _frames(args, problems)
     inputs = [args.model, *args.frames, *Dataset(tuple(frames)).files]
+    names = distinct_names([frame.image for frame in frames])
     lines, scores = [], []
     with staged(args.output, inputs) as stage, workers(args.jobs) as executor:
-        for frame, name, (image, truth) in options.each_frame(frames, partial(_load, extractor)):
+        for name in names:
+            for file in _file_names(name, classes, args.label):
+                stage.check(file)
+        if args.masks:
+            stage.check("scores.csv")
+        for frame, name in progress(zip(frames, names, strict=True), "frames", len(frames)):
             try:
-                how: dict[str, Any] = {"pixel_size": frame.pixel_size, "executor": executor}
-                found = class_map(classifier, image, args.size, args.stride, **how)
+                image, truth, found = _map_frame(args, classifier, frame, executor)
             except BoolmodelError as error:
-                raise BoolmodelError(f"{frame.place}: {error}") from None
-            tally = _write_windows(stage.path(f"{name}-windows.csv"), found, classes)
-            _write_pictures(stage, name, image, truth, found, classes, args.label)
+                problems.append(str(error))
+                continue
+            windows, array, *pictures = map(stage.path, _file_names(name, classes, args.label))
+            tally = _write_windows(windows, found, classes)
+            by_pixel, shown = found.by_pixel(), to_rgb8(visible(image))
+            write_image(array, by_pixel)
+            for label, path in zip(_drawn(classes, args.label), pictures, strict=True):
+                heat = by_pixel[..., classes.index(label)]
+                with atomic(path) as picture:
+                    picture.write(png_bytes(heat_picture(shown, heat, label, truth)))
             lines.append(f"{frame.name}: windows of {found.size} px: {tally}")
             if truth is not None:
                 dice, auc = found.scores(truth, classes.index(args.label))
                 scores.append((frame.name, dice, auc))
                 lines[-1] += f"; Dice {decimal(dice)}, AUC {decimal(auc)}"
+        if not lines:
+            raise_all(problems)
         if scores:
             write_csv(stage.path("scores.csv"), ["image", "dice", "auc"], scores)
     if len(scores) > 1:
@@ -72,6 +90,7 @@ def map_frames(args: argparse.Namespace) -> None:
         lines.append(f"Mean of the frames: Dice {decimal(means[0])}, AUC {decimal(means[1])}")
     print(*lines, sep="\n")
     print(f"wrote {len(stage.names):,} files to {args.output}", file=sys.stderr)
+    raise_all([f"{problem} (it has no map)" for problem in problems])
 
 
 def _check_options(args: argparse.Namespace, classes: list[str]) -> None:
@@ -82,24 +101,69 @@ def _check_options(args: argparse.Namespace, classes: list[str]) -> None:
         check_number(flag, 1 if pixels is None else pixels, 1, MAX_SIZE, whole=True)
 
 
-def _frames(args: argparse.Namespace, extractor: Extractor) -> list[Sample]:
-    """The frames, each with its true mask and its pixel size if there are any."""
-    frames = Dataset(tuple(read_fields(args.frames, args.output, args.encoding)))
-    if args.masks:
-        if len(frames) > 1 and args.masks.is_file():
-            raise BoolmodelError(f"{args.masks} is one file: several frames need a folder of masks")
-        masks = masks_for([frame.image for frame in frames], args.masks)
-        shared = [mask for mask, count in Counter(masks).items() if count > 1]
-        raise_all([f"{mask} has the name of several frames: map them apart" for mask in shared])
-        frames = frames.having(mask=masks)
-    frames = as_dataset(frames, pixel_size=args.pixel_size)
-    return list(with_pixel_sizes(frames) if extractor.pixel_size else frames)
+def _frames(args: argparse.Namespace, problems: list[str]) -> list[Sample]:
+    """The frames, with their true masks if there are any. What is missing goes to `problems`."""
+    paths = [path for path in args.frames if path.exists()] or args.frames
+    problems += [f"{path}: no such file or folder" for path in args.frames if path not in paths]
+    fields = Dataset(tuple(read_fields(paths, args.output, args.encoding)))
+    frames = list(as_dataset(fields, pixel_size=args.pixel_size))
+    if not args.masks:
+        return frames
+    if len(frames) > 1 and args.masks.is_file():
+        raise BoolmodelError(f"{args.masks} is one file: several frames need a folder of masks")
+    masked = []
+    for frame, mask in zip(frames, _masks(frames, args.masks, problems), strict=True):
+        if mask is not None:
+            masked.append(frame._replace(mask=mask))
+    shared = [mask for mask, count in Counter(f.mask for f in masked).items() if count > 1]
+    raise_all([f"{mask} has the name of several frames: map them apart" for mask in shared])
+    return masked
 
 
-def _load(extractor: Extractor, frame: Sample) -> tuple[Array, Array | None]:
-    if frame.mask is not None:
-        return load_frame(frame, extractor.channel, extractor.page)
-    return load_sample(frame, extractor.channel, extractor.page)
+def _masks(frames: list[Sample], masks: Path, problems: list[str]) -> list[Path | None]:
+    """Each frame's mask, or None. Halving finds the few that lack one with few looks at `masks`."""
+    try:
+        return [*masks_for([frame.image for frame in frames], masks)]
+    except BoolmodelError as error:
+        if not masks.exists():
+            raise
+        if len(frames) == 1:
+            problems.append(str(error))
+            return [None]
+    half = len(frames) // 2
+    return _masks(frames[:half], masks, problems) + _masks(frames[half:], masks, problems)
+
+
+def _map_frame(
+    args: argparse.Namespace,
+    classifier: TextureClassifier,
+    frame: Sample,
+    executor: Executor | None,
+) -> tuple[Array, Array | None, ClassMap]:
+    """A frame's pixels, its true mask if it has one, and its map."""
+    extractor = classifier.extractor()
+    load = load_sample if frame.mask is None else load_frame
+    image, truth = load(frame, extractor.channel, extractor.page)
+    if extractor.pixel_size:
+        [frame] = with_pixel_sizes(Dataset((frame,)))
+    how: dict[str, Any] = {"pixel_size": frame.pixel_size, "executor": executor}
+    try:
+        return image, truth, class_map(classifier, image, args.size, args.stride, **how)
+    except BoolmodelError as error:
+        raise BoolmodelError(f"{frame.place}: {error}") from None
+
+
+def _drawn(classes: list[str], only: str | None) -> list[str]:
+    return classes if only is None else [only]
+
+
+def _file_names(name: str, classes: list[str], only: str | None) -> Iterator[str]:
+    """The files of one frame: its windows, its probabilities, and a picture of each class drawn."""
+    yield from (f"{name}-windows.csv", f"{name}-probabilities.npy")
+    for label in _drawn(classes, only):
+        # The number keeps apart names that differ only in what a file name cannot hold.
+        word = re.sub(r"[^\w-]+", "_", label)[:40]
+        yield f"{name}-{classes.index(label)}-{word}.png"
 
 
 def _write_windows(path: Path, found: ClassMap, classes: list[str]) -> str:
@@ -118,22 +182,3 @@ def _write_windows(path: Path, found: ClassMap, classes: list[str]) -> str:
     counts = Counter(predicted)
     tally = ", ".join(f"{label} {counts[label]:,}" for label in classes)
     return f"{tally}, unfamiliar {counts[None]:,}" if None in counts else tally
-
-
-def _write_pictures(
-    stage: StagingArea,
-    name: str,
-    image: Array,
-    truth: Array | None,
-    found: ClassMap,
-    classes: list[str],
-    only: str | None,
-) -> None:
-    by_pixel, shown = found.by_pixel(), to_rgb8(visible(image))
-    write_image(stage.path(f"{name}-probabilities.npy"), by_pixel)
-    for k, label in enumerate(classes):
-        if only in (None, label):
-            # The number keeps apart names that differ only in what a file name cannot hold.
-            word = re.sub(r"[^\w-]+", "_", label)[:40]
-            with atomic(stage.path(f"{name}-{k}-{word}.png")) as file:
-                file.write(png_bytes(heat_picture(shown, by_pixel[..., k], label, truth)))

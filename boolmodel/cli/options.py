@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from boolmodel.files.fields import distinct_names
 from boolmodel.files.inputs import read_input
 from boolmodel.files.models import load
 from boolmodel.files.output import check_output
+from boolmodel.files.replacing import check_replaceable, remember_output
 from boolmodel.files.roles import Roles
 from boolmodel.papers.experiments import PRESETS
 from boolmodel.table import Attribute
@@ -98,41 +100,71 @@ def refuse(args: argparse.Namespace, names: Iterable[str], why: str) -> None:
 
 # Output files. An output folder is checked file by file, by `staged`.
 
+# The ending "" allows a name without one, such as /dev/stdout.
 HTML = ".html", ".htm"
+CSV = ".csv", ".txt", ""
 
 
 def add_output(
-    parser: argparse.ArgumentParser, *flags: str, endings: Sequence[str] = (), **how: Any
+    parser: argparse.ArgumentParser,
+    *flags: str,
+    endings: Sequence[str] | Callable[[argparse.Namespace], Sequence[str] | None],
+    **how: Any,
 ) -> None:
-    """Add an option that names a file to write, with one of the `endings` if any are given."""
+    """Add an option that names a file to write, with one of the `endings`.
+
+    If they depend on other options, give a function. It returns None if the output is a folder.
+    """
     how.setdefault("metavar", "FILE")
     name = parser.add_argument(*flags, type=Path, **how).dest
     parser.set_defaults(outputs=parser.get_default("outputs") | {name: endings})
 
 
-def check_outputs(
-    args: argparse.Namespace, inputs: Iterable[Path] = (), derived: Iterable[Path] = ()
-) -> None:
-    """Refuse outputs that would replace an input or each other, or that cannot be written.
+def check_outputs(args: argparse.Namespace, derived: Sequence[Path] = ()) -> None:
+    """Refuse outputs that cannot be written, have the wrong ending, or would destroy anything.
 
-    This runs before every command, with all its other paths as inputs, and again in `read`, with
-    the files that a dataset lists as `inputs`. `derived` are outputs that no option names.
+    This runs before every command, with all its other paths as inputs. `derived` are outputs that
+    no option names. The files that are to be written are listed in `args.written`.
     """
-    inputs = list(inputs)
+    inputs, named = [], []
     for name, value in vars(args).items():
-        if name not in args.outputs:
+        if name not in (*args.outputs, "written"):
             values = value if isinstance(value, list) else [value]
             inputs += [path for path in values if isinstance(path, Path)]
-    named = given(args, args.outputs)
-    written: set[str] = set()
-    for path in [*named.values(), *derived]:
+    for name, path in given(args, args.outputs).items():
+        endings = args.outputs[name]
+        if endings := endings(args) if callable(endings) else endings:
+            named.append((path, endings))
+    args.written = [*(path for path, _ in named), *derived]
+    seen: set[str] = set()
+    for path in args.written:
         check_output(path, inputs)
-        if os.path.realpath(path) in written:
+        if os.path.realpath(path) in seen:
             raise BoolmodelError(f"two outputs name the same file, {path}; give each its own")
-        written.add(os.path.realpath(path))
-    for name, path in named.items():
-        if (endings := args.outputs[name]) and path.suffix.lower() not in endings:
-            raise BoolmodelError(f"{path} has the wrong ending; end its name in {endings[0]}")
+        seen.add(os.path.realpath(path))
+    for path, endings in named:
+        if path.suffix.lower() not in endings:
+            choices = " or ".join(filter(None, endings))
+            raise BoolmodelError(f"{path} has the wrong ending; end its name in {choices}")
+    for path in args.written:
+        check_replaceable(path, args.command)
+
+
+@contextmanager
+def guarding_outputs(args: argparse.Namespace) -> Iterator[None]:
+    """Check a command's outputs before it runs, and afterwards remember them as its own."""
+    check_outputs(args)
+    try:
+        yield
+    except BrokenPipeError:  # Commands print last, so the files are written.
+        _remember_outputs(args)
+        raise
+    _remember_outputs(args)
+
+
+def _remember_outputs(args: argparse.Namespace) -> None:
+    for path in args.written:
+        remember_output(path, args.command)
 
 
 # Input files.
@@ -165,7 +197,8 @@ def read(args: argparse.Namespace, path: Path, **how: Any) -> Dataset:
     """`read_input` as the options say, unless `how` overrides them. Its files are protected."""
     roles = Roles(**given(args, ["target", "group", "ignore"]))
     dataset = read_input(path, roles=roles, **given(args, ["encoding", "pixel_size"]) | how)
-    check_outputs(args, dataset.files)
+    for output in args.written:
+        check_output(output, dataset.files)
     return dataset
 
 

@@ -35,7 +35,7 @@ def add_command(
     parser = commands.add_parser(
         name, help=summary, description=description, formatter_class=_ShortUsage
     )
-    parser.set_defaults(run=run, outputs={})
+    parser.set_defaults(run=run, command=name, outputs={})
     return parser
 
 

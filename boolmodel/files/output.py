@@ -120,8 +120,8 @@ class StagingArea:
         self.earlier = written_before(folder)
         self.inputs = {path.stat().st_ino: path for path in inputs if path.exists()}
 
-    def path(self, name: str) -> Path:
-        """Where to write the file that is to become `folder / name`."""
+    def check(self, name: str) -> None:
+        """Refuse a file that may not be written. Call this to find out before the work starts."""
         target = self.folder / name
         check_output(target, [self.inputs.get(target.stat().st_ino)] if target.exists() else [])
         if os.path.lexists(target) and (name, _checksum(target)) not in self.earlier:
@@ -129,6 +129,10 @@ class StagingArea:
                 f"{target} exists, and is not as an earlier run left it: move it, "
                 "or choose another folder with -o"
             )
+
+    def path(self, name: str) -> Path:
+        """Where to write the file that is to become `folder / name`."""
+        self.check(name)
         self.names.append(name)
         return self.draft / "new" / name
 

@@ -10,6 +10,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -20,9 +21,8 @@ from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Predictions
-from boolmodel.files.fields import frame_of_patch
+from boolmodel.files.fields import frame_of_patch, relative_path
 from boolmodel.files.images import read_image
-from boolmodel.files.manifests import manifest_rows
 from boolmodel.files.samples import same_files
 from boolmodel.files.text import MISSING, value_key
 from boolmodel.geometry.components import bounding_boxes
@@ -53,11 +53,12 @@ def labelling_page(
     guesses: Predictions | None = None,
     *,
     order: Ints,
+    folder: Path = Path(),
 ) -> str:
     """The whole page, for the `regions` that `classifier` has measured from files.
 
     It offers `classes`, and those that the regions or the `guesses`, one for each region, name.
-    `order` lists the regions with similar ones next to each other.
+    `order` lists the regions with similar ones next to each other. The page is for `folder`.
     """
     known = [*classes, *regions.classes, *(guesses.classes.tolist() if guesses else ())]
     spelling: dict[str, str] = {}
@@ -67,7 +68,7 @@ def labelling_page(
     def spelt(label: object) -> str | None:
         return None if label is None else spelling[value_key(str(label))]
 
-    header, cells = manifest_rows(regions.samples)
+    header, cells = _manifest_rows(regions.samples, folder)
     extractor = classifier.extractor()
     shown, fields = _pictures(extractor, regions.samples)
     for row, (region, sample) in enumerate(zip(shown, regions.samples, strict=True)):
@@ -94,6 +95,31 @@ def labelling_page(
         "regions": shown,
     }
     return _document(title, data)
+
+
+def _manifest_rows(regions: Sequence[Sample], folder: Path) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of the file that the page saves, without `label` and `skipped`.
+
+    Paths start at `folder`, which is given in full since the browser chooses where to save. A group
+    or a fold is needed in every row or in none. So an image without a group is its own, and partial
+    folds are dropped.
+    """
+    files = {file for region in regions for file in (region.image, region.mask) if file}
+    paths = {file: relative_path(file, folder) for file in files}
+    columns: dict[str, list[object]] = {
+        "image": [paths[region.image] for region in regions],
+        "mask": [paths.get(region.mask) for region in regions],
+        "mask_value": [region.mask_value for region in regions],
+        "base_folder": [folder.resolve().as_posix()] * len(regions),
+    }
+    if any(region.group is not None for region in regions):
+        columns["group"] = [r.name if r.group is None else r.group for r in regions]
+    if all(region.fold is not None for region in regions):
+        columns["fold"] = [region.fold for region in regions]
+    if any(region.pixel_size for region in regions):
+        columns["pixel_size"] = [region.pixel_size for region in regions]
+    rows = zip(*columns.values(), strict=True)
+    return list(columns), [["" if cell is None else str(cell) for cell in row] for row in rows]
 
 
 def _reading_options(extractor: Extractor) -> str:

@@ -10,6 +10,7 @@ import pytest
 from boolmodel import C45, Bagging, Boosting, SumTree, load
 from boolmodel.cli.main import build_parser
 from boolmodel.files.output import write_csv
+from boolmodel.files.replacing import remember_output
 from tests.report.pages import write_textures
 
 SETTINGS = {
@@ -137,7 +138,9 @@ def test_outputs_are_checked_before_anything_is_read(run, words, said):
 
 def test_a_file_that_only_a_manifest_names_is_protected(run, tmp_path):
     images = write_textures(tmp_path)
-    victim = next(tmp_path.rglob("*.png"))
+    victim = Path("link.csv")
+    os.link(next(tmp_path.rglob("*.png")), victim)
+    remember_output(victim, "features")  # Even the command's own output stays if it is an input.
     before = victim.read_bytes()
     code, _, err = run("features", images, "-o", victim)
     assert (code, victim.read_bytes()) == (2, before) and "would overwrite" in err

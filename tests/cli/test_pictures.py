@@ -133,7 +133,7 @@ def test_the_page_and_the_sheet(run, tmp_path):
         ("explain whole.json 0.png -o 0.png", "would overwrite"),
         ("explain whole.json 0.png --mask disc.png -o disc.png", "would overwrite"),
         ("explain whole.json 0.png -o whole.json", "would overwrite"),
-        ("explain whole.json colour.png --training set.csv -o 7.png", "would overwrite"),
+        ("explain whole.json colour.png --training set.csv -o 7.png", "not as an earlier"),
         ("explain whole.json 0.png --training 1.png", "no class"),
         ("explain table.json table.csv --row 1 --training set.csv", "learnt from a table"),
         ("explain masked.json 0.png --mask disc.png --training set.csv", "has no masks"),
@@ -152,7 +152,7 @@ def test_the_page_and_the_sheet(run, tmp_path):
         ("map whole.json field.png -o out --class none", "coarse-sparse"),
         ("map whole.json field.png -o out --stride 0", "--stride"),
         ("map whole.json field.png -o out --size 500", "field.png: no window"),
-        ("map whole.json 0.png nothing.png -o out", "nothing.png"),
+        ("map whole.json nothing.png -o out", "nothing.png"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(run, words, message):

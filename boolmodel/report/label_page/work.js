@@ -96,14 +96,28 @@ function save() {
   say("Saved among your downloads. In that folder, or with its path, run: ", element("code", {}, command));
 }
 
+/** The full path of a file whose name may start at the folder `base`. */
+function fullPath(base, name) {
+  if (!name || !base || /^(\/|[A-Za-z]:)/.test(name)) return name;
+  const parts = [];
+  for (const part of `${base.replace(/\/$/, "")}/${name}`.split("/")) {
+    if (part === "..") parts.pop();
+    else parts.push(part);
+  }
+  return parts.join("/");
+}
+
 async function openFile(file) {
-  const key = (cells) => JSON.stringify(cells.slice(0, 3));
+  // A region is known by its full paths or, once the project has moved, by its relative ones.
+  const keys = ([image, mask = "", value = "", base]) =>
+    [[fullPath(base, image), fullPath(base, mask), value], [image, mask, value]].map((key) => JSON.stringify(key));
   const records = readCsv(await file.text(), data.missing).filter((record) => "label" in record);
-  const found = new Map(records.map((r) => [key([r.image, r.mask ?? "", r.mask_value ?? ""]), r]));
+  const found = new Map(records.flatMap((r) =>
+    keys([r.image, r.mask, r.mask_value, r.base_folder]).map((key) => [key, r])));
   const step = [];
   let matched = 0;
   regions.forEach((region, row) => {
-    const record = found.get(key(region.cells));
+    const record = keys(region.cells).map((key) => found.get(key)).find(Boolean);
     matched += Boolean(record);
     if (record?.label?.trim()) step.push([row, classIndex(record.label)]);
     else if (record?.skipped === "yes") step.push([row, SKIPPED]);
@@ -113,7 +127,7 @@ async function openFile(file) {
   redoing.length = 0;
   change(step);
   arrange();
-  const others = found.size - matched;
+  const others = records.length - matched;
   say(`Took ${count(step.length, "label")} from ${file.name}.`,
     others ? ` Keep that file: it also has ${count(others, "region")} that this page lacks.` : "");
 }
