@@ -5,13 +5,13 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
 from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.preprocessing import TREATMENTS, box_plot_fences, fenced, preselect
+from boolmodel.classifier.sklearn_learner import ScikitLearner
 from boolmodel.classifier.tuning import (
     InnerFolds,
     best_tree,
@@ -25,8 +25,8 @@ from boolmodel.core.dataset import DEFAULT_SETTINGS, Dataset, Sample, Settings
 from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.frames import as_table, given_names, groups_in
 from boolmodel.core.learner import (
-    ClassWeight,
     Learner,
+    Responses,
     accuracy,
     check_seed,
     encode_labels,
@@ -238,9 +238,17 @@ class TableClassifier(Classifier):
         return tempered(self.learner_.predict_proba(table), self.temperature_)
 
     def predict(self, X: Any) -> Array:
-        """Each row's most probable class."""
+        """Each row's most probable class; with a scikit-learn classifier, its own answer."""
         table = self.fenced(self.selected(X))
         return self.learner_.predict(table)
+
+    def responses(self, X: Any) -> Responses:
+        """Each row's class, probabilities and scores, in one pass."""
+        table = self.fenced(self.selected(X))
+        found = self.learner_.responses(table)
+        if self.temperature_ == 1:
+            return found
+        return Responses.of(tempered(found.probabilities, self.temperature_))
 
     def classify(self, X: Any, *, min_confidence: float | None = None) -> Predictions:
         """What the command `predict` writes: each row's class, and whether it is unsure.
@@ -323,36 +331,6 @@ class TableClassifier(Classifier):
             require(np.isnan(fences[:, nominal]).all(), "'fences' bound a nominal column")
             model.fences_ = np.where(np.isnan(fences), [[-np.inf], [np.inf]], fences)
         return model
-
-
-class ScikitLearner(Learner):
-    """A scikit-learn classifier as a learner. It gets nominal values as their indices."""
-
-    def __init__(self, classifier: Any, class_weight: ClassWeight = None) -> None:
-        self.classifier = classifier
-        self.class_weight = class_weight
-
-    def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, classes: Any = None
-    ) -> ScikitLearner:
-        rows = self.weighted_rows(X, y, sample_weight, classes)
-        self.fitted_ = deepcopy(self.classifier)
-        weights = {} if (rows.weights == 1).all() else {"sample_weight": rows.weights}
-        labels = rows.classes[rows.labels]
-        self.fitted_.fit(rows.table.values, labels, **accepted(self.fitted_.fit, **weights))
-        self.classes_, self.attributes_ = rows.classes, rows.table.attributes
-        return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        """A classifier without probabilities is taken to be sure of its answer."""
-        values = self.encode(X)
-        if not hasattr(self.fitted_, "predict_proba"):
-            return np.asarray(self.fitted_.predict(values)[:, None] == self.classes_, float)
-        known = np.asarray(self.fitted_.classes_)[:, None] == self.classes_
-        return np.asarray(self.fitted_.predict_proba(values) @ known, float)
-
-    def __repr__(self) -> str:
-        return repr(self.classifier)
 
 
 def accepted(function: Any, **offers: Any) -> dict[str, Any]:

@@ -14,16 +14,24 @@ import numpy as np
 
 from boolmodel.classifier.arguments import as_dataset, check_labels, labelled, with_test
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.predict import answers_by_row, pooled_probabilities
+from boolmodel.classifier.predict import answers_by_row
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
-from boolmodel.core.arrays import Array, Floats, Ints
+from boolmodel.core.arrays import Array, Ints, first_best
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import clone
-from boolmodel.core.learner import Learner, encode_labels
+from boolmodel.core.learner import Learner, Responses, encode_labels
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.evaluation.duplicates import duplicates
-from boolmodel.evaluation.folds import Folds, check_plan, given_test_rows, make_folds, numbered
+from boolmodel.evaluation.folds import (
+    NEVER_TESTED,
+    Folds,
+    check_plan,
+    given_test_rows,
+    make_folds,
+    members,
+    numbered,
+)
 from boolmodel.evaluation.results import SPECIFICITY, Evaluation, Run
 from boolmodel.files.text import value_key
 from boolmodel.table import Table
@@ -104,11 +112,14 @@ def cross_validate(
     classes, truth = check_labels(regions.labels, len(regions), regions.classes)
     fit_and_test = partial(_fit_and_test, steps, regions.features, classes, truth, plan)
     results = progress(_shared_out(fit_and_test, plan.runs, executor), "folds", len(plan.runs))
-    probabilities, runs = np.full((*plan.numbers.shape, len(classes)), np.nan), []
+    predicted, runs = np.full(plan.numbers.shape, NEVER_TESTED), []
+    probabilities, ranking = np.full((2, *predicted.shape, len(classes)), np.nan)
     for (found, run), (repeat, fold) in zip(results, plan.runs, strict=True):
-        probabilities[repeat, plan.numbers[repeat] == fold] = found
+        tested = repeat, plan.numbers[repeat] == fold
+        predicted[tested], probabilities[tested], ranking[tested] = found
         runs.append(run)
-    return Evaluation(regions, classes, truth, probabilities, plan, runs, specificity)
+    own = _own(steps, Responses(predicted, probabilities, ranking))
+    return Evaluation(regions, classes, truth, probabilities, plan, runs, specificity, own=own)
 
 
 def evaluate(
@@ -125,7 +136,7 @@ def evaluate(
 ) -> Evaluation:
     """Score a fitted model on rows that it has not learnt from.
 
-    Every row counts with its most probable class, so withholding an answer cannot raise a score.
+    Every row counts with its predicted class, so withholding an answer cannot raise a score.
     The result's `review` says which rows `classify` would withhold or mark as unsure.
 
     Args:
@@ -155,12 +166,17 @@ def evaluate(
     raise_all(list(faults.values()))
     answers = answers_by_row(dataset, classifier.answer(regions, min_confidence, executor), faults)
 
+    found = classifier.model_.responses(regions.features)
+    if answers.votes is not None:
+        found = _pooled(found, regions, len(dataset))
+
     # A class that the model lacks has a probability of 0, and a row without any answer is wrong.
-    shares = pooled_probabilities(answers)
-    lost = np.isnan(shares).any(axis=1)
+    lost = np.isnan(found.scores).any(axis=1)
     classes = list(dict.fromkeys([*known, *labels])) + ([NO_ANSWER] if lost.any() else [])
-    probabilities = np.pad(np.nan_to_num(shares), ((0, 0), (0, len(classes) - len(known))))
-    probabilities[lost, -1] = 1
+    more = (0, 0), (0, len(classes) - len(known))
+    probabilities, ranking = np.pad(found.probabilities, more), np.pad(found.scores, more)
+    predicted = np.where(lost, len(classes) - 1, found.best)
+    probabilities[lost] = ranking[lost] = np.arange(len(classes)) == len(classes) - 1
     truth = numbered([*classes, *labels])[len(classes) :]
 
     dataset = regions if answers.votes is None else dataset
@@ -170,8 +186,35 @@ def evaluate(
     plan = f"none; a fitted model is tested on {len(rows):,} rows"
     folds = Folds(np.zeros((1, len(rows)), int), rows, units, None, plan)
     run = replace(_run_of(classifier.model_, regions.features), tested=len(rows))
-    found = np.array(classes), truth, probabilities[None]
-    return Evaluation(dataset, *found, folds, [run], specificity, answers.review)
+    own = _own(classifier.model_, Responses(predicted[None], probabilities[None], ranking[None]))
+    outcome = np.array(classes), truth, probabilities[None]
+    return Evaluation(dataset, *outcome, folds, [run], specificity, answers.review, own)
+
+
+def _own(model: TableClassifier, found: Responses) -> Responses | None:
+    """The responses of a scikit-learn classifier. Ours follow from the probabilities."""
+    return None if isinstance(model.learner, str | Learner) else found
+
+
+def _pooled(found: Responses, regions: Dataset, n_rows: int) -> Responses:
+    """Each row's response, by the vote of all its regions; NaN for a row without any.
+
+    The mean probability counts as one more vote, which settles a tie as in `classify`.
+    """
+    n_classes = found.scores.shape[1]
+    best, (shares, scores) = np.zeros(n_rows, int), np.full((2, n_rows, n_classes), np.nan)
+    origins = np.array([region.origin for region in regions], int)
+    for row, own in enumerate(members(origins, n_rows)):
+        if len(own) == 1:
+            best[row], shares[row] = found.best[own[0]], found.probabilities[own[0]]
+            scores[row] = np.where(np.isnan(shares[row]), np.eye(n_classes)[best[row]], shares[row])
+        elif len(own):
+            votes = np.bincount(found.best[own], minlength=n_classes)
+            mean = found.probabilities[own].mean(axis=0)
+            shares[row] = (votes + mean) / (len(own) + 1)
+            scores[row] = (votes + np.nan_to_num(mean)) / (len(own) + 1)
+            best[row] = first_best(scores[row])
+    return Responses(best, shares, scores)
 
 
 def _fit_and_test(
@@ -182,14 +225,14 @@ def _fit_and_test(
     folds: Folds,
     run: tuple[int, int],
     executor: Executor | None = None,
-) -> tuple[Floats, Run]:
+) -> tuple[Responses, Run]:
     """Fit a fresh copy of `model` on the training rows of a run, and predict the rows held out."""
     train, test = folds.split(*run)
     groups = None if folds.groups is None else folds.groups[train]
     fitted, labels = clone(model), classes[truth[train]]
     fitted.fit(table.rows(train), labels, groups, classes=classes.tolist(), executor=executor)
     held_out = table.rows(test)
-    return fitted.predict_proba(held_out), _run_of(fitted, held_out)
+    return fitted.responses(held_out), _run_of(fitted, held_out)
 
 
 def _run_of(model: TableClassifier, test: Table) -> Run:
@@ -201,8 +244,10 @@ def _run_of(model: TableClassifier, test: Table) -> Run:
 
 
 def _shared_out(
-    work: Callable[..., tuple[Floats, Run]], runs: list[tuple[int, int]], executor: Executor | None
-) -> Iterable[tuple[Floats, Run]]:
+    work: Callable[..., tuple[Responses, Run]],
+    runs: list[tuple[int, int]],
+    executor: Executor | None,
+) -> Iterable[tuple[Responses, Run]]:
     """The result of each run, in order. A lone run gets the executor for its learner.
 
     If the number of runs is odd, this process does one while the workers do the rest. Otherwise

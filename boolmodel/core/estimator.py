@@ -5,8 +5,9 @@ scikit-learn is not a dependency. It is imported only in methods that make no se
 
 import inspect
 from collections.abc import Mapping
+from copy import deepcopy
 from functools import partialmethod
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Estimator:
         """The settings by name; with `deep`, those of inner estimators too, as `outer__inner`."""
         settings = {name: getattr(self, name) for name in _parameters(type(self))}
         for name, value in list(settings.items()):
-            if deep and isinstance(value, Estimator):
+            if deep and _has_settings(value):
                 settings |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
         return settings
 
@@ -160,10 +161,21 @@ def _json(value: Any) -> Any:
     return to_python(value)
 
 
+def _has_settings(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
 def clone(estimator: E) -> E:
-    """An unfitted estimator with the same settings."""
+    """An unfitted estimator, ours or scikit-learn's, with the same settings.
+
+    An object that does not state its settings is copied.
+    """
+    if hasattr(estimator, "__sklearn_clone__"):
+        return cast(E, estimator.__sklearn_clone__())
+    if not _has_settings(estimator):
+        return deepcopy(estimator)
     settings = {
-        name: clone(value) if isinstance(value, Estimator) else value
+        name: clone(value) if _has_settings(value) else value
         for name, value in estimator.get_params(deep=False).items()
     }
     return type(estimator)(**settings)

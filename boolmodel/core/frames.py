@@ -124,14 +124,14 @@ def _columns(X: Any) -> tuple[list[str], list[Column]]:
     columns: list[Column]
     if isinstance(X, Table):
         shape, names = X.values.shape, X.names
-        columns = [_decoded(X.values[:, i], attribute) for i, attribute in enumerate(X.attributes)]
+        columns = [(decoded(X.values[:, i], a), a.values) for i, a in enumerate(X.attributes)]
     elif hasattr(X, "iloc") and X.ndim == 2:  # a pandas DataFrame
         named = list(X.columns) != list(range(X.shape[1]))
         shape, names = X.shape, [str(name) for name in X.columns] if named else _unnamed(X.columns)
         columns = [_from_series(series) for _, series in X.items()]
     elif hasattr(X, "shape") and hasattr(X, "schema"):  # a table of polars or Arrow
         shape, names = X.shape, list(getattr(X, "column_names", X.columns))
-        columns = [(np.asarray(X[name]), None) for name in names]
+        columns = [_from_arrow(X[name]) for name in names]
     elif isinstance(X, Mapping):  # columns by name, as `region_table` gives them
         names, columns = list(map(str, X)), [(np.asarray(cells), None) for cells in X.values()]
         shape = (0, 0)
@@ -157,11 +157,12 @@ def _columns(X: Any) -> tuple[list[str], list[Column]]:
     return names, columns
 
 
-def _decoded(codes: Array, attribute: Attribute) -> Column:
+def decoded(codes: Floats, attribute: Attribute, missing: object = None) -> Array:
+    """A table's column, with the indices of nominal values replaced by their text."""
     if attribute.values is None:
-        return codes, None
-    cells = np.array([*attribute.values, None], object)
-    return cells[np.nan_to_num(codes, nan=-1).astype(int)], attribute.values
+        return codes
+    cells = np.array([*attribute.values, missing], object)
+    return np.asarray(cells[np.nan_to_num(codes, nan=-1).astype(int)])
 
 
 def _from_series(series: Any) -> Column:
@@ -171,6 +172,23 @@ def _from_series(series: Any) -> Column:
     if series.dtype.name != "category":
         return cells, None
     return cells, tuple(dict.fromkeys(_text(value) for value in series.cat.categories))
+
+
+def _from_arrow(series: Any) -> Column:
+    """A column of polars or Arrow, typed as in pandas. Unordered categories are sorted."""
+    kind = series.dtype if hasattr(series, "dtype") else series.type
+    if str(kind).lower().startswith(("int", "uint", "float", "double")):
+        return np.asarray(series, float), None
+    cells = series.to_list() if hasattr(series, "to_list") else series.to_pylist()
+    if str(kind).startswith("Enum"):
+        categories = kind.categories
+    elif getattr(kind, "ordered", False):
+        categories = [x for c in getattr(series, "chunks", [series]) for x in c.dictionary.tolist()]
+    elif str(kind).startswith(("Categorical", "dictionary")):
+        categories = sorted(set(cells) - {None})
+    else:
+        return np.fromiter(cells, object), None
+    return np.fromiter(cells, object), tuple(dict.fromkeys(map(_text, categories)))
 
 
 def is_missing(cell: object) -> bool:

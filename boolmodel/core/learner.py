@@ -32,6 +32,18 @@ class WeightedRows(NamedTuple):
     kept: Bools  # which of the given rows these are
 
 
+class Responses(NamedTuple):
+    """What a classifier says of some rows. For our own learners, all follows from probabilities."""
+
+    best: Ints  # (rows,): the index of the class that it predicts
+    probabilities: Floats  # (rows, classes); NaN if it has none
+    scores: Floats  # (rows, classes): what ranks the rows for each class's ROC curve
+
+    @classmethod
+    def of(cls, probabilities: Floats) -> Responses:
+        return cls(first_best(probabilities), probabilities, probabilities)
+
+
 class Learner(Classifier):
     """Learns classes from a table. It knows nothing of images.
 
@@ -109,6 +121,10 @@ class Learner(Classifier):
         """Each row's most probable class; the first of equals."""
         best = first_best(self.predict_proba(X))
         return self.classes_[best]
+
+    def responses(self, X: Any) -> Responses:
+        """Each row's class, probabilities and scores, in one pass."""
+        return Responses.of(self.predict_proba(X))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of the labelled rows whose class is predicted rightly."""

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boolmodel.core import registry
-from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.dataset import Dataset
+from boolmodel.core.learner import Responses
 from boolmodel.evaluation.calibration import Calibration
 from boolmodel.evaluation.folds import NEVER_TESTED, Folds, members, numbered
 from boolmodel.evaluation.scores import (
@@ -53,7 +54,8 @@ class Answers(NamedTuple):
 
     @property
     def confidence(self) -> Floats:
-        return np.asarray(self.probabilities.max(axis=1))
+        """The probability of the predicted class; NaN if the classifier gives none."""
+        return self.probabilities[np.arange(len(self.rows)), self.predicted]
 
 
 class Estimate(NamedTuple):
@@ -68,23 +70,27 @@ class Estimate(NamedTuple):
 class Evaluation:
     """What `cross_validate` and `evaluate` give. Scores are pooled over all folds and repeats.
 
-    Each row is scored by its most probable class, even if a model would withhold that answer.
+    Each row is scored by its predicted class, even if a model would withhold that answer.
     """
 
     dataset: Dataset  # the rows that were scored; after a cross-validation, with their features
     classes: Array  # in the order of the probabilities
     truth: Ints  # (rows,): indices into `classes`
-    probabilities: Floats  # (repeats, rows, classes); NaN where a row was not tested
+    probabilities: Floats  # (repeats, rows, classes); NaN if not tested, or if there are none
     folds: Folds  # which rows were tested when
     runs: list[Run]  # one for each model that was fitted
     specificity: float = SPECIFICITY  # at which the sensitivities are given
     review: tuple[str, ...] | None = None  # only for a saved model: how it marks each row
+    own: Responses | None = None  # by repeat, if they need not follow from the probabilities
+
+    @cached_property
+    def _responses(self) -> Responses:
+        return self.own or Responses.of(self.probabilities)
 
     @cached_property
     def predicted(self) -> Ints:
-        """(repeats, rows): the index of the most probable class, or NEVER_TESTED."""
-        untested = self.folds.numbers == NEVER_TESTED
-        return np.where(untested, NEVER_TESTED, first_best(self.probabilities))
+        """(repeats, rows): the index of the predicted class, or NEVER_TESTED."""
+        return np.where(self.folds.numbers == NEVER_TESTED, NEVER_TESTED, self._responses.best)
 
     @cached_property
     def answers(self) -> Answers:
@@ -143,7 +149,8 @@ class Evaluation:
 
     def rocs(self, kept: Bools | slice = slice(None)) -> list[Roc]:
         """The ROC curve of each class against the rest, from all answers or those `kept`."""
-        truth, columns = self.answers.truth[kept], self.answers.probabilities[kept].T
+        repeats, rows = self.answers.repeats[kept], self.answers.rows[kept]
+        truth, columns = self.truth[rows], self._responses.scores[repeats, rows].T
         return [Roc.of(truth == k, scores) for k, scores in enumerate(columns)]
 
     @property
@@ -153,7 +160,10 @@ class Evaluation:
 
     @property
     def calibration(self) -> Calibration:
-        """Accuracy against confidence; its `error` is the expected calibration error."""
+        """Accuracy against confidence; its `error` is the expected calibration error.
+
+        That is NaN for a classifier without probabilities.
+        """
         return Calibration.of(self.answers.right, self.answers.confidence)
 
     @property
@@ -262,7 +272,7 @@ class Evaluation:
             },
             "auc": _plain(estimates["auc", None].value),
             "auc_interval": _plain(estimates["auc", None][1:]),
-            "calibration_error": self.calibration.error,
+            "calibration_error": _plain(self.calibration.error),
             "measurements_per_answer": self.measurements_per_answer,
             "recall": per_class(scores.recall),
             "precision": per_class(scores.precision),

@@ -188,6 +188,7 @@ class Descriptor(Estimator, ABC):
                 "with a dataset as X"
             )
         names = self._checked(self.get_feature_names_out() if features is None else features)
+        index = getattr(images, "index", None) if hasattr(images, "iloc") else None
         images, masks = batches.as_list(images, masks)
         table = np.empty((len(images), len(names)))
         for descriptor, columns, own, select in self.parts(names):
@@ -197,7 +198,7 @@ class Descriptor(Estimator, ABC):
             results = parallel_map(executor, partial(_measure_batch, descriptor, own), work)
             for indices, rows in zip(plan, results, strict=True):
                 table[np.ix_(indices, columns)] = rows
-        return self._as_output(table) if features is None else table
+        return self._as_output(table, index) if features is None else table
 
     def measured_sets(
         self, names: Iterable[str], image: Array, mask: Array | None = None
@@ -227,16 +228,14 @@ class Descriptor(Estimator, ABC):
             )
         return names
 
-    def fit(self: D, images: Images, y: object = None, masks: Images | None = None) -> D:
+    def fit(self: D, images: Images, y: Any = None, masks: Images | None = None) -> D:
         """For scikit-learn's pipelines. Nothing is learnt but whether there are masks."""
-        self.fitted_with_masks_ = masks is not None and any(mask is not None for mask in masks)
+        self.fitted_with_masks_ = any(mask is not None for mask in _masks_among(y, masks) or ())
         return self
 
     def fit_transform(self, images: Images, y: Any = None, masks: Images | None = None) -> Floats:
         """`fit`, then `transform`. The second place takes masks, or a pipeline's unused labels."""
-        if masks is None and y is not None and any(np.ndim(entry) > 1 for entry in y):
-            masks = y
-        masks = None if masks is None else list(masks)
+        masks = _masks_among(y, masks)
         return self.fit(images, masks=masks).transform(images, masks)
 
     def set_output(self: D, *, transform: str | None = None) -> D:
@@ -246,14 +245,18 @@ class Descriptor(Estimator, ABC):
             self._sklearn_output_config = {"transform": transform}  # `clone` keeps this name.
         return self
 
-    def _as_output(self, table: Floats) -> Floats:
-        """The table, or the data frame that `set_output` or scikit-learn's settings ask for."""
+    def _as_output(self, table: Floats, index: Any) -> Floats:
+        """The table, or the data frame that `set_output` or scikit-learn's settings ask for.
+
+        A pandas frame keeps the `index` of the images, by which scikit-learn joins frames.
+        """
         sklearn = sys.modules.get("sklearn")
         configured = sklearn.get_config()["transform_output"] if sklearn else "default"
         library = getattr(self, "_sklearn_output_config", {}).get("transform", configured)
         if library != "default":
             columns = zip(self.get_feature_names_out(), table.T, strict=True)
-            table = import_module(library).DataFrame(dict(columns))
+            labels = {"index": index} if library == "pandas" else {}
+            table = import_module(library).DataFrame(dict(columns), **labels)
         return table
 
     def __sklearn_tags__(self) -> Any:
@@ -266,6 +269,12 @@ class Descriptor(Estimator, ABC):
             input_tags=utils.InputTags(two_d_array=False, three_d_array=True, allow_nan=True),
             requires_fit=False,
         )
+
+
+def _masks_among(y: Any, masks: Images | None) -> list[Any] | None:
+    if masks is None and y is not None and any(np.ndim(entry) > 1 for entry in y):
+        masks = y
+    return None if masks is None else list(masks)
 
 
 def _measure_batch(descriptor: Descriptor, names: list[str], regions: list[Region]) -> Floats:
