@@ -1,4 +1,4 @@
-"""Recognise the identifier and group columns of a table, by their names and values.
+"""Recognise a table's identifiers, groups and copies of its class, by their names and values.
 
 An identifier must not be learnt from: in a table sorted by class it predicts the class perfectly,
 but it does not generalise. A *source* is the patient, slide, well or image that a row comes from;
@@ -6,17 +6,20 @@ its rows must stay in one fold. The same rules apply to files and to data frames
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from boolmodel.core.arrays import Floats
+from boolmodel.core.arrays import Floats, Ints
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.table import Attribute, Table
 
 FEWEST_SOURCES = 5
 """A column with an ambiguous name, such as "case", needs this many values to count as a source."""
+
+CLASS_NAMES = ("class", "classification", "target", "category", "phenotype", "diagnosis")
 
 _NUMBERED = r"[\W_]?(id|no|nr|num|number|name|code|barcode)\.?"
 _SOURCE = (
@@ -36,7 +39,7 @@ _BOOKKEEPING = (
     r"|(Metadata|FileName|PathName|URL|MD5Digest|ExecutionTime|ModuleError)_.+|Parent_[A-Z]\w*"
     r"|Group_(Index|Number|Length)"
     r"|(Location_\w+|AreaShape_(Center|BoundingBoxM\w+mum))_[XYZ](_\w+)?"
-    r")|(?i:(centroid|bbox)(-\d|[ _]([xyz]|row|column)( \w+)?))"
+    r")|(?i:(centroid(_weighted)?|weighted_centroid|bbox)(-\d|[ _]([xyz]|row|column)( \w+)?))"
 )
 
 
@@ -65,13 +68,72 @@ def may_be_source(name: str) -> bool:
     return is_id or is_called_source(name) or re.fullmatch(_MAYBE_SOURCE, name.strip()) is not None
 
 
-def choose_group(sources: Mapping[str, Sequence[Any]], place: str = "") -> str | None:
+def may_be_class(name: str) -> bool:
+    """Whether a column's name ends as those of classes do, like "cell_type" or "Tumour grade"."""
+    return name.strip().lower().endswith((*CLASS_NAMES, "type", "kind", "species", "grade"))
+
+
+def is_file_name(text: str) -> bool:
+    """Whether this ends like an image's name, perhaps with the ":slice" that ImageJ adds."""
+    return (
+        re.search(r"(?i)\w\.(tiff?|png|jpe?g|bmp|gif|p[bgp]m|webp|czi|nd2|lif|svs)(:|$)", text)
+        is not None
+    )
+
+
+def is_continuous(labels: Iterable[object], n_rows: int) -> bool:
+    """Whether labels are measurements: over 10 different fractions, and over one for two rows."""
+    fractions = {label for label in labels if isinstance(label, float) and label % 1 > 0}
+    return len(fractions) > max(n_rows / 2, 10)
+
+
+def repeats_class(attribute: Attribute, values: Floats, y: Ints, classes: Sequence[str]) -> bool:
+    """Whether a column is the class in another form. `y` indexes `classes`, and is -1 if unknown.
+
+    It is if its text, or its whole numbers up to 1,000, match the classes one to one; or if most of
+    its cells hold their class's name, as a path does, and no such cell occurs in two classes. A
+    match by chance is ruled out by asking for 10 rows outside the largest class.
+    """
+    rows = (y >= 0) & ~np.isnan(values)
+    if attribute.values is None and ((values[rows] % 1).any() or (abs(values[rows]) > 1000).any()):
+        return False
+    if 2 * rows.sum() <= (y >= 0).sum() or rows.sum() - np.bincount(y[rows]).max() < 10:
+        return False
+    pairs = Counter(zip(values[rows].astype(int).tolist(), y[rows].tolist(), strict=True))
+    n_classes = Counter(value for value, _ in pairs)
+    if len(pairs) == len(n_classes) == len({k for _, k in pairs}):
+        return True
+    if attribute.values is None:
+        return False
+    naming = [(v, k) for v, k in pairs if _words(classes[k]) in _words(attribute.values[v])]
+    unanimous = all(n_classes[value] == 1 for value, _ in naming)
+    several = len({k for _, k in naming}) > 1
+    return unanimous and several and 2 * sum(pairs[pair] for pair in naming) > int(rows.sum())
+
+
+def _words(text: str) -> str:
+    """The words and numbers of a text, each between spaces, so that only whole ones match."""
+    return " ".join(["", *re.findall(r"[^\W\d_]+|\d+", text.casefold()), ""])
+
+
+def choose_group(sources: Mapping[str, Sequence[Any]]) -> str | None:
+    """The `coarsest_source` of a data frame, with a note."""
+    if (name := coarsest_source(sources)) and name != "group":
+        note(group_remark(name))
+    return name
+
+
+def group_remark(name: str) -> str:
+    return f"the column {name!r} is the group, so rows that share it share a fold"
+
+
+def coarsest_source(sources: Mapping[str, Sequence[Any]], place: str = "") -> str | None:
     """The name of the coarsest candidate column, to be used as the group; None if none is usable.
 
     Slides lie within patients, so the patient is the group. A column that has only one value, or a
     new one in each row, is of no use. One with an ambiguous name counts only if no other does.
 
-    >>> choose_group({"slide": [1, 1, 2, 3], "patient": ["a", "a", "a", "b"]})
+    >>> coarsest_source({"slide": [1, 1, 2, 3], "patient": ["a", "a", "a", "b"]})
     'patient'
     """
     sizes = {name: len(set(cells)) for name, cells in sources.items()}
@@ -89,8 +151,6 @@ def choose_group(sources: Mapping[str, Sequence[Any]], place: str = "") -> str |
                 f"{place}the columns {coarsest!r} and {name!r} both say where a row comes from, "
                 "and neither lies within the other; choose one with --group, or groups= in Python"
             )
-    if coarsest != "group":
-        note(f"{place}the column {coarsest!r} is the group, so rows that share it share a fold")
     return coarsest
 
 
@@ -120,24 +180,21 @@ def is_identifier(attribute: Attribute, values: Floats, *, running_counts: bool)
     return bool(called_so or (running and (in_order or len(values) >= 20)))
 
 
-def identifiers(table: Table, *, named: bool = True, place: str = "") -> list[int]:
-    """The indices of the id columns, with a note. A table's only column is never a counter."""
+def identifiers(table: Table, *, named: bool = True) -> list[int]:
+    """The indices of the id columns. A table's only column is never a counter."""
     running_counts = named and len(table.attributes) > 1
-    found = [
+    return [
         c
         for c, attribute in enumerate(table.attributes)
         if is_identifier(attribute, table.values[:, c], running_counts=running_counts)
     ]
-    if found:
-        names = quoted_names([table.names[c] for c in found])
-        note(f"{place}left out, as an id or bookkeeping: {names}")
-    return found
 
 
 def without_identifiers(table: Table, *, named: bool) -> Table:
     """The table with its ids made missing. The columns stay, so that all keep their positions."""
     if not (found := identifiers(table, named=named)):
         return table
+    note(f"left out, as an id or bookkeeping: {quoted_names([table.names[c] for c in found])}")
     values, attributes = table.values.copy(), list(table.attributes)
     values[:, found] = np.nan
     for c in found:

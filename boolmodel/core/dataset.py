@@ -117,6 +117,7 @@ class Sample(NamedTuple):
     appearance: Appearance | None = None  # once measured
     cells: FoundCells | None = None  # once measured, if `mask_value` is a cell that was found
     pixels: tuple[Array, Array | None] | None = None  # the whole image and mask, if they were kept
+    problem: str = ""  # why this row of a manifest cannot be read, when only predicting
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ class Reading:
     groups_from: str = ""
     left_out: tuple[tuple[str, str], ...] = ()  # (what, why), such as ("'id'", "an identifier")
     assumed: tuple[str, ...] = ()  # a sentence for each of the two sources that was not stated
+    counts: tuple[str, ...] = ()  # ordinary facts, such as the number of masks; never a note
 
     def omissions(self) -> list[str]:
         """A line for each thing that was left out."""
@@ -184,7 +186,7 @@ class Dataset:
             lines.append("no groups")
         for reading in self.readings:
             place = f"{reading.place}: " if len(self.readings) > 1 else ""
-            lines += (place + line for line in reading.omissions())
+            lines += (place + line for line in (*reading.counts, *reading.omissions()))
         return "\n  ".join(lines)
 
     @property

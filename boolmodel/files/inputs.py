@@ -13,11 +13,10 @@ from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, NoLabels, check_number, note
 from boolmodel.files.arff import read_arff
 from boolmodel.files.folders import mask_beside, read_folder
-from boolmodel.files.images import IMAGE_SUFFIXES
-from boolmodel.files.manifests import is_manifest, read_manifest
+from boolmodel.files.images import is_image
 from boolmodel.files.masks import read_oriented_mask
 from boolmodel.files.output import RECORD, PathLike
-from boolmodel.files.roles import Roles, check_one_class_column, with_roles, with_source_as_group
+from boolmodel.files.roles import Roles
 from boolmodel.files.tables import read_table
 from boolmodel.files.text import one_spelling
 from boolmodel.files.workbooks import read_sheet
@@ -78,7 +77,8 @@ def read_input(
     """Read an input to learn from it or, unless `labelled`, to predict it.
 
     `like` gives a model's attributes: a table's columns are then matched by name, typed as the
-    model has them, and put in its order.
+    model has them, and put in its order. Without `notes`, what was assumed or left out is only
+    recorded, for the dataset's `summary`.
     """
     path, roles = Path(path), roles or Roles()
     suffix = path.suffix.lower()
@@ -89,34 +89,30 @@ def read_input(
             path, suffix = manifest, ".csv"
             break
     check_exists(path)
-    if (path.is_dir() or suffix in IMAGE_SUFFIXES) and roles != Roles():
+    if (path.is_dir() or is_image(path)) and roles != Roles():
         raise BoolmodelError(f"{path} has no columns; --target, --group and --ignore need a table")
     if path.is_dir():
-        samples = read_folder(path, labelled=labelled)
+        found = read_folder(path, labelled=labelled)
+        dataset = found if isinstance(found, Dataset) else Dataset(tuple(found), place=str(path))
     elif not path.is_file():
         raise BoolmodelError(f"{path} is a pipe or a device: save its contents to a file first")
-    elif suffix in IMAGE_SUFFIXES:
+    elif is_image(path):
         if labelled:
             raise NoLabels(
                 f"{path} is one image with no class: give a folder of class folders, "
                 "a manifest or a feature table"
             )
-        samples = [Sample(path, mask_beside(path), name=str(path), place=str(path))]
+        sample = Sample(path, mask_beside(path), name=str(path), place=str(path))
+        dataset = Dataset((sample,), place=str(path))
     else:
         sheet = read_arff(path, encoding) if suffix == ".arff" else read_sheet(path, encoding)
-        sheet = with_roles(sheet, roles)
-        if roles.group is None:
-            learnt = {attribute.name for attribute in like or () if attribute.values != ()}
-            sheet = with_source_as_group(sheet, learnt, labelled=labelled)
-        if suffix == ".arff" or not is_manifest(sheet, like):
-            if labelled and roles.target is None:
-                check_one_class_column(sheet)
-            return read_table(sheet, labelled=labelled, like=like)
-        samples = read_manifest(sheet, labelled=labelled)
-    if pixel_size is not None:
+        dataset = read_table(sheet, roles, like, labelled=labelled)
+    if pixel_size is not None and dataset.table is None:
         check_number("pixel_size", pixel_size, *PIXEL_SIZES)
-        samples = [sample._replace(pixel_size=pixel_size) for sample in samples]
-    return Dataset(tuple(samples), place=str(path))
+        dataset = dataset.having(pixel_size=[pixel_size] * len(dataset))
+    for reading in dataset.readings if notes else ():
+        reading.note()
+    return dataset
 
 
 def check_exists(path: Path) -> None:
@@ -139,7 +135,9 @@ def stacked(datasets: Sequence[Dataset]) -> Dataset:
     if table is not None:
         values = [as_table(dataset, table.attributes).values for dataset in datasets]
         table = Table(np.vstack(values), table.attributes)
-    joined = replace(first, samples=tuple(s for each in datasets for s in each), table=table)
+    samples = tuple(sample for each in datasets for sample in each)
+    readings = tuple(reading for each in datasets for reading in each.readings)
+    joined = replace(first, samples=samples, table=table, readings=readings)
     # Each file has one spelling of a class or a group already, but two files may differ.
     for field in "label", "group":
         cells = [getattr(sample, field) for sample in joined]

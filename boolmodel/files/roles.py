@@ -1,19 +1,31 @@
-"""Assign the roles of class and group to a sheet's columns, from options or from their names.
+"""Give each column of a sheet its role: class, group, file, feature, or none.
 
-Each function gives the sheet back with its columns renamed, so that the readers after it need to
-know only the reserved names.
+The user's options decide first, then the reserved names, then the rules of `core.columns`.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import TypeAlias
 
-from boolmodel.core.columns import choose_group, is_called_source, may_be_source, quoted_names
-from boolmodel.errors import BoolmodelError, note, raise_all
-from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Row, Sheet, scan
-from boolmodel.files.text import parse_number, plain
+import numpy as np
 
-_CLASS_NAMES = ("class", "target", "category", "phenotype", "diagnosis")
+from boolmodel.core import columns as rules
+from boolmodel.core.columns import quoted_names
+from boolmodel.core.dataset import Reading
+from boolmodel.errors import BoolmodelError, NoLabels, note
+from boolmodel.files.manifests import COLUMNS, locator
+from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Sheet, scan
+from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain
+from boolmodel.table import Attribute
+from boolmodel.texture.tables import declarations
+
+SETTINGS = "measured_with"
+"""The column in which `features` states the descriptors' settings, unless all are defaults."""
+
+Head: TypeAlias = dict[str, list[str]]  # the first cells of each column, by its name
 
 
 @dataclass(frozen=True)
@@ -25,86 +37,207 @@ class Roles:
     ignore: Sequence[str] = ()
 
 
-def with_roles(sheet: Sheet, roles: Roles) -> Sheet:
-    """Rename the target to `label` and the group to `group`, and drop the ignored columns."""
-    names: list[str | None] = list(sheet.names)
-    for name in (
-        n for each in roles.ignore for n in ([each] if each in names else each.split(","))
-    ):
-        names[_find(sheet, "--ignore", name)] = None
-    given = {"label": ("--target", roles.target), "group": ("--group", roles.group)}
-    columns = {role: _find(sheet, *named) for role, named in given.items() if named[1] is not None}
-    if len(set(columns.values())) < len(columns) or any(names[c] is None for c in columns.values()):
-        raise BoolmodelError("--target, --group and --ignore must name different columns")
-    # Another column that has the reserved name already is no feature either.
-    names = [None if name in columns else name for name in names]
-    picked = [(c, name) for c, name in enumerate(names) if name is not None]
-    picked = [(c, name) for c, name in picked if c not in columns.values() or name == "image"]
-    return _rearranged(sheet, picked + [(c, role) for role, c in columns.items()])
+@dataclass(frozen=True)
+class Layout:
+    """What the columns of a sheet are, by their indices."""
+
+    roles: dict[str, int]  # such as "label", "group" and "image"
+    features: list[int] | None  # None in a manifest
+    class_by_position: bool
+    reading: Reading
 
 
-def check_one_class_column(sheet: Sheet) -> None:
-    """Refuse a table in which `label` may only number the objects, as in scikit-image's tables."""
-    if "label" not in sheet.names:
-        return
-    head = [cells[sheet.names.index("label")] for _, cells in islice(sheet.rows([]), HEAD_ROWS)]
-    numbered = all(parse_number(cell, ".") is not None for cell in head)
-    for name in sheet.names:
-        if plain(name) in (_CLASS_NAMES if numbered else _CLASS_NAMES[:1]):
-            raise BoolmodelError(
-                f"{sheet.path}: either 'label' or {name!r} may be the class; choose one with "
-                "--target, and leave the other out with --ignore unless it is a feature"
+def assign_roles(
+    sheet: Sheet, stated: Roles, like: Sequence[Attribute] | None, *, labelled: bool
+) -> Layout:
+    """The layout of a sheet. With `like`, its features are those attributes of a model."""
+    roles, ignored = _stated_columns(sheet, stated)
+    names = {c: name for c, name in enumerate(sheet.names) if c not in ignored}
+    for c, name in names.items():
+        if name in RESERVED and (name == "image" or c not in roles.values()):
+            roles.setdefault(name, c)
+    free = {
+        c: name for c, name in names.items() if name not in RESERVED and c not in roles.values()
+    }
+    assumed = []
+    if stated.group is None and (source := _source(sheet, roles, free, like, labelled)) is not None:
+        roles["group"] = source
+        assumed.append(rules.group_remark(free.pop(source)))
+
+    rows = [cells for _, cells in islice(sheet.rows([]), HEAD_ROWS)]
+    head = {name: [sheet.text(row[c]) for row in rows] for c, name in names.items()}
+    is_manifest = "image" in roles and _lists_images(sheet, head, free, like)
+    for c, name in list(free.items()):
+        role = _manifest_role(name) if is_manifest else name
+        if role in (COLUMNS if is_manifest else [SETTINGS]) and roles.setdefault(role, c) == c:
+            del free[c]
+    features = [] if is_manifest else list(free) if like is None else _match(sheet, free, like)
+
+    last = max(free, default=-1)
+    by_position = "label" not in roles and bool(free) and not is_manifest
+    if by_position := by_position and (labelled if like is None else last not in features):
+        roles["label"] = last
+        features = [c for c in features if c != last]
+    if labelled and "label" not in roles:
+        raise NoLabels(
+            f"{sheet.path} has no class column: call it 'label', or name it with --target "
+            f"(the columns are {quoted_names(sheet.names)})"
+        )
+    sources = {role: f"the column {sheet.names[c]!r}" for role, c in roles.items()}
+    if labelled and stated.target is None:
+        name = names[roles["label"]]
+        others = {other: head[other] for other in free.values() if other not in (name, "")}
+        _check_no_rival(sheet, name, head[name], others, is_manifest)
+        # ARFF puts the class last by convention; in a CSV file, it may be chance.
+        by_convention = sheet.kinds is not None and "class" not in map(plain, others)
+        if by_position and plain(name) != "class" and not by_convention:
+            sources["label"] = f"the last column, {name!r} (--target names another)"
+            assumed.append(
+                f"the last column, {name!r}, is taken as the class; --target names another"
             )
 
+    used = {*roles.values(), *features}
+    unused = [name for c, name in names.items() if name and c not in used]
+    left_out = []
+    if is_manifest and labelled and unused:
+        why = "this is a list of images (--ignore image makes it a table)"
+        left_out.append((quoted_names(unused), why))
+    elif unused and not is_manifest:
+        why = "another column has that role" if like is None else "the model does not use them"
+        left_out.append((quoted_names(unused), why))
+    if "image" in roles and not is_manifest and like is None and not declarations(sheet.names):
+        left_out.append(("the images", "its numbers make this a table of features"))
+    class_and_group = sources.get("label", ""), sources.get("group", "")
+    reading = Reading(str(sheet.path), *class_and_group, tuple(left_out), tuple(assumed))
+    return Layout(roles, None if is_manifest else features, by_position, reading)
 
-def with_source_as_group(sheet: Sheet, features: Collection[str], *, labelled: bool) -> Sheet:
-    """Rename the column that names the patient, slide, well or image, if any, to `group`."""
-    names = [name for name in sheet.names if name not in (*RESERVED, *features)]
-    if labelled and not {"label", "class", "image"} & set(map(plain, sheet.names)):
-        names = names[:-1]  # The last column is the class, whatever it is called.
-    if not (names := [name for name in names if may_be_source(name)]):
-        return sheet
-    columns = [c for c, name in enumerate(sheet.names) if name in (*names, "group")]
+
+def _stated_columns(sheet: Sheet, stated: Roles) -> tuple[dict[str, int], set[int]]:
+    """The columns that the options make the class and the group, and those that they leave out."""
+
+    def find(option: str, name: str) -> int:
+        alike = [c for c, other in enumerate(sheet.names) if plain(other) == plain(str(name))]
+        alike = [c for c in alike if sheet.names[c] == name] or alike
+        if len(alike) != 1:
+            raise BoolmodelError(
+                f"{option}: {sheet.path} has no column {name!r}; it has {quoted_names(sheet.names)}"
+            )
+        return alike[0]
+
+    lists = ([each] if each in sheet.names else each.split(",") for each in stated.ignore)
+    ignored = {find("--ignore", name) for names in lists for name in names}
+    given = ("label", "--target", stated.target), ("group", "--group", stated.group)
+    roles = {role: find(option, name) for role, option, name in given if name is not None}
+    if len(set(roles.values()) - ignored) < len(roles):
+        raise BoolmodelError("--target, --group and --ignore must name different columns")
+    return roles, ignored
+
+
+def _source(
+    sheet: Sheet,
+    roles: dict[str, int],
+    free: dict[int, str],
+    like: Sequence[Attribute] | None,
+    labelled: bool,
+) -> int | None:
+    """The free column that names each row's patient, slide or well, if it is to be the group."""
+    learnt = {attribute.name for attribute in like or () if attribute.values != ()}
+    columns = [c for c, name in free.items() if name not in learnt]
+    if labelled and not {"label", "class", "image"} & {*roles, *map(plain, free.values())}:
+        columns = columns[:-1]  # The last column is the class, whatever it is called.
+    if not (columns := [c for c in columns if rules.may_be_source(free[c])]):
+        return None
+    columns += [roles["group"]] if "group" in roles else []
     sources = {}
     for c, cells in scan(sheet, [], columns, []).texts.items():
         numbers = (parse_number(cell.replace(",", "."), ".") for cell in set(cells))
         if not any(number is not None and number % 1 > 0 for number in numbers):
             sources[sheet.names[c]] = sheet.categories(sheet.names[c], cells)
     try:
-        group = choose_group(sources, f"{sheet.path}: ")
+        group = rules.coarsest_source(sources, f"{sheet.path}: ")
     except BoolmodelError as error:
         if labelled:
             raise
         note(str(error))  # No answer for a single row depends on it.
-        return sheet
-    if group is None and not labelled and "group" not in sheet.names:
-        group = next(filter(is_called_source, sources), None)  # Even one patient gets a vote.
-    if group in (None, "group"):
-        return sheet
-    renamed = {"group": "group id", group: "group"}  # As an id, the former is not learnt either.
-    return replace(sheet, names=[renamed.get(name, name) for name in sheet.names])
+        return None
+    if group is None and not labelled and "group" not in roles:
+        group = next(filter(rules.is_called_source, sources), None)  # One patient gets a vote too.
+    return None if group is None or group == "group" else sheet.names.index(group)
 
 
-def _find(sheet: Sheet, option: str, name: str | None) -> int:
-    alike = [c for c, other in enumerate(sheet.names) if plain(other) == plain(str(name))]
-    alike = [c for c in alike if sheet.names[c] == name] or alike
-    if len(alike) != 1:
+def _lists_images(
+    sheet: Sheet, head: Head, free: dict[int, str], like: Sequence[Attribute] | None
+) -> bool:
+    """Whether a sheet with a column `image` is a manifest, and not a table of features."""
+    if sheet.kinds is not None or "predicted" in head:  # `predict` writes answers, not features.
+        return sheet.kinds is None
+    if like is not None:
+        names = set(map(plain, head))
+        return 2 * sum(plain(a.name) in names for a in like) <= len(like) and not declarations(head)
+    extra = [name for name in free.values() if not (name in COLUMNS or rules.is_called_id(name))]
+    numbers = [cells for name in extra if (cells := list(filter(looks_numeric, head[name])))]
+    locate = locator(sheet.path.parent)
+    paths = (locate("", image) for image in head["image"])
+    if not numbers or any(map(os.path.isfile, paths)):
+        as_we_write = len(numbers) == len(extra) >= 5 and "label" not in sheet.names[:-1]
+        return len(numbers) < 20 and not as_we_write
+    # A manifest away from its images should fail, not be learnt from by its ages and counts.
+    whole = all(cell.isdecimal() for cells in numbers for cell in cells)
+    return whole and len(numbers) < 5 and rules.is_file_name(head["image"][0])
+
+
+def _manifest_role(name: str) -> str:
+    role = re.sub(r"^pixel[ _-]?size([\W_]*([uμ]m|microns?)\W*)?$", "pixel_size", plain(name))
+    return "label" if role == "class" else role
+
+
+def _match(sheet: Sheet, free: dict[int, str], like: Sequence[Attribute]) -> list[int]:
+    """The column of each of a model's attributes, by name: exact, or else in another case."""
+    exact = {name: c for c, name in enumerate(sheet.names) if c in free or name in RESERVED}
+    wanted = {attribute.name for attribute in like}
+    loose = {plain(name): c for name, c in exact.items() if name not in wanted}
+    if lacking := [a.name for a in like if a.name not in exact and plain(a.name) not in loose]:
         raise BoolmodelError(
-            f"{option}: {sheet.path} has no column {name!r}; it has {quoted_names(sheet.names)}"
+            f"{sheet.path} lacks columns that the model was trained on: {quoted_names(lacking)}; "
+            "add them, correct their names, or run `features` again "
+            "(with --superseded for a model of format version 1)"
         )
-    return alike[0]
+    return [exact[a.name] if a.name in exact else loose[plain(a.name)] for a in like]
 
 
-def _rearranged(sheet: Sheet, picked: list[tuple[int, str]]) -> Sheet:
-    """The sheet with only the `picked` columns, each given as (index, new name)."""
-    if picked == list(enumerate(sheet.names)):
-        return sheet
-    columns = [c for c, _ in picked]
+def _check_no_rival(
+    sheet: Sheet, name: str, labels: list[str], others: Head, is_manifest: bool
+) -> None:
+    """Refuse to take the column `name` for the class if another reading is as plausible.
 
-    def records() -> Iterator[Row]:
-        problems: list[str] = []
-        yield from ((number, [cells[c] for c in columns]) for number, cells in sheet.rows(problems))
-        raise_all(problems)
-
-    kinds = sheet.kinds and [sheet.kinds[c] for c in columns]
-    return replace(sheet, names=[name for _, name in picked], records=records, kinds=kinds)
+    scikit-image's `label` numbers the objects, ImageJ's `Label` is the image's title, and QuPath
+    writes the class before its measurements.
+    """
+    labels = [label for label in labels if plain(label) not in MISSING]
+    n_classes, numeric = len(set(labels)), all(map(looks_numeric, labels))
+    called_so = [other for other in others if plain(other) in rules.CLASS_NAMES]
+    rivals = called_so or [other for other in others if rules.may_be_class(other)]
+    if name != "label":
+        by_chance = numeric and sheet.kinds is None and plain(name) not in rules.CLASS_NAMES
+        doubtful = by_chance and not is_manifest and bool(called_so)
+    else:
+        codes = [int(label) if label.isdecimal() else 0 for label in labels]
+        object_numbers = n_classes > 3 and min(codes) > 0
+        counts_up = object_numbers and np.mean(np.diff(codes) == 1) >= 0.75
+        from_imagej = "label" in sheet.names[:2] and bool({"Area", "Mean", "IntDen"} & set(others))
+        if counts_up or from_imagej:
+            texts = (o for o in others if not any(map(looks_numeric, others[o])))
+            rivals = rivals or [o for o in texts if 1 < len(set(others[o])) < n_classes]
+        doubtful = bool(labels) and all(map(rules.is_file_name, labels))
+        if is_manifest:
+            doubtful |= bool(counts_up and rivals)
+        else:
+            doubtful |= "class" in map(plain, others) or bool(numeric and called_so)
+            doubtful |= bool(rivals and (object_numbers or from_imagej))
+            doubtful |= bool(counts_up and n_classes > 10)
+    if doubtful:
+        rival = repr(rivals[0]) if rivals else "another column"
+        raise BoolmodelError(
+            f"{sheet.path}: either {name!r} or {rival} may be the class; choose one with --target. "
+            "Give a column that names the image to --group, and one that is no feature to --ignore"
+        )

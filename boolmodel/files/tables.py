@@ -1,7 +1,8 @@
-"""Read and write feature tables, as CSV or ARFF: the class column, the features and their types."""
+"""Read a sheet as a feature table or a manifest, and write feature tables as CSV or ARFF."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -10,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from boolmodel.core.arrays import Floats
-from boolmodel.core.columns import identifiers, quoted_names
+from boolmodel.core.columns import identifiers, is_continuous, quoted_names, repeats_class
 from boolmodel.core.dataset import Dataset, Sample, Settings
 from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
 from boolmodel.files.arff import arff_header, arff_line
+from boolmodel.files.manifests import manifest_samples
 from boolmodel.files.output import PathLike, csv_line, write_lines
+from boolmodel.files.roles import SETTINGS, Layout, Roles, assign_roles
 from boolmodel.files.sheets import (
-    CARRIED,
     MAX_BAD_CELLS,
     RESERVED,
     Kind,
@@ -26,11 +28,9 @@ from boolmodel.files.sheets import (
     bad_numbers,
     scan,
 )
-from boolmodel.files.text import looks_numeric, parse_number, plain, value_key
+from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain, value_key
 from boolmodel.table import Attribute, Table
-
-SETTINGS = "measured_with"
-"""The column in which `features` states the descriptors' settings, unless all are defaults."""
+from boolmodel.texture.tables import declarations
 
 CELLS_PER_TASK = 20_000
 SAMPLE_FIELDS = {"image": "name", "mask_value": "mask_value", "group": "group", "fold": "fold"}
@@ -41,85 +41,71 @@ SAMPLE_FIELDS = {"image": "name", "mask_value": "mask_value", "group": "group", 
 
 
 def read_table(
-    sheet: Sheet, *, labelled: bool = True, like: Sequence[Attribute] | None = None
+    sheet: Sheet, roles: Roles, like: Sequence[Attribute] | None, *, labelled: bool
 ) -> Dataset:
     """A sheet as a dataset. With `like`, its features are those attributes of a model."""
-    names = sheet.names
-    matched = [] if like is None else _match(sheet, like)
-    target = _class_column(sheet, labelled, matched)
-    carried = [c for c, name in enumerate(names) if name in (*CARRIED, SETTINGS)]
-    spare = sorted(set(range(len(names))) - {target, *carried, *matched})
-    if like is not None and (unused := [names[c] for c in spare if names[c]]):
-        note(f"{sheet.path}: left out, as the model does not use them: {quoted_names(unused)}")
-    features = spare if like is None else matched
-
+    layout = assign_roles(sheet, roles, like, labelled=labelled)
     problems: list[str] = []
-    found = scan(sheet, features, carried + ([] if target is None else [target]), problems)
+    found = scan(sheet, layout.features or [], sorted(set(layout.roles.values())), problems)
     if not found.rows:
         raise_all(problems or [f"{sheet.path} has no rows below its header"])
-    table = _type_columns(sheet, features, found, like, problems)
-    kept = {}
-    for column in carried:
-        name, cells = names[column], found.texts[column]
-        splits = name in ("group", "fold")
-        cells = sheet.categories(name, cells) if splits else [sheet.text(cell) for cell in cells]
-        if any(cells):
-            kept[name] = cells
-            problems += sheet.gaps(name, found.rows, cells) if splits and labelled else []
-    labels, classes = _classes(sheet, target, found, labelled, problems)
-    if len(settings := set(kept.get(SETTINGS, [""]))) > 1:
+    features = layout.features
+    table = None if features is None else _type_columns(sheet, features, found, like, problems)
+    cells: dict[str, list[str]] = {}
+    classes: tuple[str, ...] = ()
+    for role, column in layout.roles.items():
+        name, texts = sheet.names[column], found.texts[column]
+        if role == "label":
+            cells[role], classes = _nominal(sheet, column, found.rows, texts, problems)
+            if labelled:
+                _check_classes(sheet, layout, classes, len(texts))
+        elif role in ("group", "fold"):
+            cells[role] = sheet.categories(name, texts)
+            # A row without one could be tested on a model that learnt from its patient.
+            if labelled and any(cells[role]):
+                problems += sheet.gaps(name, found.rows, cells[role])
+        else:
+            missing = MISSING if table is None else ()
+            cells[role] = ["" if plain(cell) in missing else sheet.text(cell) for cell in texts]
+
+    if table is None:
+        samples = manifest_samples(sheet, found.rows, cells, labelled=labelled)
+        if labelled:
+            raise_all(problems + [sample.problem for sample in samples if sample.problem])
+        elif problems:
+            by_row = dict(zip(found.rows, samples, strict=True))
+            samples = [by_row.get(row) or _bad_row(sheet, row) for row, _ in sheet.records()]
+        return Dataset(tuple(samples), place=str(sheet.path), readings=(layout.reading,))
+
+    if len(settings := set(cells.get(SETTINGS, [""]))) > 1:
         problems.append(f"{sheet.path}: its rows differ in {SETTINGS!r}; measure them all alike")
     raise_all(problems)
     blank = [""] * len(table)
-    known = (kept.get(name, blank) for name in ("image", "mask_value", "group", "fold"))
-    samples = tuple(
+    known = (cells.get(role, blank) for role in ("label", *SAMPLE_FIELDS))
+    samples = [
         Sample(
             None,
             None,
             int(k) if k.isdecimal() else None,
-            label,
+            label or None,
             group or None,
             fold or None,
             name,
             origin=row,
         )
-        for row, (label, name, k, group, fold) in enumerate(zip(labels, *known, strict=True))
-    )
-    table = _without_ids(sheet, table) if like is None else table
-    return Dataset(samples, table, classes, str(sheet.path), Settings.from_file(settings.pop()))
+        for row, (label, name, k, group, fold) in enumerate(zip(*known, strict=True))
+    ]
+    reading = layout.reading
+    if like is None:
+        table, left_out = _learnable(sheet, table, cells.get("label", blank), classes)
+        reading = replace(reading, left_out=reading.left_out + left_out)
+    measured_with = Settings.from_file(settings.pop())
+    return Dataset(tuple(samples), table, classes, str(sheet.path), measured_with, (reading,))
 
 
-def _match(sheet: Sheet, like: Sequence[Attribute]) -> list[int]:
-    """The column of each of a model's attributes, by name: exact, or else in another case."""
-    exact = {name: c for c, name in enumerate(sheet.names)}
-    wanted = {attribute.name for attribute in like}
-    loose = {plain(name): c for name, c in exact.items() if name not in wanted}
-    if lacking := [a.name for a in like if a.name not in exact and plain(a.name) not in loose]:
-        raise BoolmodelError(
-            f"{sheet.path} lacks columns that the model was trained on: {quoted_names(lacking)}; "
-            "add them, correct their names, or run `features` again "
-            "(with --superseded for a model of format version 1)"
-        )
-    return [exact[a.name] if a.name in exact else loose[plain(a.name)] for a in like]
-
-
-def _class_column(sheet: Sheet, labelled: bool, features: Sequence[int]) -> int | None:
-    """The column `label`, else the last one that is neither reserved nor a model's feature."""
-    if "label" in sheet.names:
-        return sheet.names.index("label")
-    free = [c for c, name in enumerate(sheet.names) if name not in (*CARRIED, SETTINGS)]
-    if free and free[-1] not in features and (labelled or features):
-        # ARFF puts the class last by convention; in a CSV file, it may be chance.
-        *others, last = (plain(sheet.names[c]) for c in free)
-        if labelled and last != "class" and (sheet.kinds is None or "class" in others):
-            note(
-                f"{sheet.path}: the last column, {sheet.names[free[-1]]!r}, is taken as the class; "
-                "to learn another, name it with --target"
-            )
-        return free[-1]
-    if labelled:
-        raise NoLabels(f"{sheet.path} has no class column: add one called 'label'")
-    return None
+def _bad_row(sheet: Sheet, row: int) -> Sample:
+    place = sheet.place(row)
+    return Sample(place=place, problem=f"{place}: its cells do not fit the header; correct the row")
 
 
 def _type_columns(
@@ -191,51 +177,71 @@ def _codes(sheet: Sheet, attribute: Attribute, words: Sequence[str]) -> Floats:
     return np.array([codes[word] for word in words])
 
 
-def _classes(
-    sheet: Sheet, target: int | None, found: Scan, labelled: bool, problems: list[str]
-) -> tuple[list[str | None], tuple[str, ...]]:
-    if target is None:
-        return [None] * len(found.rows), ()
-    name = sheet.names[target]
-    words, classes = _nominal(sheet, target, found.rows, found.texts[target], problems)
-    if labelled and name != "label" and not (sheet.kinds and sheet.kinds[target] == classes):
+def _check_classes(sheet: Sheet, layout: Layout, classes: Sequence[str], n_rows: int) -> None:
+    """Refuse a class column that holds measurements or names, or whose header is a row of data."""
+    column = layout.roles["label"]
+    name = sheet.names[column]
+    numbers = [parse_number(word.replace(",", "."), ".") for word in classes]
+    if layout.class_by_position and not (sheet.kinds and sheet.kinds[column] == classes):
         numbered = 2 * sum(map(looks_numeric, sheet.names)) > len(sheet.names)
         if name in classes or (numbered and plain(name) != "class"):
             raise BoolmodelError(
                 f"{sheet.path} has no header that fits its rows: give each column a name in the "
                 "first row, and call the class column 'label'"
             )
-        numbers = [parse_number(word.replace(",", "."), ".") for word in classes]
         measured = None not in numbers and any(number and number % 1 for number in numbers)
-        if len(classes) > (5 if measured else max(10, len(words) / 2)):
+        if len(classes) > (5 if measured else max(10, n_rows / 2)):
             raise NoLabels(
                 f"{sheet.path} has no class column: the last one, {name!r}, holds {len(classes)} "
-                f"values in {len(words)} rows; call the class column 'label'"
+                f"values in {n_rows} rows; name the class column with --target"
             )
-    if labelled and len(classes) > max(10, 0.9 * len(words)):
+    if is_continuous(numbers, n_rows):
+        raise BoolmodelError(
+            f"{sheet.path}: the column {name!r} holds continuous measurements, not classes; "
+            "group them first, or name the class column with --target"
+        )
+    if layout.features is not None and len(classes) > max(10, 0.9 * n_rows):
         raise BoolmodelError(
             f"{sheet.path}: the column {name!r} gives nearly every row a class of its own; "
-            "if it holds names, rename it, and call the class column 'label'"
+            "name the class column with --target"
         )
-    return [word or None for word in words], classes
 
 
-def _without_ids(sheet: Sheet, table: Table) -> Table:
-    """Leave out, with a note, the columns of identifiers and free text."""
-    kinds, kept = dict(zip(sheet.names, sheet.kinds or (), strict=False)), []
-    for c, name in enumerate(table.names):
-        if kinds.get(name) == "text":
-            note(f"{sheet.path}: column {name!r} is left out, as it holds free text or dates")
-        elif name or not np.isnan(table.values[:, c]).all():
-            kept.append(c)
-    table = table.columns(kept)
-    ids = identifiers(table, place=f"{sheet.path}: ")
-    table = table.columns(c for c in range(len(kept)) if c not in ids)
-    if not table.attributes:
+def _learnable(
+    sheet: Sheet, table: Table, labels: Sequence[str], classes: Sequence[str]
+) -> tuple[Table, tuple[tuple[str, str], ...]]:
+    """The table without free text, ids and copies of the class; and what went, with the reason."""
+    kinds = dict(zip(sheet.names, sheet.kinds or (), strict=False))
+    index = {label: k for k, label in enumerate(classes)}
+    y = np.array([index.get(label, -1) for label in labels])
+    texts = [name for name in table.names if kinds.get(name) == "text"]
+    filled = ~np.isnan(table.values).all(axis=0)
+    table = table.columns(
+        c for c, n in enumerate(table.names) if n not in texts and (n or filled[c])
+    )
+    ids = identifiers(table)
+    stated = {*kinds, *declarations(table.names)}  # These are features by declaration.
+    rest = [c for c in range(len(table.names)) if c not in ids]
+    copies = [
+        c
+        for c, a in enumerate(table.attributes)
+        if c not in ids
+        and a.name not in stated
+        and repeats_class(a, table.values[:, c], y, classes)
+    ]
+    if copies == rest:  # Then nothing else was measured, and these are the features.
+        copies = []
+    if not rest:
         raise BoolmodelError(
             f"{sheet.path} has no feature columns; if it lists images, call their column 'image'"
         )
-    return table
+    reasons = {
+        "free text or dates": texts,
+        "an id or bookkeeping": [table.names[c] for c in ids],
+        "a copy of the class": [table.names[c] for c in copies],
+    }
+    left_out = tuple((quoted_names(names), why) for why, names in reasons.items() if names)
+    return table.columns(c for c in rest if c not in copies), left_out
 
 
 # Writing
