@@ -8,7 +8,7 @@ import csv
 import math
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,8 +22,12 @@ from boolmodel.core.arrays import Floats, Ints
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.output import is_literal, needs_quotes, unguard
+from boolmodel.files.signatures import refuse_known_format
 from boolmodel.files.text import (
+    CELL_ERROR,
     MISSING,
+    MISSING_NUMBER,
+    UNSAVED,
     decimal_mark,
     is_ambiguous,
     looks_numeric,
@@ -68,7 +72,8 @@ class Sheet:
         counts = Counter(name for name in self.names if name)
         raise_all(
             [
-                f"{self.path}: {count} columns are called {name!r}; give each its own name"
+                f"{self.path}: {count} columns are called {name!r}; give each its own name, "
+                "in a header of one row"
                 for name, count in counts.items()
                 if count > 1
             ]
@@ -124,6 +129,7 @@ def column_name(text: str) -> str:
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """The lines of a text file, without a byte-order mark."""
+    refuse_known_format(path)
     try:
         with path.open(encoding=encoding, newline="") as file:
             while line := file.readline(MAX_LINE):
@@ -133,6 +139,11 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                     raise BoolmodelError(f"{path}: a line is over {MAX_LINE:,} characters long")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
+        with path.open("rb") as raw:  # Text has no control codes, unless it is in UTF-16.
+            if re.match(
+                rb"(?s)(?!\xff\xfe|\xfe\xff).*(\0{4}|[\1-\3\5-\7\x0e-\x19])", raw.read(512)
+            ):
+                raise BoolmodelError(f"{path} is binary, and no table: save it as CSV") from None
         raise BoolmodelError(
             f"{path} is not {encoding.upper()} text: save it as CSV in UTF-8, or name its encoding "
             "with --encoding, such as cp1252 or utf-16"
@@ -171,6 +182,7 @@ def sheet_of(path: Path, rows: Callable[[], Iterator[Row]], separator: str = ","
         raise BoolmodelError(f"{path} is empty: it needs a header row and a row for each sample")
     titles = count_title_rows([cells for _, cells in head])
     start, header = head[titles]
+    _check_header(f"{path}, row {start}", header, [c for _, c in head[titles:] if c != header])
     if titles:
         note(f"{path}: the header is taken from row {start}; what stands above it is left out")
 
@@ -180,6 +192,24 @@ def sheet_of(path: Path, rows: Callable[[], Iterator[Row]], separator: str = ","
 
     names = [column_name(_text(cell).strip()) for cell in header[: _extent(header)]]
     return Sheet(path, names, records, separator=separator)
+
+
+def _check_header(place: str, header: Sequence[str], below: Sequence[Sequence[str]]) -> None:
+    """Refuse a header that lacks names, or goes on in the next row with words above numbers."""
+    columns = [column for column in zip(*below, strict=False) if len(column) > 2]
+    tops = [top for top, *rest in columns if all(map(looks_numeric, rest[:5]))]
+    words = [top for top in tops if plain(top) not in MISSING_NUMBER and "#" not in top]
+    if len(words) > 1 and not any(map(looks_numeric, words)):
+        fault = f"seems to go on in the next row, which has {words[0][:80]!r} above numbers"
+    elif len(below) > 1 and min(map(_extent, below)) > _extent(header):
+        fault = "has fewer names than the rows have cells"
+    elif errors := list(filter(CELL_ERROR.fullmatch, header)):
+        fault = f"has {errors[0]} for a name"
+    else:
+        return
+    raise BoolmodelError(
+        f"{place}: the header {fault}; name every column, in one row without merged cells"
+    )
 
 
 def _mark_literals(line: str) -> str:
@@ -261,12 +291,16 @@ class Scan:
 
 
 def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: list[str]) -> Scan:
-    """Read some columns as numbers and some as text. Ragged rows are added to `problems`."""
+    """Read some columns as numbers and some as text. Ragged rows are added to `problems`.
+
+    An error such as #REF! in these columns is refused here, so that it is data in no role.
+    """
     if sheet.count_rows and (size := sheet.count_rows() * len(sheet.names)) > MAX_CELLS:
         raise BoolmodelError(
             f"{sheet.path} has {size:,} cells, more than the limit of {MAX_CELLS:,} cells: "
             "keep fewer rows or columns"
         )
+    errors: dict[tuple[int, str], list[int]] = defaultdict(list)  # rows, by column and error
     rows: list[int] = []
     numbers = bytearray()  # grows in place, where joining blocks would hold the table twice
     numerals = np.zeros(len(numeric), np.int64)
@@ -284,7 +318,31 @@ def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: li
         numbers += values.tobytes()
         for column in text:
             texts[column] += map(sys.intern, columns[column])
+        for column in (*numeric, *text) if sheet.kinds is None else ():
+            if "#" in (joined := "".join(columns[column])) or "Err:" in joined:
+                for number, cells in block:
+                    if CELL_ERROR.fullmatch(cell := cells[column].strip()):
+                        errors[column, cell].append(number)
+    _report_errors(sheet, errors, len(rows))
     return Scan(rows, np.frombuffer(numbers).reshape(len(rows), len(numeric)), numerals, texts)
+
+
+def _report_errors(sheet: Sheet, errors: dict[tuple[int, str], list[int]], height: int) -> None:
+    """Refuse cells without a value. Only #N/A is a missing value, unless it fills its column."""
+    problems = []
+    for (column, error), rows in errors.items():
+        more = f" (and {len(rows) - 1:,} more below)" if len(rows) > 1 else ""
+        place = sheet.place(rows[0], sheet.names[column]) + more
+        if error == UNSAVED:
+            problems.append(
+                f"{place}: a formula has no saved result; open the workbook in Excel or "
+                "LibreOffice, recalculate it, and save it as .xlsx"
+            )
+        elif plain(error) in MISSING and len(rows) < max(height, 2):
+            note(f"{place}: {error} is read as a missing value")
+        else:
+            problems.append(f"{place}: {error} is no value; correct the formula, or clear the cell")
+    raise_all(problems)
 
 
 def _decimal_mark_of(sheet: Sheet, numeric: Sequence[int]) -> str:

@@ -9,9 +9,12 @@ from itertools import islice
 
 from boolmodel.errors import note
 
-MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>"})
+MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#nv", "#n/d"})
 # These also mean a missing value in a numeric column; in a text column they may be real values.
 MISSING_NUMBER = MISSING | {"none", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
+# What a spreadsheet shows instead of a value, in any language: #DIV/0!, #WERT!, #N/A, Err:502.
+CELL_ERROR = re.compile(r"#[¡¿]?[^\W\da-z][\w/]*[!?]|#[^\W\d]/\w|#NV|#GETTING_DATA|Err:\d{3}")
+UNSAVED = "#UNSAVED!"  # our own error, for a formula whose result is not in the file
 
 
 def plain(text: str) -> str:

@@ -3,6 +3,10 @@
 Each cell becomes the text that a CSV file would hold, so both follow the same rules from there on.
 """
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -11,19 +15,24 @@ from typing import Any
 
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.sheets import HEAD_ROWS, Row, Sheet, count_title_rows, read_csv, sheet_of
-from boolmodel.files.text import plain
-
-WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
+from boolmodel.files.signatures import WORKBOOK, file_format
+from boolmodel.files.text import UNSAVED, plain
 
 Cells = list[list[Any]]  # a worksheet from A1 on, as numbers, text, dates and errors
 
+MAX_UNPACKED = 4_000_000_000  # bytes
+
+# calamine takes a formula without a result for an empty cell, and an error in ODS at times for 0.
+_XLSX_FORMULA = rb'<c\b((?: r="\w+")?)(?![^<>]* t="str")[^<>]*><f\b[^<>]*>(?:[^<]*</f>)?(?:%b)?</c>'
+_ODS_FORMULA = re.compile(
+    rb"<table:table-cell( [^<>]*table:formula=[^<>]*?)"
+    rb"(?:/>|>\s*(?:<text:p>(#[^<]+[!?]|Err:\d+)</text:p>\s*)?</table:table-cell>)"
+)
+
 
 def read_sheet(path: Path, encoding: str = "utf-8") -> Sheet:
-    """Open a workbook or a CSV file, as its suffix says."""
-    suffix = path.suffix.lower()
-    if suffix == ".numbers":
-        raise BoolmodelError(f"{path} is in Apple's own format: export it as Excel or CSV")
-    return read_workbook(path) if suffix in WORKBOOK_SUFFIXES else read_csv(path, encoding)
+    """Open a workbook or a CSV file, as its content says: ImageJ calls its text files .xls."""
+    return read_workbook(path) if file_format(path) is WORKBOOK else read_csv(path, encoding)
 
 
 def read_workbook(path: Path) -> Sheet:
@@ -47,25 +56,65 @@ def _visible_worksheets(path: Path) -> dict[str, Cells]:
             '`pip install ".[excel]"` in your clone of boolmodel, or save the sheet as CSV in UTF-8'
         ) from None
     shown = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
-    lists_merged = path.suffix.lower() != ".ods"  # calamine knows only Excel's merged cells.
     worksheets = {}
     try:
-        with path.open("rb") as file:
-            book = calamine.CalamineWorkbook.from_filelike(file)
+        is_xls = not zipfile.is_zipfile(path)
+        content, is_ods = (path.read_bytes(), False) if is_xls else _with_errors_as_text(path)
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in (s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown):
-            worksheet = book.get_sheet_by_name(name, load_merged_cells=lists_merged)
-            cells = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
-            if lists_merged:
+            worksheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            cells = worksheet.to_python(False, preserve_errors=True, empty_as_none=True)
+            if is_xls:  # There, a formula without a result is saved as empty text.
+                cells = [[UNSAVED if cell == "" else cell for cell in row] for row in cells]
+            if not is_ods:  # calamine knows only Excel's merged cells.
                 _fill_merged(cells, worksheet.merged_cell_ranges)
             if any(_rows(cells)):
                 worksheets[name] = cells
     except OSError as error:
         raise BoolmodelError(f"cannot read {path}: {error.strerror or error}") from None
-    except calamine.CalamineError as error:
+    except (
+        calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+    ) as error:
         raise BoolmodelError(
             f"cannot read the workbook {path} ({error}): save its table as CSV in UTF-8"
         ) from None
     return worksheets
+
+
+def _with_errors_as_text(path: Path) -> tuple[bytes, bool]:
+    """A zipped workbook whose formulas without a value hold an error, and whether it is ODS."""
+    copy, unsaved = io.BytesIO(), UNSAVED.encode()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
+        if sum(member.file_size for member in source.infolist()) > MAX_UNPACKED:
+            raise BoolmodelError(f"{path} unpacks to more than the limit of {MAX_UNPACKED:,} bytes")
+        names = dict.fromkeys(source.namelist())
+        # XlsxWriter, which pandas uses, saves 0 for each result and asks for a recalculation.
+        settings = source.read("xl/workbook.xml") if "xl/workbook.xml" in names else b""
+        nothing = rb"<v ?/>|<v>0?</v>" if b'fullCalcOnLoad="1"' in settings else rb"<v ?/>|<v></v>"
+        for name in names:
+            part = source.read(name)
+            if name == "content.xml":
+                part = _ODS_FORMULA.sub(_ods_error, part)
+            elif b"<f" in part:
+                part = re.sub(
+                    _XLSX_FORMULA % nothing, rb'<c\1 t="str"><v>%b</v></c>' % unsaved, part
+                )
+            target.writestr(name, part)
+    return copy.getvalue(), "content.xml" in names
+
+
+def _ods_error(formula: re.Match[bytes]) -> bytes:
+    """An ODS formula that shows an error or nothing, as a cell of text unless it has a value."""
+    attributes, error = formula.groups()
+    if not error and b"value-type" in attributes:
+        return formula[0]
+    repeats = b"".join(re.findall(rb' table:number-columns-repeated="\d+"', attributes))
+    cell = b'<table:table-cell%b office:value-type="string"><text:p>%b</text:p></table:table-cell>'
+    return cell % (repeats, error or UNSAVED.encode())
 
 
 def _fill_merged(cells: Cells, ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
@@ -117,4 +166,4 @@ def _text(cell: Any) -> str:
         return repr(cell).removesuffix(".0")  # The class 1 is not called 1.0.
     if isinstance(cell, bool):
         return str(cell).upper()
-    return str(getattr(cell, "value", cell))  # An error has a value such as #DIV/0!.
+    return "" if cell is None else str(getattr(cell, "value", cell))  # An error has a value.

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files import sheets
 from boolmodel.files.arff import read_arff
 from boolmodel.files.output import write_csv
-from boolmodel.files.sheets import read_csv
+from boolmodel.files.sheets import read_csv, scan
 
 GAPS = ["NA", "null", "n/a", "?", "NaN", "#N/A", "<NA>"]
 
@@ -61,3 +61,21 @@ def test_a_table_at_the_limit_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_CELLS", 3)
     with pytest.raises(BoolmodelError, match="has 4 cells"):
         sheets.scan(read_csv(tmp_path / "t.csv"), [0], [], [])
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#NAME?", "#WERT!", "#¡REF!", "#ЗНАЧ!", "Err:502"])
+def test_an_error_is_refused_only_in_a_column_that_is_read(tmp_path, error):
+    (tmp_path / "t.csv").write_text(f"x,label\n1,#1\n2,{error}\n", encoding="utf-8")
+    sheet = read_csv(tmp_path / "t.csv")
+    assert scan(sheet, [0], [], []).numbers.tolist() == [[1], [2]]
+    with pytest.raises(BoolmodelError, match=r"row 3, column 'label': \S+ is no value"):
+        scan(sheet, [0], [1], [])
+
+
+def test_not_available_is_missing_with_a_note_unless_it_fills_a_column(tmp_path):
+    (tmp_path / "t.csv").write_text("x,group\n1,#N/A\n#N/A,#N/A\n")
+    sheet = read_csv(tmp_path / "t.csv")
+    with pytest.warns(Note, match="row 3, column 'x': #N/A is read as a missing value"):
+        assert str(scan(sheet, [0], [], []).numbers.tolist()) == "[[1.0], [nan]]"
+    with pytest.raises(BoolmodelError, match=r"row 2, column 'group' \(and 1 more below\)"):
+        scan(sheet, [], [1], [])

@@ -9,7 +9,7 @@ import pytest
 from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files.inputs import read_dataset
 from boolmodel.files.sheets import scan
-from boolmodel.files.workbooks import read_workbook
+from boolmodel.files.workbooks import read_sheet, read_workbook
 
 pytest.importorskip("python_calamine")
 openpyxl = pytest.importorskip("openpyxl")
@@ -122,3 +122,75 @@ def test_a_workbook_is_a_manifest_or_a_table(tmp_path):
     dataset = read_dataset(write_xlsx(tmp_path / "t.xlsx", data=TABLE))
     assert dataset.labels == ["1", "2", "polyp"]
     assert dataset.table.values.tolist() == [[1.234], [1e-20], [0.25]]
+
+
+def rewrite(path, member, old, new):
+    with zipfile.ZipFile(path) as file:
+        parts = {name: file.read(name) for name in file.namelist()}
+    assert old in parts[member]
+    parts[member] = parts[member].replace(old, new)
+    with zipfile.ZipFile(path, "w") as file:
+        for name, part in parts.items():
+            file.writestr(name, part)
+    return path
+
+
+def numbers(path):
+    return scan(read_sheet(path), [0], [], []).numbers[:, 0].tolist()
+
+
+def test_a_workbook_may_have_any_name(tmp_path):
+    assert cells(read_sheet(write_xlsx(tmp_path / "t.csv", data=TABLE))) == TEXT
+    assert cells(read_sheet(write_ods(tmp_path / "t.xlsx", TABLE))) == TEXT
+
+
+@pytest.mark.filterwarnings("ignore::boolmodel.errors.Note")
+@pytest.mark.parametrize("role", ["size", "label", "group", "image"])
+@pytest.mark.parametrize(("cell", "fault"), [("=1+1", "no saved result"), ("#REF!", "#REF! is no")])
+def test_a_cell_without_a_value_is_data_in_no_role(tmp_path, role, cell, fault):
+    row = {"size": 1.5, "image": "a.png", "group": "P1", "label": "a"}
+    rows = [list(row), list(row.values()), list((row | {role: cell}).values())]
+    with pytest.raises(BoolmodelError, match=f"row 3, column '{role}': .*{fault}"):
+        read_dataset(write_xlsx(tmp_path / "t.xlsx", data=rows))
+
+
+def test_only_a_real_result_of_a_formula_counts(tmp_path):
+    def saved(result):
+        path = write_xlsx(tmp_path / "t.xlsx", data=[["x", "label"], ["=1-1", "a"]])
+        return rewrite(path, "xl/worksheets/sheet2.xml", b"><f>1-1</f><v />", result)
+
+    assert numbers(saved(b"><f>1+1</f><v>2</v>")) == [2]
+    assert cells(read_sheet(saved(b' t="str"><f>""</f><v></v>'))) == [["", "a"]]
+    path = saved(b"><f>1-1</f><v>0</v>")  # as XlsxWriter saves any formula
+    with pytest.raises(BoolmodelError, match="no saved result"):
+        numbers(path)
+    assert numbers(rewrite(path, "xl/workbook.xml", b'fullCalcOnLoad="1"', b"")) == [0]
+
+
+def test_a_column_of_unsaved_formulas_in_xls_is_one_error(tmp_path):
+    rows = [[pytest.importorskip("xlwt").Formula("1+1"), "a"] for _ in range(9)]
+    with pytest.raises(BoolmodelError, match=r"row 2, column 'x' \(and 8 more below\): a formula"):
+        numbers(write_xls(tmp_path / "t.xls", [["x", "label"], *rows]))
+
+
+@pytest.mark.parametrize(
+    ("cell", "fault"),
+    [
+        (b">", "no saved result"),
+        (b'office:value-type="float" office:value="0"><text:p>#DIV/0!</text:p>', "#DIV/0! is no"),
+        (b'office:value-type="string" office:string-value=""><text:p>Err:502</text:p>', "Err:502"),
+    ],
+)
+def test_formulas_without_a_value_in_ods(tmp_path, cell, fault):
+    path, seven = tmp_path / "t.ods", b'office:value-type="float" office:value="7">'
+    write_ods(path, [["x", "label"], [7, "a"]])
+    assert numbers(rewrite(path, "content.xml", seven, b'table:formula="of:=7" ' + seven)) == [7]
+    with pytest.raises(BoolmodelError, match=f"row 2, column 'x': .*{fault}"):
+        numbers(rewrite(path, "content.xml", seven, cell))
+
+
+@pytest.mark.parametrize("top", [["label", "Nucleus"], ["label", "Nucleus", None, "Cell"]])
+def test_a_header_of_two_rows_is_one_error(tmp_path, top):
+    rows = [top, [None, "area", "mean", "size"], *[["a", 1, 2, 3]] * 9]
+    with pytest.raises(BoolmodelError, match=r"row 1: the header seems to go on in the next row"):
+        read_sheet(write_xlsx(tmp_path / "t.xlsx", merged=["A1:A2", "B1:C1"], data=rows))
