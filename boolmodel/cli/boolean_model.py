@@ -15,7 +15,8 @@ from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files.binary import read_binary, read_cube_size
 from boolmodel.files.images import write_image
 from boolmodel.files.output import check_output, write_csv, write_text
-from boolmodel.germgrain.curves import coverage, summarise
+from boolmodel.geometry.lattice import checked_spacing
+from boolmodel.germgrain.curves import coverage, longest_reach, summarise
 from boolmodel.germgrain.fit import fit_boolean_model
 from boolmodel.germgrain.goodness import SIMULATIONS
 from boolmodel.germgrain.model import BooleanModel
@@ -26,7 +27,7 @@ from boolmodel.germgrain.simulate import (
     simulate_clusters,
     simulate_grains,
 )
-from boolmodel.germgrain.units import Units, check_pixel_size
+from boolmodel.germgrain.units import Units
 from boolmodel.report import stereology
 
 MAX_CURVE_PIXELS = 512**3  # The curves take about 20 bytes of memory for each pixel.
@@ -106,9 +107,9 @@ def _add_binary_options(parser: argparse.ArgumentParser) -> None:
     add("--mask", type=Path, help="look only where this image or volume is not black")
     add(
         "--pixel-size",
-        type=float,
+        type=_lengths,
         metavar="MICRONS",
-        help="the side of a pixel or voxel (default: what the file says, or else 1 px)",
+        help="the side of a pixel, or Y,X or Z,Y,X (default: what the file says, or else 1 px)",
     )
     options.add_reading_options(parser)
 
@@ -120,12 +121,18 @@ def _threshold(word: str) -> float | str:
         raise argparse.ArgumentTypeError(f"give a grey value or otsu, not {word!r}") from None
 
 
+def _lengths(word: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, word.split(",")))
+    except ValueError:
+        example = "0.5, or one for each axis such as 2,0.5,0.5"
+        raise argparse.ArgumentTypeError(f"give a length such as {example}; not {word!r}") from None
+
+
 def _read_input(
     path: Path, args: argparse.Namespace
 ) -> tuple[Array, Bools | None, float | None, Units]:
     """The binary image or volume, its mask, the threshold that was applied, and its units."""
-    if args.pixel_size is not None:
-        check_pixel_size(args.pixel_size, "--pixel-size")
     if isinstance(args.threshold, float):
         check_number("--threshold", args.threshold, -1e300, 1e300)
     binary, mask, threshold = read_binary(
@@ -136,6 +143,8 @@ def _read_input(
         channel=args.channel,
         page=args.page,
     )
+    if args.pixel_size:
+        checked_spacing(args.pixel_size, binary.ndim, f"--pixel-size for {path}")
     microns = args.pixel_size or read_cube_size(path, binary.ndim)
     return binary, mask, threshold, Units(binary.ndim, microns or 1.0, "um" if microns else "px")
 
@@ -205,7 +214,7 @@ def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
     """Fit one file and return the results. Unless JSON is asked for, print them too."""
     binary, mask, threshold, units = _read_input(path, args)
     try:
-        model = fit_boolean_model(binary, mask, scale=args.scale)
+        model = fit_boolean_model(binary, mask, scale=args.scale, spacing=units.sides)
         test = model.assess(args.simulations, args.seed) if args.simulations else None
     except BoolmodelError as error:
         raise BoolmodelError(f"{path}: {error}") from None
@@ -238,7 +247,7 @@ def measure(args: argparse.Namespace) -> None:
         if min(binary.shape) < 2:
             raise BoolmodelError(f"{path} is only one pixel wide; measure a larger image")
         if args.reach is not None:
-            check_number(f"--reach for {path}", args.reach, 1, sorted(binary.shape)[-2] // 2)
+            check_number(f"--reach for {path}", args.reach, 1, longest_reach(binary.shape, units))
         too_large = binary.size > MAX_CURVE_PIXELS
         if too_large and not args.no_curves:
             note(f"{path} has over {MAX_CURVE_PIXELS:,} voxels; crop it to get its curves")

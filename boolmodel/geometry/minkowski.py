@@ -8,11 +8,13 @@ the pattern in the window (Lang, Ohser and Hilfer 2001). Images are counted on b
 time, with the corners a, b above c, d. Volumes are counted by a histogram of the 256 patterns, in
 which corner (z, y, x) is bit z + 2 y + 4 x.
 
-Only windows wholly inside the mask are counted, so the edge of the mask is never boundary.
+Only windows wholly inside the mask are counted, so the edge of the mask is never boundary. The
+spacing of the pixels changes the weights alone (Ohser and Mücklich 2000).
 """
 
+import math
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import combinations, product
 from typing import Any
 
@@ -23,6 +25,7 @@ from boolmodel.core.arrays import Array, Floats, Ints, ratio
 from boolmodel.core.parallel import progress
 from boolmodel.geometry.binary import Words, ahead, checked, count, is_set, pack, shifted_pair
 from boolmodel.geometry.blocks import slabs
+from boolmodel.geometry.lattice import Spacing, checked_spacing, direction_shares
 
 # What a window adds to each sum. The columns are the windows that hold one pixel or three; three;
 # four; a row; a column; a diagonal; and those in which a and d differ.
@@ -43,9 +46,6 @@ _WEIGHTS = np.array(
 CORNERS = np.array([(z, y, x) for x, y, z in product((0, 1), repeat=3)])
 DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 """The 13 directions that join two corners: 3 edges, 6 face diagonals and 4 space diagonals."""
-
-NEAREST_SHARE = {1: 0.0915558, 2: 0.0739613, 3: 0.0703913}
-"""The share of all lines in space that lie nearest to one direction, by its squared length."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,9 @@ class VolumeFunctionals:
     euler: float  # objects - tunnels + cavities per voxel; objects 26-connected
 
 
-def set_functionals(sets: Words, mask: Words, width: int) -> Functionals:
+def set_functionals(
+    sets: Words, mask: Words, width: int, spacing: tuple[float, ...] = (1, 1)
+) -> Functionals:
     """The functionals of packed sets (..., words), in a framed mask whose rows have this width.
 
     Boundary length comes from the Cauchy-Crofton formula: it is pi / 2 times the mean number of
@@ -96,21 +98,31 @@ def set_functionals(sets: Words, mask: Words, width: int) -> Functionals:
     sums = (_WEIGHTS @ tallies.reshape(len(kinds), -1)).reshape(-1, *tallies.shape[1:])
     pixels, quarter_turns, *crossings = sums / np.maximum(count(inside), 1)
 
-    # A window holds two unit lengths of line across, two down, and sqrt(2) along each diagonal.
-    across, down, falling, rising = map(np.divide, crossings, (2, 2, 2**0.5, 2**0.5))
-    mean_rate = ((across + down) + (falling + rising)) / 4
-    amplitude = np.hypot(across - down, falling - rising) / 2
+    # A window holds two lines across, two down, and one along each diagonal.
+    dy, dx = spacing
+    lengths = 2 * dx, 2 * dy, math.hypot(dy, dx), math.hypot(dy, dx)
+    across, down, falling, rising = map(np.divide, crossings, lengths)
+    # Each direction stands for those nearest to it. A diagonal always has a quarter of them.
+    slope = math.atan2(dy, dx)
+    share = slope / math.pi
+    mean_rate = (share * across + (1 / 2 - share) * down) + (falling + rising) / 4
+    amplitude = np.hypot(across - down, (falling - rising) / math.sin(2 * slope)) / 2
     anisotropy = ratio(amplitude, mean_rate)
-    return Functionals(pixels / 4, np.pi / 2 * mean_rate, quarter_turns / 4, anisotropy)
+    return Functionals(pixels / 4, np.pi / 2 * mean_rate, quarter_turns / (4 * dy * dx), anisotropy)
 
 
-def minkowski_functionals(binary: ArrayLike, mask: ArrayLike | None = None) -> Any:
-    """The Minkowski functionals of a binary image or volume, as densities in pixel units.
+def minkowski_functionals(
+    binary: ArrayLike, mask: ArrayLike | None = None, *, spacing: Spacing = 1
+) -> Any:
+    """The Minkowski functionals of a binary image or volume, as densities.
 
     The set is where `binary` is not 0, and only windows wholly inside `mask` are counted. An image
     gives `area`, `boundary`, `euler` and `anisotropy`, per unit area. A volume gives `volume`,
     `surface`, `mean_curvature` and `euler`, per unit volume. For totals, pad with background and
     multiply by the number of windows, which is one less than the number of pixels along each axis.
+
+    Lengths are in pixels, or in the unit of `spacing`: the side of a pixel, or the distances
+    between pixels along (y, x) or (z, y, x).
 
     >>> ring = np.pad(np.pad([[0]], 1, constant_values=1), 1)
     >>> float(minkowski_functionals(ring).euler), float(minkowski_functionals(ring).area)
@@ -121,20 +133,24 @@ def minkowski_functionals(binary: ArrayLike, mask: ArrayLike | None = None) -> A
     """
     image = np.asanyarray(binary)
     image, inside = checked(image != 0 if image.ndim == 2 else image, mask)
+    spacing = checked_spacing(spacing, image.ndim)
     if image.ndim == 3:
-        return volume_functionals(image, inside)
+        return volume_functionals(image, inside, spacing)
     inside = np.ones(image.shape, bool) if inside is None else inside != 0
-    one = set_functionals(pack(np.pad(image, 1))[None], pack(np.pad(inside, 1)), image.shape[1] + 2)
+    sets, frame = pack(np.pad(image, 1))[None], pack(np.pad(inside, 1))
+    one = set_functionals(sets, frame, image.shape[1] + 2, spacing)
     return Functionals(one.area[0], one.boundary[0], one.euler[0], one.anisotropy[0])
 
 
-def volume_functionals(binary: Array, mask: Array | None) -> VolumeFunctionals:
+def volume_functionals(
+    binary: Array, mask: Array | None, spacing: tuple[float, ...]
+) -> VolumeFunctionals:
     """The functionals of a volume, which is read slab by slab and never copied."""
     counts, parts = np.zeros(256, int), slabs(binary[1:].shape)
     for part in progress(parts, "slabs", len(parts)):
         layers = slice(part.start, part.stop + 1)  # A window spans two layers.
         counts += _pattern_counts(binary[layers], None if mask is None else mask[layers])
-    return VolumeFunctionals(*(_pattern_weights() @ counts / max(counts.sum(), 1)).tolist())
+    return VolumeFunctionals(*(_pattern_weights(spacing) @ counts / max(counts.sum(), 1)).tolist())
 
 
 def euler_number(binary: ArrayLike, mask: ArrayLike | None = None) -> int:
@@ -157,7 +173,7 @@ def euler_number(binary: ArrayLike, mask: ArrayLike | None = None) -> int:
         framed = np.pad(shown, [(1, int(part.stop >= len(image))), (1, 1), (1, 1)])
         framed[0], last_layer = last_layer, framed[-1]
         counts += _pattern_counts(framed, None)
-    return round(float(_pattern_weights()[-1] @ counts))
+    return round(float(_pattern_weights((1, 1, 1))[-1] @ counts))
 
 
 def _pattern_counts(slab: Array, inside: Array | None) -> Ints:
@@ -183,36 +199,40 @@ def _patterns(slab: Array) -> Array:
     return numbers
 
 
-@cache
-def _pattern_weights() -> Floats:
+@lru_cache
+def _pattern_weights(spacing: tuple[float, ...]) -> Floats:
     """What each pattern adds to the four functionals: (4, 256).
 
     Surface and mean curvature come from Crofton's formulas. The surface is twice the number of
     crossings per unit length of a test line, and the integral of mean curvature is 2 pi times the
-    Euler number per unit area of a test plane. Both are averaged over the 13 directions.
+    Euler number per unit area of a test plane. Both are averaged over the 13 directions, each with
+    the share of all directions that lie nearest to it.
+
+    A spacing s stretches the step d to d s. It tilts the normal n of a lattice plane to n / s, and
+    gives a cell of that plane the area |n / s| times the volume of a voxel.
     """
     corner_set = np.arange(256) >> np.arange(8)[:, None] & 1  # (corner, pattern)
-    shares = np.array([NEAREST_SHARE[step @ step] for step in DIRECTIONS])
-    crossings = shares @ [_crossing_rate(corner_set, step) for step in DIRECTIONS]
-    profiles = shares @ [_section_euler(corner_set, normal) for normal in DIRECTIONS]
+    steps, normals, voxel = DIRECTIONS * spacing, DIRECTIONS / spacing, math.prod(spacing)
+    per_length = direction_shares(steps) / np.linalg.norm(steps, axis=1)
+    per_area = direction_shares(normals) / (voxel * np.linalg.norm(normals, axis=1))
+    crossings = per_length @ [_crossing_rate(corner_set, step) for step in DIRECTIONS]
+    profiles = per_area @ [_section_euler(corner_set, normal) for normal in DIRECTIONS]
     return np.array(
-        [corner_set.mean(axis=0), 2 * crossings, 2 * np.pi * profiles, _euler(corner_set)]
+        [corner_set.mean(axis=0), 2 * crossings, 2 * np.pi * profiles, _euler(corner_set) / voxel]
     )
 
 
 def _crossing_rate(corner_set: Ints, step: Ints) -> Floats:
-    """Changes between set and unset per unit length, over the pairs of corners `step` apart."""
+    """Changes between set and unset per step, over the pairs of corners `step` apart."""
     first, second = np.nonzero((CORNERS[:, None] + step == CORNERS).all(axis=2))
-    return np.asarray(
-        np.mean(corner_set[first] ^ corner_set[second], axis=0) / np.linalg.norm(step)
-    )
+    return np.asarray(np.mean(corner_set[first] ^ corner_set[second], axis=0))
 
 
 def _section_euler(corner_set: Ints, normal: Ints) -> Floats:
-    """The Euler number per unit area of the planes across `normal`.
+    """The Euler number per cell of the lattice planes across `normal`.
 
-    Such a plane meets the corners in a rectangle or a triangle, whose area is |normal| or half of
-    it. The outline turns forwards in a cell with one corner set and backwards in one with all but
+    Such a plane meets the corners in a rectangle or a triangle, which is a whole cell or half of
+    one. The outline turns forwards in a cell with one corner set and backwards in one with all but
     one: by a quarter of a full turn in a rectangle, and by a sixth in a triangle.
     """
     height = CORNERS @ normal
@@ -222,7 +242,7 @@ def _section_euler(corner_set: Ints, normal: Ints) -> Floats:
         turn, area = (1 / 4, 1.0) if len(cell) == 4 else (1 / 6, 0.5)
         how_many = cell.sum(axis=0)
         turns = turn * (how_many == 1) - turn * (how_many == len(cell) - 1)
-        rates.append(turns / (area * np.linalg.norm(normal)))
+        rates.append(turns / area)
     return np.asarray(np.mean(rates, axis=0))
 
 

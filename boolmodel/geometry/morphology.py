@@ -6,7 +6,7 @@ neither erodes nor dilates an object.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -127,26 +127,29 @@ def _lower_envelope(squares: Ints) -> Ints:
     return np.asarray(squares.take(row_start + k) + (np.arange(width) - k) ** 2)
 
 
-def near_squared_distance(binary: Bools, reach: int) -> Ints:
+def near_squared_distance(binary: Bools, reach: int, sides: Sequence[float] = (1, 1, 1)) -> Array:
     """The squared distance transform of an image or volume, truncated at reach^2 + 1.
 
     Along one axis after another, d[j] becomes the minimum of d[k] + (j - k)^2 for |j - k| <= reach.
     For a short reach, trying every k on small integers is far faster than the full transform.
+    Neighbours lie `sides` apart along the axes; unless those are whole, the result is of floats.
 
     >>> near_squared_distance(np.array([[0, 1, 1, 1], [1, 1, 1, 1]], bool), reach=2).tolist()
     [[0, 1, 4, 5], [1, 2, 5, 5]]
     """
     far = reach**2 + 1
-    squares: Ints = np.multiply(binary, far, dtype=np.min_scalar_type(2 * far))
+    kind = np.float32 if any(side % 1 for side in sides) else np.min_scalar_type(2 * far)
+    squares: Array = np.multiply(binary, far, dtype=kind)
     for axis in range(binary.ndim):
         lines = np.moveaxis(squares, axis, 0)
         for part in slabs(lines.swapaxes(0, 1).shape, CACHE_PIXELS):
             given = np.ascontiguousarray(lines[:, part])
             least = given.copy()
             for shift in range(1, min(reach + 1, len(given))):
-                if shift**2 >= least.max():
+                square = (shift * sides[axis]) ** 2
+                if square >= least.max():
                     break
-                cost = given + shift**2
+                cost = given + squares.dtype.type(square)
                 np.minimum(least[shift:], cost[:-shift], out=least[shift:])
                 np.minimum(least[:-shift], cost[shift:], out=least[:-shift])
             lines[:, part] = least

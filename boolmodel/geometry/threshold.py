@@ -3,7 +3,9 @@
 Each pixel that noise carries across the threshold is a new object, hole or tunnel. A few in a
 million hardly change the coverage, but they outnumber the real features in the Euler number. So the
 noise is measured inside the two phases, and the image is first smoothed by the narrowest Gaussian
-that leaves the threshold `MARGIN` standard deviations of noise away from both.
+that meets two conditions. The threshold lies `MARGIN` standard deviations of noise away from both
+phases, which leaves no specks. And an edge rises `STEEPNESS` times as fast as the noise changes,
+which keeps a blurred edge from fraying.
 """
 
 from collections.abc import Sequence
@@ -18,11 +20,12 @@ from boolmodel.geometry.grey import otsu_threshold
 from boolmodel.geometry.morphology import near_squared_distance
 from boolmodel.geometry.resampling import gaussian
 
-MARGIN = 8  # Far more than a flat phase needs, since a blurred edge lies nearer to the threshold.
+MARGIN, STEEPNESS = 6, 4
 SIGMAS = (0.0, *(tenths / 10 for tenths in range(4, 31)))  # the choices, in pixels
 PILOT_SIGMA = 1.5  # of the smoothing that finds the phases in which the noise is measured
 EDGE = 2  # Pixels so near to the other phase show the edge rather than the noise.
 LAGS = 4  # Noise is taken to be independent at this distance, in pixels.
+SMOOTHEST = 0.9  # What is more correlated from pixel to pixel is shading or blur, and not noise.
 FEWEST_PAIRS = 100  # for an estimate of the noise
 SAMPLE_PIXELS = 2**21  # A larger image gives its noise from evenly spaced slabs,
 OTSU_PIXELS = 2**24  # and its threshold from evenly spaced layers.
@@ -81,26 +84,31 @@ class Noise:
     """The noise within one phase, in grey values."""
 
     distance: float  # from the phase's median to the threshold
-    deviation: float  # its standard deviation
+    slope: float  # of the edges between the phases, per pixel
+    deviation: float  # the standard deviation of the noise
     correlations: Floats  # (axis, lag), for the lags 0 to LAGS
 
-    def after(self, sigmas: Floats) -> float:
-        """The standard deviation that is left after Gaussian smoothing.
+    def is_harmless(self, sigma: float, sides: Floats) -> bool:
+        """Whether the noise that is left after smoothing makes neither specks nor frayed edges.
 
-        Weights w along an axis multiply the variance by the sum of w_i w_j rho(i - j), which is the
-        correlation rho smoothed twice, at lag 0.
+        Smoothing an image along an axis smooths the covariance of its noise twice.
         """
-        variance = self.deviation**2
-        for sigma, rho in zip(sigmas.tolist(), self.correlations, strict=True):
-            if sigma:
-                both_ways = np.pad(np.r_[rho[:0:-1], rho], int(4 * sigma))
-                variance *= gaussian(both_ways, sigma, (0, 0))[len(both_ways) // 2]
-        return float(np.sqrt(variance))
+        variance, nearest = self.deviation**2, []
+        for width, rho in zip((sigma / sides).tolist(), self.correlations, strict=True):
+            both_ways = np.pad(np.r_[rho[:0:-1], rho], int(4 * width))
+            smooth = gaussian(both_ways, width, (0, 0)) if width else both_ways
+            at_0, at_1 = smooth[len(smooth) // 2 :][:2]
+            variance *= at_0
+            nearest.append(at_1 / at_0)
+        roughness = np.sqrt(variance * np.max((1 - np.array(nearest)).clip(0) / sides**2))
+        return bool(
+            MARGIN * np.sqrt(variance) <= self.distance and STEEPNESS * roughness <= self.slope
+        )
 
 
 def _least_sigma(phases: list[Noise], sides: Floats) -> float:
     for sigma in SIGMAS:
-        if all(MARGIN * noise.after(sigma / sides) <= noise.distance for noise in phases):
+        if all(noise.is_harmless(sigma, sides) for noise in phases):
             return sigma
     return SIGMAS[-1]
 
@@ -112,38 +120,55 @@ def _noise_of_phases(
 
     Two pixels h apart differ with the variance 2 s^2 (1 - rho(h)), for noise of deviation s and
     correlation rho. Differences are blind to uneven lighting, and their median to fine detail.
+    Noise that leaves a gap in the histogram at the threshold, wider than s, is left out.
     """
     layers = _sample_layers(grey, mask)
     grey = grey[layers].astype(float)
     inside = np.ones(grey.shape, bool) if mask is None else mask[layers]
+    values, level = grey[inside], _level(grey, inside, threshold)
+    gap = values[values > level].min(initial=np.inf) - values[values <= level].max(initial=-np.inf)
     pilot = _smoothed(grey, inside, PILOT_SIGMA / sides)
     level = _level(pilot, inside, threshold)
+    slopes = [_edge_step(grey, pilot > level, inside, axis) for axis in range(grey.ndim)] / sides
     found = []
     for phase in pilot > level, pilot <= level:
         core = near_squared_distance(phase & inside, EDGE) > EDGE**2
         variogram = np.array([_variogram(grey, core, axis) for axis in range(grey.ndim)])
         variance = np.fmin.reduce(variogram[:, -1])  # Edges add to it, least along the finest axis.
-        if variance > 0:
+        if variance > gap**2 and np.nanmax(variogram[:, 1]) > (1 - SMOOTHEST) * variance:
             correlations = np.nan_to_num(1 - variogram / variance, nan=1).clip(0, 1)
             distance = abs(float(np.median(grey[core])) - level)
-            found.append(Noise(distance, float(np.sqrt(variance)), correlations))
+            found.append(Noise(distance, slopes.max() or np.inf, np.sqrt(variance), correlations))
     return found
+
+
+def _pairs(grey: Array, inside: Bools, axis: int, lag: int) -> tuple[Array, Array]:
+    """The values of the first and the second pixels of all pairs inside, `lag` apart on an axis."""
+    step = [lag * (other == axis) for other in range(grey.ndim)]
+    both = np.logical_and(*shifted_pair(inside, step))
+    first, second = shifted_pair(grey, step)
+    return first[both], second[both]
+
+
+def _edge_step(grey: Array, bright: Bools, inside: Bools, axis: int) -> float:
+    """The mean rise from a pixel of the dark phase to its bright neighbour; 0 if there is none."""
+    signs = np.subtract(*_pairs(bright.view(np.int8), inside, axis, 1))
+    rises = np.subtract(*_pairs(grey, inside, axis, 1)) * signs
+    return float(rises.sum() / max(np.count_nonzero(signs), 1))
 
 
 def _sample_layers(grey: Array, mask: Bools | None, thickness: int = 32) -> Array:
     """The layers, or rows, of evenly spaced slabs that reach into the mask."""
     layers = np.flatnonzero([mask is None or mask[layer].any() for layer in range(len(grey))])
     every = max(min(len(layers) * grey[0].size // SAMPLE_PIXELS, len(layers) // thickness), 1)
-    return layers[np.arange(len(layers)) // thickness % every == every // 2]
+    return layers.compress(np.arange(len(layers)) // thickness % every == every // 2)
 
 
 def _variogram(grey: Array, core: Bools, axis: int) -> list[float]:
     """s^2 (1 - rho(h)) for h from 0 to `LAGS` along an axis; NaN where the pairs are too few."""
     values = [0.0]
     for lag in range(1, LAGS + 1):
-        step = [lag * (other == axis) for other in range(grey.ndim)]
-        pairs = np.logical_and(*shifted_pair(core, step))
-        first, second = (pixels[pairs] for pixels in shifted_pair(grey, step))
+        first, second = _pairs(grey, core, axis, lag)
         # Half of all normal values lie within 0.6745 standard deviations of their mean.
         median = np.median(np.abs(first - second)) if len(first) >= FEWEST_PAIRS else np.nan
         values.append(float(median / 0.6745) ** 2 / 2)

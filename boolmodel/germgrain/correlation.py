@@ -76,37 +76,38 @@ def _fast_length(least: int) -> int:
     return length
 
 
-def ring_means(values: Floats, edges: ArrayLike) -> tuple[Floats, Floats]:
+def ring_means(
+    values: Floats, edges: ArrayLike, sides: Sequence[float] = (1, 1, 1)
+) -> tuple[Floats, Floats]:
     """The mean distance and the mean value of a map over each ring, or shell, about its centre.
 
     Ring k holds the lags with edges[k] <= distance < edges[k + 1]. NaN values are left out, and a
-    ring without any value gives NaN.
+    ring without any value gives NaN. Neighbouring lags lie `sides` apart along the axes.
 
     >>> [part.tolist() for part in ring_means(np.array([[1.0, 2, 9, 4, 3]]), [0, 1, 3])]
     [[0.0, 1.5], [9.0, 2.5]]
     """
-    # Lags of the same squared length, a whole number, are summed first.
-    squares = [(np.arange(side) - side // 2) ** 2 for side in values.shape]
-    known = ~np.isnan(values)
-    square = reduce(np.add.outer, squares)[known]
-    lags, totals = np.bincount(square), np.bincount(square, values[known])
-    distance = np.sqrt(np.arange(len(lags)))
-
-    def per_ring(weights: Array) -> Floats:
-        ring = np.searchsorted(np.asarray(edges), distance, side="right")
-        return np.asarray(np.bincount(ring, weights, np.size(edges) + 1)[1:-1], float)
-
+    squares = [((np.arange(n) - n // 2) * sides[axis]) ** 2 for axis, n in enumerate(values.shape)]
+    square, limits = reduce(np.add.outer, squares), np.asarray(edges)
+    counted = (square < limits[-1] ** 2) & ~np.isnan(values)
+    distance = np.sqrt(square[counted])
+    ring = np.searchsorted(limits, distance, side="right")
+    lags, distances, totals = (
+        np.bincount(ring, weights, len(limits) + 1)[1:-1]
+        for weights in (None, distance, values[counted])
+    )
     with np.errstate(invalid="ignore"):
-        return per_ring(lags * distance) / per_ring(lags), per_ring(totals) / per_ring(lags)
+        return distances / lags, totals / lags
 
 
-def along(values: Floats, step: Sequence[int]) -> tuple[Floats, Floats]:
+def along(values: Floats, step: Sequence[int], sides: Sequence[float]) -> tuple[Floats, Floats]:
     """The distances and the values of a map from its centre outwards, in whole steps.
 
-    >>> [part.tolist() for part in along(np.array([[1.0, 2, 9, 4, 3]] * 5), (0, 1))]
+    >>> [part.tolist() for part in along(np.array([[1.0, 2, 9, 4, 3]] * 5), (0, 1), (1, 1))]
     [[0.0, 1.0, 2.0], [9.0, 4.0, 3.0]]
     """
     reach = len(values) // 2
-    counts = np.arange(reach // max(map(abs, step)) + 1)
-    distances = counts.astype(float) * math.hypot(*step)
+    offsets = np.abs(step) * sides
+    counts = np.arange(int(reach / offsets.max()) + 1)
+    distances = counts.astype(float) * math.hypot(*offsets)
     return distances, values[tuple(reach + counts * by for by in step)]

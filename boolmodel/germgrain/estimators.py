@@ -17,10 +17,15 @@ vacant, whatever the grains' shape, size and direction.
 
 A volume is measured on plane sections, in which L A stands for L V, and L U for pi L S / 4. Only
 the estimates of U, S and b assume that the grains' directions are uniformly random.
+
+Stretching an axis leaves a Boolean model of convex grains one, so tops are counted on the grid as
+it is. The spacing of the pixels enters only where counts and steps become areas and lengths.
 """
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -38,18 +43,21 @@ CLEAR = 3  # vacant above vacant
 TOO_FEW_GRAINS = "too few grains can be counted; use a larger or less densely covered image"
 
 
-def estimate_model(window: Window, scale: int) -> Model:
+def estimate_model(window: Window, scale: int, spacing: tuple[float, ...]) -> Model:
     """The model of an image or volume, from test sets that are at least `scale` pixels long."""
     chord = grain_chord(window, scale)
     if not chord > 0:
         raise BoolmodelError(TOO_FEW_GRAINS)
     planes = list(window.planes(spacing=math.ceil(chord / 4)))
     areas = float(np.mean([_area_density(plane, scale)[0] for plane in planes]))
-    outlines = float(np.mean([_outline_density(plane, scale) for plane in planes]))
+    in_planes = [spacing] if len(spacing) == 2 else list(combinations(spacing, 2))[::-1]
+    outlines = float(np.mean(list(map(partial(_outline_density, scale=scale), planes, in_planes))))
     if len(window.shape) == 2:
-        intensity, totals = planar_intensity(window, scale).intensity, [areas, outlines]
+        intensity = planar_intensity(window, scale).intensity / math.prod(spacing)
+        totals = [areas, outlines]
     else:
-        intensity, breadths = spatial_intensity(window, scale, thickness=math.ceil(chord / 4))
+        thickness = chord / 4 * min(spacing)
+        intensity, breadths = spatial_intensity(window, scale, thickness, spacing)
         if intensity <= 0 < breadths:
             raise BoolmodelError(
                 "thick sections show no more profiles than thin ones, so the volume holds too few "
@@ -85,25 +93,30 @@ def _area_density(window: Window, scale: int) -> tuple[float, float]:
     return areas, rate
 
 
-def _outline_density(window: Window, scale: int) -> float:
+def _outline_density(window: Window, spacing: tuple[float, ...], scale: int) -> float:
     """L U, the length of all outlines per area, hidden ones included; NaN if unknown.
 
     The hit rate of a very short step is L U / pi. But the corner of a grain can slip between the
-    two pixels of a step, so the rate falls as steps grow. That fall is measured from 1 to 2 pixels,
-    and extrapolated to length 0 from the mean of straight and diagonal steps. Each step starts from
-    the end of a vacant segment as long as the scale.
+    two pixels of a step, so the rate falls as steps grow. That fall is measured from 1 to 2 pixels
+    along the finest axes. It is extrapolated to length 0 from the mean of straight and diagonal
+    steps, each weighted by the share of directions nearest to it. Each step starts from the end of
+    a vacant segment as long as the scale.
     """
+    dy, dx = spacing
 
-    def rate(down: int, right: int, stride: int = 1) -> float:
-        count = round(scale / math.hypot(down, right))
-        turns = (down, right), (right, -down)
-        rates = (window.swept((y, x), count).hit_rate((stride * y, stride * x)) for y, x in turns)
-        return sum(rates) / 2
+    def length(step: tuple[int, int]) -> float:
+        return math.hypot(step[0] * dy, step[1] * dx)
 
-    straight, diagonal = rate(0, 1), rate(1, 1)
-    fall = straight - rate(0, 1, stride=2)
-    mean_step = (1 + math.sqrt(2)) / 2
-    return math.pi * ((straight + diagonal) / 2 + fall * mean_step)
+    def rate(step: tuple[int, int], stride: int = 1) -> float:
+        swept = window.swept(step, round(scale / math.hypot(*step)))
+        return swept.hit_rate([stride * by for by in step]) * math.hypot(*step) / length(step)
+
+    across = math.atan2(dy, dx) / math.pi
+    shares = {(0, 1): across, (1, 0): 1 / 2 - across, (1, 1): 1 / 4, (1, -1): 1 / 4}
+    rates = {step: rate(step) for step in shares}
+    finest = [step for step in AXES if length(step) == min(spacing)]
+    fall = sum(rates[step] - rate(step, stride=2) for step in finest) / len(finest) / min(spacing)
+    return math.pi * sum(share * (rates[s] + fall * length(s)) for s, share in shares.items())
 
 
 @dataclass(frozen=True)
@@ -176,25 +189,25 @@ def _caps(window: Window) -> Floats:
     return np.array([k, caps, caps / np.maximum(boxes, floor)], dtype=float)
 
 
-def spatial_intensity(window: Window, scale: int, thickness: int) -> tuple[float, float]:
+def spatial_intensity(
+    window: Window, scale: int, thickness: float, spacing: tuple[float, ...]
+) -> tuple[float, float]:
     """Estimate L and L b of a volume from the projections of thick sections.
 
     The projection of a slab of thickness t is a planar Boolean model, with a profile of each grain
-    that reaches into the slab. So its intensity is L (b + t). Two thicknesses, `thickness` apart,
-    give L as the slope of this line and L b as its intercept. The counts are averaged over slabs
-    across each of the three axes.
+    that reaches into the slab. So its intensity is L (b + t). Two thicknesses, `thickness` apart or
+    up to a layer more, give L as the slope of this line and L b as its intercept. Both are averaged
+    over slabs across each of the three axes.
     """
-    thin = scale // 3
-    spacing = (thickness + 1) // 2  # Slabs that overlap by more show the same profiles again.
-    few, many = np.mean(
-        [
-            [
-                planar_intensity(stack.dilated((t, 0, 0)).sections(0, spacing), scale).intensity
-                for t in (thin, thin + thickness)
-            ]
-            for stack in window.planes()
-        ],
-        axis=0,
-    ).tolist()
-    slope = (many - few) / thickness
-    return slope, few - slope * thin
+    thin, lines = scale // 3, []
+    for stack, side in zip(window.planes(), spacing, strict=True):
+        layers = math.ceil(thickness / side)
+        every = (layers + 1) // 2  # Slabs that overlap by more show the same profiles again.
+        few, many = (
+            planar_intensity(stack.dilated((t, 0, 0)).sections(0, every), scale).intensity
+            for t in (thin, thin + layers)
+        )
+        slope = (many - few) / layers
+        lines.append([slope, (few - slope * thin) * side])
+    intensity, breadths = (np.mean(lines, axis=0) / math.prod(spacing)).tolist()
+    return intensity, breadths

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.geometry.lattice import Spacing, checked_spacing
 from boolmodel.germgrain.estimators import estimate_model
 from boolmodel.germgrain.goodness import SIMULATIONS, Assessment, assess
 from boolmodel.germgrain.model import BooleanModel, BooleanModel3D, Model
@@ -25,6 +26,7 @@ from boolmodel.germgrain.window import Window
 MAX_FIT_PIXELS = 512**3  # A fit takes about 15 bytes of memory for each.
 
 SMALLEST_GRAIN = 2.5  # in pixels. Pure noise is a Boolean model too, of grains of one pixel.
+LEAST_BREADTH = 1.5  # of a grain, in the longest steps of an uneven spacing
 
 
 class Fit:
@@ -37,10 +39,19 @@ class Fit:
     scale: int
     specks: int
     _window: Window  # It takes two bits a pixel, so a long list of fits stays small.
+    _spacing: tuple[float, ...]
 
     def assess(self, simulations: int = SIMULATIONS, rng: Seed = 0) -> Assessment:
         """The intervals and the test, from a chosen number of simulations and a chosen seed."""
-        return assess(cast(Model, self), self._window, self.scale, self.specks, simulations, rng)
+        return assess(
+            cast(Model, self),
+            self._window,
+            self._spacing,
+            self.scale,
+            self.specks,
+            simulations,
+            rng,
+        )
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -77,13 +88,18 @@ class VolumeFit(BooleanModel3D, Fit):
 
 
 def fit_boolean_model(
-    binary: ArrayLike, mask: ArrayLike | None = None, *, scale: int | None = None
+    binary: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    scale: int | None = None,
+    spacing: Spacing = 1,
 ) -> ImageFit | VolumeFit:
-    """Estimate the number and the size of overlapping grains, in pixel units.
+    """Estimate the number and the size of overlapping grains.
 
     True, or non-zero, pixels of `binary` are the grains, and only those inside `mask` are looked
     at. The scale of the noise is found from the image, unless `scale` gives it in pixels. With
-    `scale=0`, nothing is taken for noise, not even specks.
+    `scale=0`, nothing is taken for noise, not even specks. Lengths are in pixels, or in the unit of
+    `spacing`: the side of a pixel, or the distances between pixels along (y, x) or (z, y, x).
 
     The result for an image has `intensity`, `mean_area` and `mean_perimeter`. That for a volume
     has `intensity`, `mean_volume`, `mean_surface` and `mean_breadth`. Both have the closed forms
@@ -91,7 +107,7 @@ def fit_boolean_model(
     `low` and `high` of 95 % intervals, a `p_value` and the verdict `rejected`.
 
     An image is refused if it is all true or all false, shows the end of no grain, or has grains
-    that cannot be told from noise.
+    that cannot be told from noise or that slip between the layers.
 
     >>> from boolmodel.germgrain.simulate import simulate_discs
     >>> fit = fit_boolean_model(simulate_discs((256, 256), 0.01, radius=4, rng=0))
@@ -103,6 +119,7 @@ def fit_boolean_model(
     if np.size(binary) > MAX_FIT_PIXELS:
         raise BoolmodelError(f"a fit takes at most {MAX_FIT_PIXELS:,} pixels; crop the image")
     window = Window.of(binary, mask)
+    spacing = checked_spacing(spacing, len(window.shape))
     if scale is not None:
         check_number("scale", scale, 0, max(window.shape), whole=True)
     total, vacant = np.count_nonzero(window.inside), np.count_nonzero(window.vacant)
@@ -116,11 +133,20 @@ def fit_boolean_model(
     if scale is None:
         # Whatever leaves specks on the background also leaves pinholes in the grains.
         scale = max(noise_scale(window), PINHOLE if specks else 0)
-    model = estimate_model(window, scale)
-    if -math.log1p(-model.coverage) / model.intensity < SMALLEST_GRAIN:
+    model = estimate_model(window, scale, spacing)
+    if -math.log1p(-model.coverage) / model.intensity < SMALLEST_GRAIN * math.prod(spacing):
         raise BoolmodelError(GRAINS_TOO_SMALL)
+    breadth = (
+        model.mean_perimeter / math.pi if isinstance(model, BooleanModel) else model.mean_breadth
+    )
+    if max(spacing) > min(spacing) and breadth < LEAST_BREADTH * max(spacing):
+        raise BoolmodelError(
+            f"the grains are only about {breadth / max(spacing):.2g} steps wide along the coarsest "
+            "axis, so that many fall between its pixels and cannot be counted; take finer steps"
+        )
 
     numbers = astuple(model)
     fit = ImageFit(*numbers) if isinstance(model, BooleanModel) else VolumeFit(*numbers)
     fit.scale, fit.specks, fit._window = scale, specks, Window(window.shape, window.bits)
+    fit._spacing = spacing
     return fit

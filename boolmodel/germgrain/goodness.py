@@ -73,7 +73,13 @@ class Assessment:
 
 
 def assess(
-    model: Model, window: Window, scale: int, specks: int, simulations: int, rng: Seed
+    model: Model,
+    window: Window,
+    spacing: tuple[float, ...],
+    scale: int,
+    specks: int,
+    simulations: int,
+    rng: Seed,
 ) -> Assessment:
     """Intervals and test for a model fitted to `window` at `scale`, after `specks` were removed.
 
@@ -89,11 +95,11 @@ def assess(
         )
     rng = generator(rng)
     grains, truth = _grains_to_simulate(model)
-    laws, inside, fits = Laws(window, model, scale, specks), window.inside, []
+    laws, inside, fits = Laws(window, spacing, model, scale, specks), window.inside, []
     observed, expected = laws.curves(window, model)
     rows = [observed - expected]
     for _ in progress(range(simulations), "simulating", simulations):
-        simulated, fit = _simulate_and_fit(model.intensity, grains, inside, scale, rng)
+        simulated, fit = _simulate_and_fit(model.intensity, grains, inside, spacing, scale, rng)
         fits.append(astuple(fit))
         rows.append(np.subtract(*laws.curves(simulated, fit)))
 
@@ -151,14 +157,19 @@ def _grains_to_simulate(model: Model) -> tuple[Grains, Floats]:
 
 
 def _simulate_and_fit(
-    intensity: float, grains: Grains, inside: Bools, scale: int, rng: np.random.Generator
+    intensity: float,
+    grains: Grains,
+    inside: Bools,
+    spacing: tuple[float, ...],
+    scale: int,
+    rng: np.random.Generator,
 ) -> tuple[Window, Model]:
     """Simulate until an image can be fitted, since the observed image was one that could be."""
     for _ in range(20):
-        image = simulate_grains(inside.shape, intensity, grains, rng)
+        image = simulate_grains(inside.shape, intensity, grains, rng, spacing=spacing)
         simulated = Window.packed(inside, inside & ~image)
         with suppress(BoolmodelError):
-            return simulated, estimate_model(simulated, scale)
+            return simulated, estimate_model(simulated, scale, spacing)
     raise BoolmodelError("the image shows too few grains to test the fit; use a larger one")
 
 
@@ -204,13 +215,23 @@ def _gamma_quantiles(variance: float) -> Floats:
 
 
 class Laws:
-    """The four laws, at `sizes` that suit the grains of a model that was fitted to `window`."""
+    """The four laws, at `sizes` that suit the grains of a model that was fitted to `window`.
 
-    def __init__(self, window: Window, model: Model, fit_scale: int, specks: int) -> None:
+    They hold on any lattice, so they are tested in steps of the grid, whatever its spacing.
+    """
+
+    def __init__(
+        self, window: Window, spacing: tuple[float, ...], model: Model, fit_scale: int, specks: int
+    ) -> None:
         flat = model if isinstance(model, BooleanModel) else model.section
+        self.pixel = math.prod(spacing)
+        side = self.pixel ** (1 / len(spacing))  # of a square or cube as large as a pixel
+        flat = BooleanModel(
+            flat.intensity * side**2, flat.mean_area / side**2, flat.mean_perimeter / side
+        )
         chord = math.pi * flat.mean_area / flat.mean_perimeter
-        self.spacing = math.ceil(chord / 2)  # of the sections of a volume
-        plane = next(window.planes(self.spacing))
+        self.every = math.ceil(chord / 2)  # of the sections of a volume
+        plane = next(window.planes(self.every))
         self.scale = scale = scale_to_test(plane, fit_scale, specks)
         self.fit_has_counted = isinstance(model, BooleanModel) and scale == fit_scale
         # Pixels much closer than a grain's size are redundant, so the covariance is subsampled.
@@ -228,9 +249,11 @@ class Laws:
 
     def curves(self, window: Window, fit: Model) -> Floats:
         """Two rows, the observed and the expected curves of an image, with the laws end to end."""
-        planes = list(window.planes(self.spacing))
+        planes = list(window.planes(self.every))
         intensities = [
-            fit.intensity if self.fit_has_counted else planar_intensity(plane, self.scale).intensity
+            fit.intensity * self.pixel
+            if self.fit_has_counted
+            else planar_intensity(plane, self.scale).intensity
             for plane in planes
         ]
         squares = np.mean(list(map(self._square_contact, planes, intensities)), axis=0)

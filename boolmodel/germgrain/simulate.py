@@ -18,6 +18,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.errors import BoolmodelError, check_number
+from boolmodel.geometry.lattice import Spacing, checked_spacing
 
 Size: TypeAlias = float | tuple[float, float]
 """A fixed length, or the range (low, high) of a uniformly random one."""
@@ -121,11 +122,18 @@ def simulate_segments(
     return simulate_grains(_checked_shape(shape, 2), intensity, capsules(radius, length), rng)
 
 
-def simulate_grains(shape: Shape, intensity: float, grains: Grains, rng: Seed) -> Bools:
-    """A Boolean model whose grains are drawn from `grains`. In a volume they are balls."""
+def simulate_grains(
+    shape: Shape, intensity: float, grains: Grains, rng: Seed, *, spacing: Spacing = 1
+) -> Bools:
+    """A Boolean model whose grains are drawn from `grains`. In a volume they are balls.
+
+    The pixels lie `spacing` apart, in the unit of the grains and the intensity.
+    """
     rng = generator(rng)
     shape = _checked_shape(shape, 3 if np.size(shape) == 3 and not grains.length.any() else 2)
-    return _paint(shape, _germs(shape, intensity, grains.reach, 1, rng), grains, rng)
+    spacing = checked_spacing(spacing, len(shape))
+    germs = _germs(shape, intensity, grains.reach, 1, rng, spacing)
+    return _paint(shape, germs, grains, rng, spacing)
 
 
 def simulate_clusters(
@@ -213,14 +221,19 @@ def _checked_shape(shape: Shape, dimensions: int) -> Shape:
 
 
 def _germs(
-    shape: Shape, intensity: float, reach: float, members: float, rng: np.random.Generator
+    shape: Shape,
+    intensity: float,
+    reach: float,
+    members: float,
+    rng: np.random.Generator,
+    spacing: Sequence[float] = (1, 1),
 ) -> Iterator[Floats]:
     """Poisson points in the image and within `reach` of it, a row each, in small batches."""
-    check_number("intensity (germs per pixel)", intensity, 0, 100)
+    check_number("intensity (germs per pixel)", intensity, 0, 100 / math.prod(spacing))
 
-    window = np.array(shape) - 1 + 2 * reach
+    window = (np.array(shape) - 1) * spacing + 2 * reach
     expected = intensity * window.prod()
-    runs_per_germ = members * math.prod(min(2 * reach + 1, side) for side in shape[:-1])
+    runs_per_germ = members * np.minimum(2 * reach / np.array(spacing) + 1, shape)[:-1].prod()
     if expected * runs_per_germ > MAX_RUNS:
         raise BoolmodelError(
             f"about {expected * members:,.0f} grains of this size are too many to draw; lower the "
@@ -241,7 +254,11 @@ def _scatter(germs: Floats, members: float, spread: float, rng: np.random.Genera
 
 
 def _paint(
-    shape: Shape, germs: Iterable[Floats], grains: Grains, rng: np.random.Generator
+    shape: Shape,
+    germs: Iterable[Floats],
+    grains: Grains,
+    rng: np.random.Generator,
+    spacing: Sequence[float] = (1, 1),
 ) -> Bools:
     """Put a random grain on each germ, and return the union.
 
@@ -254,25 +271,28 @@ def _paint(
         pick = rng.integers(len(grains.radius), size=len(centres))
         radius, length = grains.radius[pick], grains.length[pick]
         if len(shape) == 3:
-            row, start, stop = _ball_runs(shape, centres, radius)
+            row, start, stop = _ball_runs(shape, centres, radius, spacing)
         else:
             angle = np.pi * (1 - rng.random(len(centres)))
-            row, start, stop = capsule_runs(shape, centres, radius, length, angle)
+            row, start, stop = capsule_runs(shape, centres, radius, length, angle, spacing)
         np.add.at(steps, row * (width + 1) + start, np.int32(1))
         np.add.at(steps, row * (width + 1) + stop, np.int32(-1))
     return np.cumsum(steps, out=steps).reshape(*rows, width + 1)[..., :width] > 0
 
 
-def _ball_runs(shape: Shape, centres: Floats, radius: Floats) -> tuple[Ints, Ints, Ints]:
+def _ball_runs(
+    shape: Shape, centres: Floats, radius: Floats, spacing: Sequence[float]
+) -> tuple[Ints, Ints, Ints]:
     """The voxels of balls as runs (row, start, stop), where rows are counted through all layers."""
     depth, height, width = shape
-    z, y, x = centres.T
-    ball, layer = _integers_within(z, radius, depth)
-    disc_radius = np.sqrt(np.maximum(radius[ball] ** 2 - (layer - z[ball]) ** 2, 0))
-    disc, row = _integers_within(y[ball], disc_radius, height)
+    (z, y, x), (dz, dy, dx) = centres.T, spacing
+    ball, layer = _integers_within(z / dz, radius / dz, depth)
+    disc_radius = np.sqrt(np.maximum(radius[ball] ** 2 - (layer * dz - z[ball]) ** 2, 0))
+    disc, row = _integers_within(y[ball] / dy, disc_radius / dy, height)
     ball = ball[disc]
-    half_chord = np.sqrt(np.maximum(disc_radius[disc] ** 2 - (row - y[ball]) ** 2, 0))
-    return layer[disc] * height + row, *_run(x[ball] - half_chord, x[ball] + half_chord, width)
+    half_chord = np.sqrt(np.maximum(disc_radius[disc] ** 2 - (row * dy - y[ball]) ** 2, 0))
+    left, right = (x[ball] - half_chord) / dx, (x[ball] + half_chord) / dx
+    return layer[disc] * height + row, *_run(left, right, width)
 
 
 def _run(low: Floats, high: Floats, end: int) -> tuple[Ints, Ints]:
@@ -288,21 +308,26 @@ def _integers_within(centre: Floats, reach: Floats, end: int) -> tuple[Ints, Int
 
 
 def capsule_runs(
-    shape: Shape, centres: Floats, radius: Floats, length: Floats, angle: Floats
+    shape: Shape,
+    centres: Floats,
+    radius: Floats,
+    length: Floats,
+    angle: Floats,
+    spacing: Sequence[float] = (1, 1),
 ) -> tuple[Ints, Ints, Ints]:
     """The pixels of capsules as runs (row, start, stop). Being convex, each has one run a row.
 
-    `centres` holds (row, column); `angle`, in (0, pi], turns from along a row to down a column.
+    `centres` holds (y, x); `angle`, in (0, pi], turns from along a row to down a column.
 
     >>> one, centre = np.ones(1), np.array([[1.0, 2.0]])
     >>> np.transpose(capsule_runs((3, 5), centre, 1.2 * one, 0 * one, one)).tolist()
     [[0, 2, 3], [1, 1, 4], [2, 2, 3]]
     """
-    height, width = shape
+    (height, width), (dy, dx) = shape, spacing
     sin, cos = np.sin(angle), np.cos(angle)
-    grain, row = _integers_within(centres[:, 0], radius + length / 2 * sin, height)
+    grain, row = _integers_within(centres[:, 0] / dy, (radius + length / 2 * sin) / dy, height)
 
-    y, x = row - centres[grain, 0], centres[grain, 1]
+    y, x = row * dy - centres[grain, 0], centres[grain, 1]
     r, half_length, sin, cos = radius[grain], length[grain] / 2, sin[grain], cos[grain]
 
     def edge(side: int) -> Floats:
@@ -310,6 +335,6 @@ def capsule_runs(
         # that reaches furthest to this side touches the straight edge here, or is an end disc.
         t = np.clip((y + side * r * cos) / sin, -half_length, half_length)
         half_chord = np.sqrt(np.maximum(r**2 - (y - t * sin) ** 2, 0))
-        return np.asarray(x + t * cos + side * half_chord)
+        return np.asarray((x + t * cos + side * half_chord) / dx)
 
     return row, *_run(edge(-1), edge(+1), width)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from boolmodel.errors import check_number
+from boolmodel.geometry.lattice import Spacing, checked_spacing, relative_sides
 
 _POWERS = {
     "boundary": -1,
@@ -19,31 +19,37 @@ _POWERS = {
 }
 
 
-def check_pixel_size(pixel_size: float, name: str = "pixel_size") -> None:
-    """Refuse a size that is not positive, or so extreme that it must be a mistake."""
-    check_number(name, pixel_size, 1e-12, 1e12)
-
-
 @dataclass(frozen=True)
 class Units:
     """The size of a pixel or voxel, in the unit of length that has this `name`.
 
-    >>> units = Units(dimensions=2, pixel_size=0.5, name="um")
+    If its sides differ, then pixel units are those of the shortest.
+
+    >>> units = Units(dimensions=2, spacing=0.5, name="um")
     >>> units.convert({"intensity": 0.01, "mean_area": 50}), units.of("intensity")
     ({'intensity': 0.04, 'mean_area': 12.5}, 'per um^2')
     """
 
     dimensions: int
-    pixel_size: float = 1.0
+    spacing: Spacing = 1.0
     name: str = "px"
+
+    @property
+    def pixel_size(self) -> float:
+        """The shortest side of a pixel."""
+        return min(checked_spacing(self.spacing, self.dimensions, "pixel_size"))
+
+    @property
+    def sides(self) -> tuple[float, ...]:
+        """The side along each axis, in pixel units."""
+        return relative_sides(self.spacing, self.dimensions, "pixel_size")
 
     def _power(self, quantity: str) -> int:
         return -self.dimensions if quantity in ("intensity", "euler") else _POWERS.get(quantity, 0)
 
     def convert(self, numbers: Mapping[str, float]) -> dict[str, float]:
         """Convert functionals, or the parameters of a Boolean model, from pixel units."""
-        check_pixel_size(self.pixel_size)
-        size = float(self.pixel_size)
+        size = self.pixel_size
         return {name: float(number * size ** self._power(name)) for name, number in numbers.items()}
 
     def of(self, quantity: str) -> str:

@@ -10,8 +10,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from boolmodel import BoolmodelError, minkowski_functionals
 from boolmodel.files.images import read_volume
 from boolmodel.geometry import blocks
-from boolmodel.geometry.minkowski import DIRECTIONS, NEAREST_SHARE, euler_number
+from boolmodel.geometry.lattice import direction_shares
+from boolmodel.geometry.minkowski import DIRECTIONS, euler_number
 from boolmodel.geometry.morphology import near_squared_distance
+
+# Ohser and Mücklich's weights for the cubic lattice, by the squared length of the direction.
+NEAREST_SHARE = {1: 0.0915558, 2: 0.0739613, 3: 0.0703913}
 
 small = arrays(bool, array_shapes(min_dims=2, max_dims=3, max_side=4), fill=st.nothing())
 
@@ -40,11 +44,13 @@ def test_a_ring_has_a_tunnel_and_a_shell_a_cavity():
     assert totals(shell)[3] == pytest.approx(2)
 
 
-def test_the_weights_of_the_directions_are_their_shares_of_all_lines():
-    lines = np.random.default_rng(0).normal(size=(400_000, 3))
-    nearest = np.argmax(abs(lines @ DIRECTIONS.T) / np.linalg.norm(DIRECTIONS, axis=1), axis=1)
-    shares = [NEAREST_SHARE[step @ step] for step in DIRECTIONS]
-    assert np.bincount(nearest) / len(lines) == pytest.approx(shares, abs=5 * (0.09 / 4e5) ** 0.5)
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (4, 1, 1), (3, 2, 1), (1, 1.01, 50), (1, 999, 999)])
+def test_the_weights_of_the_directions_are_their_shares_of_all_lines(spacing):
+    lines, steps = np.random.default_rng(0).normal(size=(400_000, 3)), DIRECTIONS * spacing
+    nearest = np.argmax(abs(lines @ steps.T) / np.linalg.norm(steps, axis=1), axis=1)
+    shares = direction_shares(steps)
+    found = np.bincount(nearest, minlength=13) / len(lines)
+    assert np.all(abs(found - shares) < 5 * np.sqrt(shares / len(lines)) + 1e-5)
     assert sum(shares) == pytest.approx(1, abs=1e-6)
 
 
