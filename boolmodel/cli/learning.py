@@ -165,7 +165,8 @@ def score(args: argparse.Namespace) -> None:
     with workers(args.jobs) as executor:
         if args.model:
             classifier = options.saved_classifier(args)
-            dataset = options.examples_from(args, args.input, classifier.model_.attributes_)
+            like = classifier.model_.attributes_
+            dataset = options.announced(options.examples_from(args, args.input, like))
             how = options.given(args, ["specificity", *FOR_A_MODEL])
             result = evaluate(classifier, dataset, **how, executor=executor)
         else:
@@ -212,16 +213,16 @@ def compare(args: argparse.Namespace) -> None:
 
 def _examples(args: argparse.Namespace) -> Dataset:
     """INPUT, followed by the rows of --test if that is given."""
-    dataset = options.examples_from(args, args.input)
+    dataset = options.announced(options.examples_from(args, args.input))
     if not args.test:
         return dataset
     like = None if dataset.table is None else dataset.table.attributes
-    return with_test(dataset, options.examples_from(args, args.test, like))
+    return with_test(dataset, options.announced(options.examples_from(args, args.test, like)))
 
 
 def train(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args, options.steps_from(args, args.learner))
-    dataset = read_inputs(args.inputs, partial(options.examples_from, args))
+    dataset = options.announced(read_inputs(args.inputs, partial(options.examples_from, args)))
     with workers(args.jobs) as executor:
         classifier.fit(dataset, executor=executor).save(args.output)
     used = len(classifier.model_.learner_.attributes_used_)
@@ -306,7 +307,7 @@ def show(args: argparse.Namespace) -> None:
 
 def features(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
-    dataset = options.read_images(args, labelled=False)
+    dataset = options.announced(options.read_images(args, labelled=False, notes=False))
     live = [feature.name for feature in classifier.descriptor_.describe_features()]
     names = list(classifier.declared) if args.superseded else live
     with workers(args.jobs) as executor:

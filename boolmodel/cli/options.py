@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -202,9 +203,9 @@ def read(args: argparse.Namespace, path: Path, **how: Any) -> Dataset:
     return dataset
 
 
-def read_images(args: argparse.Namespace, *, labelled: bool) -> Dataset:
+def read_images(args: argparse.Namespace, *, labelled: bool, notes: bool = True) -> Dataset:
     """Read INPUT for a command that needs the pixels."""
-    dataset = read(args, args.input, labelled=labelled)
+    dataset = read(args, args.input, labelled=labelled, notes=notes)
     if dataset.table is not None:
         raise BoolmodelError(f"{args.input} is a feature table; give images or a manifest of them")
     return dataset
@@ -231,11 +232,20 @@ def each_frame(
 def examples_from(
     args: argparse.Namespace, path: Path, like: tuple[Attribute, ...] | None = None
 ) -> Dataset:
-    """Read labelled images or rows. `like` gives the types of a table's columns."""
-    dataset = read(args, path, like=like)
+    """Read labelled images or rows. `like` gives the types of a table's columns.
+
+    No note says what was left out, so pass the result through `announced`.
+    """
+    dataset = read(args, path, like=like, notes=False)
     if dataset.table is not None:
         for_images = "descriptor", "channel", "page", "pixel_size", *DESCRIPTOR_SETTINGS
         refuse(args, for_images, f"is for images, and {path} is a feature table")
+    return dataset
+
+
+def announced(dataset: Dataset) -> Dataset:
+    """Say on standard error what was read, so that a misreading shows before the work starts."""
+    print(dataset.summary(), file=sys.stderr)
     return dataset
 
 

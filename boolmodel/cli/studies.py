@@ -38,7 +38,7 @@ def add_commands(commands: Commands) -> None:
 def study(args: argparse.Namespace) -> None:
     check_number("--repeats", args.repeats, 1, MAX_REPEATS, whole=True)
     check_number("--seed", args.seed, 0, 2**32, whole=True)
-    dataset = options.read_images(args, labelled=True)
+    dataset = options.announced(options.read_images(args, labelled=True, notes=False))
     with ExitStack() as stack:
         if args.output:
             stage = stack.enter_context(staged(args.output, [args.input, *dataset.files]))

@@ -1,6 +1,7 @@
 """The labelling page, used as a person uses it, and its files given to the commands."""
 
 import shlex
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -172,6 +173,33 @@ def test_from_fields_to_a_corrected_model(visit, page, tmp_path, monkeypatch):
     assert {"odd", "speckled"} <= set(read_dataset(second).labels)
     command("train", first, second, "-o", "model2.json")
     assert load(Path("model2.json")).classes_.tolist() == ["odd", *PATTERNS]
+
+
+def test_saved_labels_work_from_the_downloads_and_move_with_the_project(visit, tmp_path):
+    project, moved = tmp_path / "project", tmp_path / "archive" / "renamed"
+    command(
+        "label",
+        write_slides(project / "fields"),
+        "--classes",
+        *PATTERNS,
+        "-o",
+        project / "pages/label.html",
+    )
+    tab = visit(project / "pages/label.html")
+    label_by_image(tab)
+    download = save(tab, tmp_path / "Downloads")
+    command("train", download, "-o", tmp_path / "before.json")
+
+    shutil.copy(download, project / "labels.csv")
+    shutil.move(project, moved)
+    command("train", moved / "labels.csv", "-o", tmp_path / "after.json")
+    assert (tmp_path / "after.json").read_text() == (tmp_path / "before.json").read_text()
+
+    command("label", moved / "fields", "--classes", *PATTERNS, "-o", moved / "pages/label.html")
+    tab = visit(moved / "pages/label.html")
+    tab.set_input_files("#file", moved / "labels.csv")
+    tab.get_by_text("Took 36 labels").wait_for()
+    assert counts(tab) == [12, 12, 12, 0, 0]
 
 
 def test_only_the_regions_in_sight_are_drawn(visit, tmp_path):
