@@ -73,14 +73,6 @@ def may_be_class(name: str) -> bool:
     return name.strip().lower().endswith((*CLASS_NAMES, "type", "kind", "species", "grade"))
 
 
-def is_file_name(text: str) -> bool:
-    """Whether this ends like an image's name, perhaps with the ":slice" that ImageJ adds."""
-    return (
-        re.search(r"(?i)\w\.(tiff?|png|jpe?g|bmp|gif|p[bgp]m|webp|czi|nd2|lif|svs)(:|$)", text)
-        is not None
-    )
-
-
 def is_continuous(labels: Iterable[object], n_rows: int) -> bool:
     """Whether labels are measurements: over 10 different fractions, and over one for two rows."""
     fractions = {label for label in labels if isinstance(label, float) and label % 1 > 0}

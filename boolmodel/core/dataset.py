@@ -173,7 +173,8 @@ class Dataset:
         labels = Counter(self.labels)
         classes = [f"{name} ({labels[name]:,})" for name in self.classes]
         shown = ", ".join(classes[:20] + (["..."] if classes[20:] else []))
-        features = "" if self.table is None else f" of {len(self.table.names):,} features"
+        width = 0 if self.table is None else len(self.table.names)
+        features = {0: "", 1: " of 1 feature"}.get(width, f" of {width:,} features")
         class_sources = " and ".join({r.classes_from: 0 for r in self.readings if r.classes_from})
         group_sources = " and ".join({r.groups_from: 0 for r in self.readings if r.groups_from})
         places = ", ".join(reading.place for reading in self.readings) or self.place
@@ -183,7 +184,8 @@ class Dataset:
         if groups := set(self.groups or ()) - {None}:
             lines.append(f"{len(groups):,} groups, from {group_sources or 'the input'}")
         else:
-            lines.append("no groups")
+            by_image = any(sample.name for sample in self.samples)
+            lines.append("no groups but the images themselves" if by_image else "no groups")
         for reading in self.readings:
             place = f"{reading.place}: " if len(self.readings) > 1 else ""
             lines += (place + line for line in (*reading.counts, *reading.omissions()))

@@ -37,7 +37,7 @@ def read_dataset(
     """Read what a command takes as INPUT: class folders, an image, a manifest or a feature table.
 
     Estimators and `cross_validate` take the result in place of images and labels. Rows have
-    classes if the input gives them. No image is opened until it is measured.
+    classes if the input gives them. Images are opened only to tell masks from them.
 
     Args:
         paths: one input or several. Of the labels of one region, the last input's counts.

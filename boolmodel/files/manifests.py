@@ -102,36 +102,3 @@ def locator(folder: Path) -> Callable[[str, str], Path]:
         return parent / (entries(parent).get(plain(path.name)) or path.name)
 
     return lambda *parts: find(rebased(folder, *(part.replace("\\", "/") for part in parts)))
-
-
-def manifest_rows(
-    regions: Sequence[Sample], folder: Path | None = None
-) -> tuple[list[str], list[list[str]]]:
-    """The header and rows of a manifest of the regions, without `label` and `skipped`.
-
-    Paths are relative to `folder` where possible, or else absolute. A group or a fold is needed
-    in every row or in none. So an image without a group is its own, and partial folds are dropped.
-    """
-    real = cache(Path.resolve)
-
-    def written(file: Path | None) -> str | None:
-        if file is None:
-            return None
-        path = real(file.parent) / file.name
-        if folder is not None and real(folder).drive == path.drive:
-            path = Path(os.path.relpath(path, real(folder)))
-        return path.as_posix()
-
-    columns: dict[str, list[object]] = {
-        "image": [written(region.image) for region in regions],
-        "mask": [written(region.mask) for region in regions],
-        "mask_value": [region.mask_value for region in regions],
-    }
-    if any(region.group is not None for region in regions):
-        columns["group"] = [r.name if r.group is None else r.group for r in regions]
-    if all(region.fold is not None for region in regions):
-        columns["fold"] = [region.fold for region in regions]
-    if any(region.pixel_size for region in regions):
-        columns["pixel_size"] = [region.pixel_size for region in regions]
-    rows = zip(*columns.values(), strict=True)
-    return list(columns), [["" if cell is None else str(cell) for cell in row] for row in rows]

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from boolmodel.core import columns as rules
 from boolmodel.core.columns import quoted_names
 from boolmodel.core.dataset import Reading
 from boolmodel.errors import BoolmodelError, NoLabels, note
+from boolmodel.files.images import is_image
 from boolmodel.files.manifests import COLUMNS, locator
 from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Sheet, scan
 from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain
@@ -56,9 +58,7 @@ def assign_roles(
     for c, name in names.items():
         if name in RESERVED and (name == "image" or c not in roles.values()):
             roles.setdefault(name, c)
-    free = {
-        c: name for c, name in names.items() if name not in RESERVED and c not in roles.values()
-    }
+    free = {c: n for c, n in names.items() if n not in RESERVED and c not in roles.values()}
     assumed = []
     if stated.group is None and (source := _source(sheet, roles, free, like, labelled)) is not None:
         roles["group"] = source
@@ -73,9 +73,9 @@ def assign_roles(
             del free[c]
     features = [] if is_manifest else list(free) if like is None else _match(sheet, free, like)
 
-    last = max(free, default=-1)
-    by_position = "label" not in roles and bool(free) and not is_manifest
-    if by_position := by_position and (labelled if like is None else last not in features):
+    last = max(free, default=None)
+    by_position = not is_manifest and "label" not in roles
+    if last is not None and by_position and (labelled if like is None else last not in features):
         roles["label"] = last
         features = [c for c in features if c != last]
     if labelled and "label" not in roles:
@@ -90,21 +90,18 @@ def assign_roles(
         _check_no_rival(sheet, name, head[name], others, is_manifest)
         # ARFF puts the class last by convention; in a CSV file, it may be chance.
         by_convention = sheet.kinds is not None and "class" not in map(plain, others)
+        if by_position:
+            sources["label"] = f"the last column, {name!r}"
         if by_position and plain(name) != "class" and not by_convention:
-            sources["label"] = f"the last column, {name!r} (--target names another)"
-            assumed.append(
-                f"the last column, {name!r}, is taken as the class; --target names another"
-            )
+            sources["label"] += " (--target names another)"
+            assumed.append(f"the last column, {name!r}, is taken as the class; see --target")
 
     used = {*roles.values(), *features}
     unused = [name for c, name in names.items() if name and c not in used]
     left_out = []
-    if is_manifest and labelled and unused:
-        why = "this is a list of images (--ignore image makes it a table)"
-        left_out.append((quoted_names(unused), why))
-    elif unused and not is_manifest:
+    if unused and (labelled or not is_manifest):
         why = "another column has that role" if like is None else "the model does not use them"
-        left_out.append((quoted_names(unused), why))
+        left_out.append((quoted_names(unused), "this is a list of images" if is_manifest else why))
     if "image" in roles and not is_manifest and like is None and not declarations(sheet.names):
         left_out.append(("the images", "its numbers make this a table of features"))
     class_and_group = sources.get("label", ""), sources.get("group", "")
@@ -179,11 +176,16 @@ def _lists_images(
     locate = locator(sheet.path.parent)
     paths = (locate("", image) for image in head["image"])
     if not numbers or any(map(os.path.isfile, paths)):
-        as_we_write = len(numbers) == len(extra) >= 5 and "label" not in sheet.names[:-1]
+        as_we_write = len(numbers) == len(extra) >= 5 and "label" not in list(head)[:-1]
         return len(numbers) < 20 and not as_we_write
     # A manifest away from its images should fail, not be learnt from by its ages and counts.
     whole = all(cell.isdecimal() for cells in numbers for cell in cells)
-    return whole and len(numbers) < 5 and rules.is_file_name(head["image"][0])
+    return whole and len(numbers) < 5 and _names_an_image(head["image"][0])
+
+
+def _names_an_image(cell: str) -> bool:
+    """Whether this is an image file's name, perhaps with the ":slice" that ImageJ adds."""
+    return any(is_image(Path(part)) for part in cell.split(":"))
 
 
 def _manifest_role(name: str) -> str:
@@ -215,27 +217,26 @@ def _check_no_rival(
     """
     labels = [label for label in labels if plain(label) not in MISSING]
     n_classes, numeric = len(set(labels)), all(map(looks_numeric, labels))
+    codes = [int(label) if label.isdecimal() and len(label) < 10 else 0 for label in labels]
+    object_numbers = n_classes > 3 and min(codes) > 0
+    counts_up = object_numbers and np.mean(np.diff(codes) == 1) >= 0.75
+    from_imagej = "label" in sheet.names[:2] and bool({"Area", "Mean", "IntDen"} & set(others))
+
     called_so = [other for other in others if plain(other) in rules.CLASS_NAMES]
-    rivals = called_so or [other for other in others if rules.may_be_class(other)]
+    rivals = called_so or list(filter(rules.may_be_class, others))
+    if not rivals and (counts_up or from_imagej):
+        coarser = (other for other, cells in others.items() if 1 < len(set(cells)) < n_classes)
+        rivals = [other for other in coarser if not any(map(looks_numeric, others[other]))]
+
     if name != "label":
-        by_chance = numeric and sheet.kinds is None and plain(name) not in rules.CLASS_NAMES
-        doubtful = by_chance and not is_manifest and bool(called_so)
+        by_chance = sheet.kinds is None and plain(name) not in rules.CLASS_NAMES
+        signs: list[object] = [by_chance and numeric and called_so]
     else:
-        codes = [int(label) if label.isdecimal() else 0 for label in labels]
-        object_numbers = n_classes > 3 and min(codes) > 0
-        counts_up = object_numbers and np.mean(np.diff(codes) == 1) >= 0.75
-        from_imagej = "label" in sheet.names[:2] and bool({"Area", "Mean", "IntDen"} & set(others))
-        if counts_up or from_imagej:
-            texts = (o for o in others if not any(map(looks_numeric, others[o])))
-            rivals = rivals or [o for o in texts if 1 < len(set(others[o])) < n_classes]
-        doubtful = bool(labels) and all(map(rules.is_file_name, labels))
-        if is_manifest:
-            doubtful |= bool(counts_up and rivals)
-        else:
-            doubtful |= "class" in map(plain, others) or bool(numeric and called_so)
-            doubtful |= bool(rivals and (object_numbers or from_imagej))
-            doubtful |= bool(counts_up and n_classes > 10)
-    if doubtful:
+        signs = [n_classes > 1 and all(map(_names_an_image, labels)), counts_up and rivals]
+        if not is_manifest:
+            signs += ["class" in map(plain, others), numeric and called_so]
+            signs += [rivals and (object_numbers or from_imagej), counts_up and n_classes > 10]
+    if any(signs):
         rival = repr(rivals[0]) if rivals else "another column"
         raise BoolmodelError(
             f"{sheet.path}: either {name!r} or {rival} may be the class; choose one with --target. "

@@ -215,7 +215,7 @@ def _learnable(
     index = {label: k for k, label in enumerate(classes)}
     y = np.array([index.get(label, -1) for label in labels])
     texts = [name for name in table.names if kinds.get(name) == "text"]
-    filled = ~np.isnan(table.values).all(axis=0)
+    filled = (~np.isnan(table.values)).sum(axis=0)
     table = table.columns(
         c for c, n in enumerate(table.names) if n not in texts and (n or filled[c])
     )
@@ -247,18 +247,13 @@ def _learnable(
 # Writing
 
 
-def check_table_name(path: PathLike) -> None:
-    """Refuse a suffix that promises another format."""
-    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".json"):
-        raise BoolmodelError(f"{path}: tables are written as .csv or .arff; use one of these")
-
-
 def write_table(path: PathLike, dataset: Dataset, executor: Executor | None = None) -> None:
     """Write a measured dataset: as ARFF if the path ends in .arff, and otherwise as CSV.
 
     Formatting the numbers is slow even beside measuring them, so an `executor` shares that work.
     """
-    check_table_name(path)
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods", ".tsv", ".json"):
+        raise BoolmodelError(f"{path}: tables are written as .csv or .arff; use one of these")
     table = dataset.features
     if clash := set(map(plain, table.names)) & set(RESERVED):
         raise BoolmodelError(f"a feature may not be called {min(clash)!r}: rename it")

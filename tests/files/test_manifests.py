@@ -134,3 +134,18 @@ def test_the_real_manifests(data):
     for name, count in [("hep2/cells.csv", 2563), ("polyps/patches.csv", 2771)]:
         samples = read_input(data / name)
         assert len(samples) == count and all(s.image.exists() and s.fold for s in samples)
+
+
+def test_in_predicting_a_bad_row_costs_only_itself(read):
+    rows = ["a,m,1", ",m,1", "b,m,one", "c", "d,m,2"]
+    samples = read("\n".join(["image,mask,mask_value", *rows, "e,m,1"]), labelled=False)
+    assert [bool(s.problem) for s in samples] == [False, True, True, True, False, False]
+    assert all(f"row {row}" in samples[row - 2].problem for row in (3, 4, 5))
+
+
+def test_a_lost_mask_value_does_not_label_all_regions(read):
+    text = "image,mask,mask_value,label\na,m,1,x\n"
+    with pytest.raises(BoolmodelError, match="row 3, column 'mask_value': no value"):
+        read(text + "a,m,,y\n")
+    with pytest.warns(Note, match="row 3: no mask_value"):
+        assert len(read(text + "b,n,,y\n")) == 2

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import boolmodel as bm
+from boolmodel.errors import Note
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv
 
@@ -136,3 +137,77 @@ def test_frames_are_matched_by_any_names_and_need_no_ids():
         assert model.score(frame({b: X, a: ROWS + 0.5}), LABELS) == 1
     model = bm.TableClassifier().fit(frame({"patient": ROWS // 4, "x": ROWS + 0.5}), LABELS)
     assert model.score(frame({"x": ROWS + 0.5}), LABELS) == 1
+
+
+KINDS = np.tile(["round", "flat"], 20)
+NOISE = np.random.default_rng(0).normal(size=40).round(3)
+OBJECTS, FIELDS = np.tile(np.arange(1, 11), 4), np.repeat(list("abcd"), 10)
+
+
+@pytest.mark.parametrize(
+    ("columns", "target"),
+    [
+        ({"Label": [f"{f}.tif:3" for f in FIELDS], "x": NOISE, "shape": KINDS}, "shape"),
+        ({"Label": FIELDS, "Area": NOISE, "shape": KINDS}, "shape"),
+        ({"label": OBJECTS, "area": NOISE, "shape": KINDS}, "shape"),
+        ({"label": OBJECTS[::-1], "area": NOISE, "cell_type": KINDS}, "cell_type"),
+        ({"Classification": KINDS, "x": NOISE, "Num spots": OBJECTS % 3}, "Classification"),
+        ({"image": FIELDS, "label": OBJECTS, "shape": KINDS}, "shape"),
+    ],
+)
+def test_another_programs_label_is_not_taken_for_the_class(columns, target):
+    with pytest.raises(bm.BoolmodelError, match="may be the class; choose one with --target"):
+        read(columns)
+    assert read(columns, target=target).labels == list(KINDS)
+
+
+def test_numbered_classes_may_stand_beside_text():
+    labels = np.repeat([1, 2, 3, 4, 5], 8)
+    dataset = read({"label": labels, "x": NOISE, "colour": KINDS})
+    assert (dataset.classes, dataset.table.names) == (tuple("12345"), ["x", "colour"])
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        KINDS,
+        ["Cell", "Cell", *KINDS[2:]],
+        np.tile([2, 4], 20),
+        np.tile(["R", "F"], 20),
+        [f"data/{kind}/{field}.png" for kind, field in zip(KINDS, FIELDS, strict=True)],
+    ],
+)
+def test_a_copy_of_the_class_is_left_out(copy):
+    with pytest.warns(Note, match="a copy of the class: 'Name'"):
+        assert read({"Name": copy, "x": NOISE, "label": KINDS}).table.names == ["x"]
+
+
+@pytest.mark.parametrize(
+    "good",
+    [
+        np.tile([0, 10], 20) + NOISE,
+        np.tile([0, 10], 20) + OBJECTS,
+        [1, *np.tile([0, 1], 20)[1:]],
+        ["flat", *KINDS[1:]],
+        np.tile(list("pqrs"), 10),
+    ],
+)
+def test_a_column_that_only_predicts_the_class_is_a_feature(good):
+    assert read({"good": good, "x": NOISE, "label": KINDS}).table.names == ["good", "x"]
+
+
+@pytest.mark.parametrize("other", ["image", "x"])
+def test_measurements_are_not_classes(other):
+    with pytest.raises(bm.BoolmodelError, match="'label' holds continuous measurements"):
+        read({other: FIELDS, "label": [*NOISE[:21], *NOISE[:19]]})
+
+
+def test_the_summary_says_what_was_read():
+    columns = {"id": range(40), "slide": FIELDS, "Name": KINDS, "x": NOISE, "class": KINDS}
+    assert read(columns).summary().split("\n  ") == [
+        "Read 40 rows of 1 feature from t.csv",
+        "2 classes, from the last column, 'class': flat (20), round (20)",
+        "4 groups, from the column 'slide'",
+        "left out, as an id or bookkeeping: 'id'",
+        "left out, as a copy of the class: 'Name'",
+    ]
