@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best, to_python
+from boolmodel.core.columns import is_continuous
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import Classifier
 from boolmodel.core.frames import as_table, given_names, is_missing
@@ -226,8 +227,7 @@ def encode_labels(y: Any, n_rows: int, declared: Sequence[Any] | None) -> tuple[
         raise BoolmodelError("each label must be one text or number, not a list") from None
     if not present:
         raise BoolmodelError("there is no labelled row to learn from")
-    fractions = sum(isinstance(label, float) and not label.is_integer() for label in present)
-    if fractions > max(n_rows / 2, 10):
+    if is_continuous(present, n_rows):
         raise BoolmodelError("y holds continuous measurements, not classes; group them first")
     if declared is None:
         classes = sorted(present, key=lambda label: (isinstance(label, str), label))
