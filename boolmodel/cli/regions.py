@@ -68,11 +68,12 @@ def add_commands(commands: Commands) -> None:
     )
     add(
         "--labels",
-        nargs=2,
-        default=["polyp", "normal"],
-        metavar=("INSIDE", "OUTSIDE"),
-        help="the classes inside and outside the masks (default: polyp normal)",
+        nargs="+",
+        metavar="NAME",
+        help="the classes inside and outside the masks (default: polyp normal); for label images, "
+        "a class for each value in rising order, or - to leave it out (default: the values)",
     )
+    add("--binary", action="store_true", help="take all objects of a label image as one class")
     options.add_reading_options(parser, "--encoding")
 
     summary = "write a page on which to label cells or patches, or to correct a model's guesses"
@@ -149,44 +150,67 @@ def _field(args: argparse.Namespace, sample: Sample) -> Array:
 
 
 def cut_patches(args: argparse.Namespace) -> None:
-    size, (inside, outside) = args.size, args.labels
+    size = args.size
     stride = size if args.stride is None else args.stride
     check_number("--size", size, 2, MAX_SIZE, whole=True)
     check_number("--stride", stride, 1, MAX_SIZE, whole=True)
-    if len({value_key(inside), value_key(outside)} - {""}) < 2:
-        raise BoolmodelError("--labels needs two different names")
     frames = fields.read_frames(args.frames, args.masks)
     if args.groups:
         frames = fields.with_groups(frames, args.groups, args.encoding)
-    load = partial(fields.load_frame, channel=args.channel, page=args.page)
+    classes = _patch_classes(args, [frame.mask for frame in frames])
+    binary = list(classes) == [1, 0]
+    load = partial(fields.load_phases, channel=args.channel, page=args.page, binary=binary)
     inputs = [args.groups, *(path for frame in frames for path in (frame.image, frame.mask))]
     rows, missed = [], []
     with staged(args.output, filter(None, inputs)) as stage:
         manifest = stage.path("patches.csv")
         for frame, name, (image, mask) in options.each_frame(frames, load):
             view = field_of_view(image)
-            positions, marked = label_windows(mask, window_positions(view, size, stride), size)
-            for (top, left), is_marked in zip(positions, marked, strict=True):
+            positions, values = label_windows(mask, window_positions(view, size, stride), size)
+            wanted = np.isin(values, list(classes))
+            positions, values = positions[wanted], values[wanted]
+            for (top, left), value in zip(positions, values, strict=True):
                 file = f"patches/{name}-{top}-{left}{fields.lossless_suffix(image)}"
                 write_image(stage.path(file), image[top : top + size, left : left + size])
-                rows.append((file, inside if is_marked else outside, frame.group or name))
-            overlay = patch_overlay(image, positions, marked, size)
+                rows.append((file, classes[value], frame.group or name))
+            overlay = patch_overlay(image, positions, values > 0, size)
             write_image(stage.path(f"overlays/{name}.png"), overlay)
-            if mask.any() and not marked.any():
+            if mask.max() > 0 and not values.any():
                 missed.append(frame.name)
         if not rows:
             raise BoolmodelError(f"no patch of {size} x {size} fits: choose a smaller --size")
         write_csv(manifest, ["image", "label", "group"], rows)
 
     counts = Counter(label for _, label, _ in rows)
-    tally = ", ".join(f"{label} patches {counts[label]}" for label in args.labels)
+    tally = ", ".join(
+        f"{label} patches {counts[label]}" for label in dict.fromkeys(classes.values())
+    )
     print(f"{args.output / 'patches.csv'}: frames {len(frames)}, {tally}")
-    print(f"Check the patches in {args.output / 'overlays'}: {inside} yellow, {outside} blue.")
+    key = f"{classes[1]} yellow, {classes[0]} blue" if binary else "value 0 blue, the others yellow"
+    print(f"Check the patches in {args.output / 'overlays'}: {key}.")
     if missed:
         note(f"no patch fits the mask of {_some(missed)}; a smaller --stride or --size finds more")
     if not args.groups and len(frames) > 1:
         note("every frame is its own group; if several show one patient, say so with --groups")
     _suggest("train", args.output / "patches.csv", "-o model.json")
+
+
+def _patch_classes(args: argparse.Namespace, masks: list[Path]) -> dict[int, str]:
+    """The class of each value in the masks. Binary masks have 1 inside, and then 0 outside."""
+    values, may_be_objects = ([0, 1], False) if args.binary else fields.phases_of(masks)
+    if len(values) == 2 and (0 in values or args.labels):
+        names = args.labels or ["polyp", "normal"]
+        if len(names) != 2 or len({value_key(name) for name in names} - {""}) < 2:
+            raise BoolmodelError("--labels needs two different names, as the masks have two values")
+        return {values[1]: names[0], values[0]: names[1]}
+    names = args.labels or ([] if may_be_objects else [str(value) for value in values])
+    if len(names) != len(values) or not all(name.strip() for name in names):
+        raise BoolmodelError(
+            f"{args.masks} has the {len(values):,} values {_some([str(v) for v in values])}. If "
+            "they are phases, give --labels a name for each, in rising order, or - to leave it "
+            "out; if they number objects of one class, give --binary"
+        )
+    return {value: name for value, name in zip(values, names, strict=True) if name != "-"}
 
 
 def _some(names: list[str]) -> str:
@@ -208,6 +232,7 @@ def label(args: argparse.Namespace) -> None:
         options.refuse(args, ["min_confidence"], "has no effect without --model; leave it out")
         classifier = TextureClassifier(channel=args.channel, page=args.page)
     dataset = options.read_images(args, labelled=False)
+    raise_all([sample.problem for sample in dataset if sample.problem])
     _check_size(dataset)
     with workers(args.jobs) as executor:
         regions = _regions_to_label(args, classifier, dataset, executor)
@@ -218,7 +243,9 @@ def label(args: argparse.Namespace) -> None:
         note(f"the cells' outlines are kept in {folder}, where `train` will look for them")
     title = f"Label {args.input.resolve().name}"
     order = likeness_order(regions.features.values)
-    page = labelling_page(title, classifier, regions, classes, guesses, order=order)
+    page = labelling_page(
+        title, classifier, regions, classes, guesses, order=order, folder=args.output.parent
+    )
     write_text(args.output, page)
 
     tally = f"regions {len(regions):,}, labelled {sum(k is not None for k in regions.labels):,}"

@@ -5,33 +5,42 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
+
+import numpy as np
 
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, raise_all
-from boolmodel.files.folders import list_images, masked_stem
-from boolmodel.files.images import IMAGE_SUFFIXES, write_image
+from boolmodel.files.folders import list_images, masks_in
+from boolmodel.files.images import write_image
 from boolmodel.files.inputs import check_exists, read_input
-from boolmodel.files.masks import read_mask
+from boolmodel.files.masks import IGNORED, read_phases
 from boolmodel.files.output import RECORD, staged, written_before
-from boolmodel.files.samples import Channels, load_sample
+from boolmodel.files.samples import Channels, read_pair
+from boolmodel.files.sheets import scan
 from boolmodel.files.text import plain, value_key
 from boolmodel.files.workbooks import read_sheet
+from boolmodel.geometry.components import label
 
+MAX_PHASES = 32
 # Hidden, since a command that is given the folder around it must not take its files for fields.
 LABEL_IMAGES = ".boolmodel-cells"
 
 
-def read_fields(paths: Sequence[Path], output: Path, encoding: str) -> list[Sample]:
+def read_fields(
+    paths: Sequence[Path], output: Path, encoding: str, skipped: list[str] | None = None
+) -> list[Sample]:
     """A sample for each distinct field in these images, folders and manifests, without its mask.
 
     Files that an earlier run wrote to `output` are skipped, even within a folder of fields.
+    If a list `skipped` is given, bad inputs and rows are reported there, unless all are bad.
     """
     ours = {(output / name).resolve() for name, _ in written_before(output)}
     fields: dict[Path, Sample] = {}
-    problems = []
+    problems, conflicts = [], []
     for path in paths:
         if path.is_dir() and path.resolve() == output.resolve():
             raise BoolmodelError(f"{output} holds the fields: choose another folder with -o")
@@ -44,16 +53,24 @@ def read_fields(paths: Sequence[Path], output: Path, encoding: str) -> list[Samp
             problems.append(f"{path} lists no images: a manifest needs the column 'image'")
             continue
         for sample in dataset.samples:
+            if sample.problem:
+                problems.append(sample.problem)
+                continue
             file = sample.image.resolve()
             if path.is_dir() and file in ours:
                 continue
             first = fields.setdefault(file, sample._replace(mask=None, mask_value=None))
             if (first.label, first.group, first.fold) != (sample.label, sample.group, sample.fold):
-                problems.append(
+                conflicts.append(
                     f"{sample.place}: the same field has another label, group or fold in "
                     f"{first.place}; list each field once"
                 )
-    raise_all(problems or ([] if fields else [f"{paths[0]} holds results only: name the fields"]))
+    if skipped is not None and fields and not conflicts:
+        skipped += problems
+    else:
+        raise_all(problems + conflicts)
+    if not fields:
+        raise BoolmodelError(f"{paths[0]} holds results only: name the fields")
     return list(fields.values())
 
 
@@ -80,11 +97,17 @@ def distinct_names(images: Sequence[Path]) -> list[str]:
 
 
 def relative_path(file: Path, folder: Path) -> str:
-    """How a manifest in `folder` names `file`."""
-    file = file.parent.resolve() / file.name
-    if file.anchor != folder.resolve().anchor:  # another drive, on Windows
-        return file.as_posix()
-    return Path(os.path.relpath(file, folder.resolve())).as_posix()
+    """How a manifest in `folder` names `file`, so that the two can be moved together.
+
+    A link is kept as it is named, unless it lies on the way up, where ".." would lead elsewhere.
+    """
+    real = file.parent.resolve() / file.name
+    if real.anchor != folder.resolve().anchor:  # another drive, on Windows
+        return real.as_posix()
+    named = Path(os.path.relpath(file, folder))
+    if (folder.resolve() / named).resolve() == file.resolve():
+        return named.as_posix()
+    return Path(os.path.relpath(real, folder.resolve())).as_posix()
 
 
 def lossless_suffix(image: Array) -> str:
@@ -107,21 +130,13 @@ def read_frames(frames: Path, masks: Path) -> list[Sample]:
 def masks_for(images: Sequence[Path], masks: Path) -> list[Path]:
     """Each frame's mask: the one of its name in the folder `masks`, or that file for one frame."""
     check_exists(masks)
-    masks_of: dict[str, list[Path]] = {}
-    for path in sorted(masks.iterdir()) if masks.is_dir() else [masks]:
-        if path.suffix.lower() in IMAGE_SUFFIXES:
-            named = path if masks.is_dir() else images[0]
-            for key in {plain(named.stem), masked_stem(named)}:
-                masks_of.setdefault(key, []).append(path)
+    found = masks_in(masks, images) if masks.is_dir() else [masks]
     chosen, problems = [], []
-    for image in images:
-        found = [m for m in masks_of.get(plain(image.stem), []) if m.resolve() != image.resolve()]
-        found = [mask for mask in found if mask.name == image.name] or found
-        if len(found) > 1:
-            problems.append(f"{found[0]} and {found[1]} both mask {image}: keep one")
-        elif not found:
+    for image, mask in zip(images, found, strict=True):
+        if mask and mask.resolve() != image.resolve():
+            chosen.append(mask)
+        else:
             problems.append(f"{image} has no mask in {masks}: add one, black if nothing is marked")
-        chosen += found
     raise_all(problems)
     return chosen
 
@@ -130,11 +145,39 @@ def load_frame(
     frame: Sample, channel: Channels = None, page: int | None = None
 ) -> tuple[Array, Array]:
     """A frame and its binary mask. The mask may be empty, if the frame shows nothing to mark."""
-    mask = read_mask(frame.mask)
-    image, aligned = load_sample(frame if mask.any() else frame._replace(mask=None), channel, page)
-    if aligned is None and mask.shape != image.shape[:2]:
-        raise BoolmodelError(f"{frame.mask} is not the size of {frame.image}: give one that is")
-    return image, (mask if aligned is None else aligned) != 0
+    image, phases = load_phases(frame, channel, page, binary=True)
+    return image, phases > 0
+
+
+def load_phases(
+    frame: Sample, channel: Channels, page: int | None, *, binary: bool
+) -> tuple[Array, Array]:
+    """A frame, and its mask as `read_phases` gives it."""
+    image, phases = read_pair(frame, partial(read_phases, binary=binary), channel, page)
+    assert phases is not None
+    return image, phases
+
+
+def phases_of(masks: Sequence[Path]) -> tuple[list[int], bool]:
+    """The values in a set of masks, and whether they may number objects instead of phases.
+
+    They may if they are many, or if over 3 in 4 of the values that share a mask are in one piece.
+    Binary masks give [0, 1], whichever value each has for white.
+    """
+    values, labels, scattered = set[int](), 0, 0
+    for path in masks:
+        try:
+            phases = read_phases(path)[0]
+        except BoolmodelError:  # It is reported with the other bad frames.
+            continue
+        present = set(np.unique(phases).tolist()) - {IGNORED}
+        values |= present
+        if len(present - {0}) > 1 and len(values) <= MAX_PHASES:
+            labels += len(present - {0})
+            scattered += sum(int(label(phases == value).max()) > 1 for value in present - {0})
+    if len(values - {0}) <= 1 or (not labels and values <= {0, 1, 255, 65_535}):
+        return [0, 1], False
+    return sorted(values), len(values) > MAX_PHASES or 4 * scattered < labels
 
 
 def with_groups(frames: Sequence[Sample], table: Path, encoding: str) -> list[Sample]:
@@ -148,11 +191,11 @@ def with_groups(frames: Sequence[Sample], table: Path, encoding: str) -> list[Sa
     if len(others) != 1:
         raise BoolmodelError(f"{table} needs the columns 'frame' and 'group', named in a header")
     problems: list[str] = []
-    rows = list(sheet.rows(problems))
-    groups = sheet.categories(sheet.names[others[0]], [cells[others[0]] for _, cells in rows])
+    columns = scan(sheet, [], [key, others[0]], problems)
+    groups = sheet.categories(sheet.names[others[0]], columns.texts[others[0]])
     group_of: dict[str, str] = {}
-    for (number, cells), group in zip(rows, groups, strict=True):
-        name = re.split(r"[/\\]", sheet.text(cells[key]))[-1]
+    for number, cell, group in zip(columns.rows, columns.texts[key], groups, strict=True):
+        name = re.split(r"[/\\]", sheet.text(cell))[-1]
         if group_of.setdefault(value_key(name), group) != group:
             problems.append(f"{sheet.place(number)}: {name!r} has another group above; keep one")
     grouped = []

@@ -6,14 +6,18 @@ from one pixel to the next. The functions below tell the two apart, and find the
 belongs to no region.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.images import Source, open_stack, squeeze_grey
-from boolmodel.files.planes import Picture
+from boolmodel.files.planes import Picture, Stack
+from boolmodel.geometry.morphology import dilate, erode, opening
+
+IGNORED = -1  # in `read_phases`, the value of a pixel that is neither object nor background
 
 
 def read_mask(path: Source) -> Array:
@@ -37,12 +41,33 @@ def read_oriented_mask(path: Source, *, numbered: bool = False) -> tuple[Array, 
     `numbered` says that regions will be asked for by value, so even a lone label keeps its own.
     """
     with open_stack(path) as stack:
-        pages, channels = len(stack.pages), len(stack.pages[0])
-        if pages > 1 or channels > 1:
-            several = f"{channels} channels" if channels > 1 else f"{pages} pages"
-            raise BoolmodelError(f"has {several}: save the one that you need as a file by itself")
-        picture = stack.read(stack.pages[0][0])
+        picture = _only_plane(stack)
         return _interpret(picture, numbered), picture.orientation
+
+
+def read_phases(path: Source, *, binary: bool = False) -> tuple[Array, int]:
+    """A mask whose values mean the same in every file, and its EXIF orientation.
+
+    A colour is the number 0xRRGGBB, a region with soft edges is 255, and a void rim is `IGNORED`.
+    With `binary`, all the regions that `read_mask` finds are 1.
+    """
+    with open_stack(path) as stack:
+        picture = _only_plane(stack)
+        values = _regions(picture, numbered=False)
+        values = _colour_codes(values) if values.ndim == 3 else values
+        phases = values * 255 if values.dtype == bool else values.astype(np.int64)
+        rim = _void_rim(phases)
+        if binary:
+            phases = np.sign(_zero_background(phases, rim))
+        return np.where(rim, IGNORED, phases), picture.orientation
+
+
+def _only_plane(stack: Stack) -> Picture:
+    pages, channels = len(stack.pages), len(stack.pages[0])
+    if pages > 1 or channels > 1:
+        several = f"{channels} channels" if channels > 1 else f"{pages} pages"
+        raise BoolmodelError(f"has {several}: save the one that you need as a file by itself")
+    return stack.read(stack.pages[0][0])
 
 
 def interpret_mask(array: Array) -> Array:
@@ -69,20 +94,27 @@ def interpret_mask(array: Array) -> Array:
 
 def _interpret(picture: Picture, numbered: bool) -> Array:
     mask = _regions(picture, numbered)
+    if mask.ndim == 3:  # Black is 0, and the other colours are numbered from 1.
+        codes = _colour_codes(mask)
+        mask = np.searchsorted(np.union1d(codes, [0]), codes).astype(np.int32)
     if not numbered and mask.dtype != bool:
-        mask = _zero_background(mask)
+        if not _is_one_region(mask):
+            mask = _zero_background(mask, _void_rim(mask))
         mask = mask != 0 if _is_one_region(mask) else mask
     return np.ascontiguousarray(mask, mask.dtype.newbyteorder("="))
 
 
 def _regions(picture: Picture, numbered: bool) -> Array:
+    """Booleans for a region that has shades; otherwise the labels, or their colours on black."""
     colours, opaque = picture.colours, picture.opaque
     if colours.shape[2] not in (1, 3):
         raise BoolmodelError(f"has {colours.shape[2]} channels: save the mask as a file by itself")
     values = squeeze_grey(colours)
+    if picture.stored is not None and _is_inverted_for_display(picture.stored[..., 0], values):
+        values = picture.stored[..., 0]
     plain = values.ndim == 2 and values.dtype.kind in "bu" and picture.palette is None
-    if plain and opaque is None and not numbered and _is_one_region(values):
-        return np.asarray(values != 0)  # Most masks end here.
+    if plain and opaque is None and _is_one_region(values):
+        return values  # Most masks end here.
     if opaque is not None:
         values = values.copy()
         values[~opaque] = 0
@@ -107,7 +139,7 @@ def _regions(picture: Picture, numbered: bool) -> Array:
     if shaded or picture.lossy:
         region = _brighter_half(brightness)
         return region * brightness.max() if numbered else region
-    return values if values.ndim == 2 else _number_colours(values)
+    return values
 
 
 def _brightness(values: Array) -> Array:
@@ -166,6 +198,11 @@ def _is_shaded(brightness: Array) -> bool:
     return not are_numbered
 
 
+def _is_inverted_for_display(stored: Array, shown: Array) -> bool:
+    """Whether a file in which 0 is white holds labels, and not a picture in black and white."""
+    return bool(shown.all()) or not (_is_one_region(stored) or _is_shaded(stored))
+
+
 # The background
 
 
@@ -190,22 +227,41 @@ def _palette_labels(picture: Picture, brightness: Array) -> Array | None:
     return labels if painted and opaque is None and paper.sum() > ink.sum() else None
 
 
-def _zero_background(labels: Array) -> Array:
+def _void_rim(labels: Array) -> Bools:
+    """The pixels of 255 or 65,535, if that value means "ignore", as in Pascal VOC.
+
+    It does if the other labels start low, as class numbers do, and a line of that value, under 9
+    pixels wide, runs along most of their outline. An object of that value does not wrap the rest.
+    """
+    top, none = int(labels.max()), np.zeros(labels.shape, bool)
+    if top not in (255, 65_535) or not ((labels > 0) & (labels < 64)).any():
+        return none
+    void = np.asarray(labels == top)
+    objects = (labels > labels.min()) & ~void
+    outline = objects & (dilate(labels, 1) != erode(labels, 1))
+    line = void & ~opening(void, 4)
+    if 2 * np.count_nonzero(outline & dilate(line, 1)) <= np.count_nonzero(outline):
+        return none
+    note(f"in a mask, a rim of {top} around the objects is taken to mean 'ignore'")
+    return void
+
+
+def _zero_background(labels: Array, rim: Bools) -> Array:
     """Labels with 0 for the background, which some programs number from 1 like the objects.
 
     The background touches all four sides. If none of many labels does, they tile the image.
     """
     if not labels.all() or _is_one_region(labels):
-        return labels
+        return np.asarray(labels * ~rim)
     around = set.intersection(*(set(side.tolist()) for side in _four_sides(labels)))
     if around == {labels.min()}:
-        return np.asarray(labels * (labels != labels.min()))
+        return np.asarray(labels * (~rim & (labels != labels.min())))
     if around or len(np.unique(labels)) == 2:
         raise BoolmodelError(
             "has several values but no 0, so it does not show which is the ground: "
             "save it with 0 outside the regions"
         )
-    return labels
+    return np.asarray(labels * ~rim)
 
 
 def _on_black(colours: Array) -> Array:
@@ -214,16 +270,50 @@ def _on_black(colours: Array) -> Array:
     return 255 - colours if on_white and colours.max() == 255 else colours
 
 
-def _number_colours(colours: Array) -> Array:
-    """Black is 0, and the other colours are numbered from 1, by red, then green, then blue."""
-    base = int(colours.max()) + 1
-    if base > 2**16:
+def _colour_codes(colours: Array) -> Array:
+    """One number for each colour, rising with red, then green, then blue."""
+    if colours.max() >= 2**16:
         raise BoolmodelError("has colours of more than 16 bits: save the labels as grey")
-    codes = (colours[..., 0].astype(np.int64) * base + colours[..., 1]) * base + colours[..., 2]
-    return np.asarray(np.searchsorted(np.union1d(codes, [0]), codes), np.int32)
+    base = 2**8 if colours.max() < 2**8 else 2**16
+    return np.asarray(colours.astype(np.int64) @ [base * base, base, 1])
 
 
 # Image or mask
+
+
+def are_masks_of(pairs: Sequence[tuple[Path, Path | None]]) -> bool:
+    """Whether, in a few of these pairs of files, the first is a mask and the second its image.
+
+    All masks must be flat, and some image must not be, so binary textures do not mask each other.
+    """
+    proven = False
+    for mask_file, image_file in pairs[:: len(pairs) // 5 + 1]:
+        try:
+            mask = _first_plane(mask_file)
+            if not _is_flat(mask):
+                return False
+            image = None if image_file is None else _first_plane(image_file)
+        except BoolmodelError:  # A bad file is reported when it is measured.
+            continue
+        fits = image is None or (image.shape[:2] == mask.shape[:2] and not _is_flat(image))
+        proven |= fits and bool(mask.min() < mask.max())
+    return proven
+
+
+def _first_plane(path: Path) -> Array:
+    with open_stack(path) as stack:
+        return stack.read(stack.pages[0][0]).colours
+
+
+def _is_flat(pixels: Array) -> bool:
+    """Whether an image consists of areas of one value, apart from soft edges and JPEG's ringing."""
+    values = np.atleast_3d(pixels).max(axis=2)
+    low, high = values <= values.max() / 8, values >= values.max() / 8 * 7
+    if low.any() and 3 * np.count_nonzero(~low & ~high) < np.count_nonzero(high):
+        values = values > values.max() / 2
+    changing = max(_changing_share(values), _changing_share(values.T))
+    # A few spots of texture on a black ground change little too, but they change throughout.
+    return changing < 0.15 and (changing < np.mean(values != 0) / 2 or len(np.unique(values)) < 16)
 
 
 def check_not_swapped(image: Array, mask_as_stored: Callable[[], Array]) -> None:

@@ -1,7 +1,7 @@
 """Read the image and the mask of each sample, and check that they belong together."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
@@ -33,11 +33,19 @@ def load_samples(
     tell_once = cache(note)
     for _, alike in groupby(samples, same_files):
         run = list(alike)
+        if run[0].problem:
+            yield from (BoolmodelError(sample.problem) for sample in run)
+            continue
         mask_path, numbered = run[0].mask, run[0].mask_value is not None
         is_file = isinstance(run[0].image, Path)
         try:
             if is_file:
-                pair = _read_pair(run[0].image, mask_path, numbered, channel, page, tell_once)
+                read = partial(read_oriented_mask, numbered=numbered)
+                pair = read_pair(run[0], read, channel, page, tell_once)
+                if pair[1] is not None and not pair[1].any():
+                    raise BoolmodelError(
+                        f"the mask {mask_path} is empty; mark a region or leave the image out"
+                    )
             else:
                 pair = _checked_arrays(run[0], channel)
         except BoolmodelError as error:
@@ -66,7 +74,7 @@ def load_sample(sample: Sample, channel: Channels, page: int | None) -> tuple[Ar
 def same_files(sample: Sample) -> tuple[object, ...]:
     """A key that is equal for samples that have the same image and mask, read in the same way."""
     parts = (part if isinstance(part, Path) else id(part) for part in (sample.image, sample.mask))
-    return *parts, sample.mask_value is not None
+    return *parts, sample.mask_value is not None, sample.problem
 
 
 def _checked_arrays(sample: Sample, channel: Channels) -> tuple[Array, Array | None]:
@@ -125,18 +133,19 @@ def _error_at(sample: Sample, error: BoolmodelError) -> BoolmodelError:
     )
 
 
-def _read_pair(
-    image_path: Path,
-    mask_path: Path | None,
-    numbered: bool,
+def read_pair(
+    sample: Sample,
+    read_mask: Callable[[Path], tuple[Array, int]],
     channel: Channels,
     page: int | None,
-    tell: Callable[[str], None],
+    tell: Callable[[str], None] = note,
 ) -> tuple[Array, Array | None]:
+    """A sample's image, and its mask laid on it. `read_mask` also gives the mask's orientation."""
+    image_path, mask_path = sample.image, sample.mask
     image, image_turn = read_oriented(image_path, channel, page)
     if mask_path is None:
         return image, None
-    mask, mask_turn = read_oriented_mask(mask_path, numbered=numbered)
+    mask, mask_turn = read_mask(mask_path)
     check_not_swapped(image, lambda: read_oriented(mask_path, None, None)[0])
     size = image.shape[:2]
     if image_turn in range(2, 9) and mask_turn == 1:
@@ -154,6 +163,4 @@ def _read_pair(
             f"the mask {mask_path} is {mask.shape[1]} x {mask.shape[0]} pixels but the image "
             f"{image_path} is {size[1]} x {size[0]}; give a mask of the image's size"
         )
-    if not mask.any():
-        raise BoolmodelError(f"the mask {mask_path} is empty; mark a region or leave the image out")
     return image, mask

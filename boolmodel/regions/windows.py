@@ -32,15 +32,18 @@ def cut_windows(image: Array, positions: Ints, size: int) -> Array:
     return np.moveaxis(windows, (-2, -1), (1, 2))
 
 
-def label_windows(mask: Bools, positions: Ints, size: int) -> tuple[Ints, Bools]:
-    """Return the positions of the windows that have a clear class, and whether each is marked.
+def label_windows(mask: Array, positions: Ints, size: int) -> tuple[Ints, Array]:
+    """Return the positions of the windows that have a clear class, and the mask's value in each.
 
-    A window is marked if 90 % of it is in the mask, and unmarked if none of it is. Those between
-    show both textures, and are left out.
+    A window has the value that fills 90 % of it, but 0 only if that fills all of it. Others show
+    several textures, and are left out. Negative values belong to no class.
     """
-    share = _counts(mask, size)[tuple(positions.T)] / size**2
-    clear = (share == 0) | (share >= MARKED_SHARE)
-    return positions[clear], share[clear] > 0
+    values, clear = np.zeros(len(positions), mask.dtype), np.zeros(len(positions), bool)
+    for value in np.unique(mask[mask >= 0]):
+        share = _counts(mask == value, size)[tuple(positions.T)] / size**2
+        filled = share >= (MARKED_SHARE if value else 1)
+        values[filled], clear[filled] = value, True
+    return positions[clear], values[clear]
 
 
 def probability_map(

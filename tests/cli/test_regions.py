@@ -168,3 +168,48 @@ def test_bad_input_to_patches_leaves_nothing(run, frame, words, message):
     assert code == 2
     assert message in err
     assert not Path("out").exists()
+
+
+def patch_classes(run, masks, *options):
+    """Cut frames whose masks are these arrays, with each value blown up to one patch."""
+    for k, mask in enumerate(masks):
+        large = np.array(mask, np.uint8).repeat(20, axis=0).repeat(20, axis=1)
+        write_image(f"masks/{k}.png", large)
+        write_image(
+            f"frames/{k}.png", np.random.default_rng(k).integers(99, 255, large.shape[:2], "u1")
+        )
+    code, _, err = run("patches", "frames", "masks", "-o", "out", "--size", 20, *options)
+    return err if code else " ".join(row["label"] for row in rows("out/patches.csv"))
+
+
+@pytest.mark.parametrize(
+    ("masks", "options", "expected"),
+    [
+        ([[[1, 2, 1, 3]]], "", "1 2 1 3"),
+        ([[[0, 1]], [[0, 2]]], "", "0 1 0 2"),
+        ([[[1, 1]], [[2, 2]]], "", "1 1 2 2"),
+        ([[[0, 1, 2, 3]]], "--labels - a b a", "a b a"),
+        ([[[0, 1, 2, 3]]], "--binary", "normal polyp polyp polyp"),
+        ([[[0, 1]], [[255, 0]]], "", "normal polyp polyp normal"),
+        ([[[1, 2]]], "--labels in out", "out in"),
+        ([[[[0, 0, 0], [9, 0, 0]]], [[[0, 0, 0], [0, 9, 0]]]], "--labels - green red", "red green"),
+    ],
+)
+def test_each_phase_is_a_class(run, masks, options, expected):
+    assert patch_classes(run, masks, *options.split()) == expected
+
+
+@pytest.mark.parametrize("options", ["", "--labels in out"])
+def test_values_that_may_be_objects_are_not_merged(run, options):
+    assert "values 0, 1, 2, 3" in patch_classes(run, [[[0, 1, 2, 3]]], *options.split())
+
+
+def test_a_project_with_linked_fields_can_be_moved(run):
+    write_image("store/a.png", FIELD)
+    Path("project").mkdir()
+    Path("project/fields").symlink_to(Path("store").resolve())
+    assert run("segment", "project/fields", "-o", "project/cells")[0] == 0
+    Path("far").mkdir()
+    moved = Path("project").rename("far/away")
+    samples = read_input(moved / "cells/cells.csv", labelled=False)
+    assert [image.shape for image, _ in load_samples(samples)] == [FIELD.shape] * 2

@@ -1,9 +1,11 @@
 """Folders as people keep them give the expected samples, in a stable order."""
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from boolmodel.errors import BoolmodelError, Note
-from boolmodel.files.folders import list_images
+from boolmodel.files.folders import list_images, read_folder
 from boolmodel.files.inputs import read_input
 
 pytestmark = pytest.mark.filterwarnings("error::boolmodel.errors.Note")
@@ -104,3 +106,80 @@ def test_one_image(tmp_path):
         read_input(tmp_path / "x.PNG")
     with pytest.raises(BoolmodelError, match="no such file or folder"):
         read_input(tmp_path / "absent")
+
+
+# Folders in which the pixels matter
+
+Y, X = np.mgrid[:48, :48]
+DISC = (np.hypot(Y - 22, X - 25) < 14) * np.uint8(255)
+NOISE = np.random.default_rng(0).integers(0, 256, DISC.shape, np.uint8)
+SPOTS = NOISE * (np.hypot(Y - 9, X - 9) < 7)
+
+
+def saved(folder, files):
+    for name, pixels in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / name)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        *(("x1.png", f"x1{end}") for end in ["_gt.png", "_seg.png", "-Lesion.jpg", "roi.png"]),
+        ("x.png", "truth_x.png"),
+        ("x.png", "drawn by me x.png"),
+        ("x.jpg", "x.png"),
+        ("x_raw.png", "x_gt.png"),
+        ("photos/x.png", "drawn/x.png"),
+        ("Images/x.png", "Ground Truth/x_lesion.png"),
+    ],
+)
+def test_a_mask_under_any_name_is_no_sample(tmp_path, image, mask):
+    found = read_folder(saved(tmp_path / "a", {image: NOISE, mask: DISC}).parent)
+    assert [(s.name, s.label, s.mask) for s in found] == [
+        (f"a/{image}", "a", tmp_path / "a" / mask)
+    ]
+    assert mask in found.summary()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a/x.png": NOISE, "a/x_1.png": DISC, "a/x_flip.png": NOISE[::-1], "a/x_dapi.png": SPOTS},
+        {"a/x.png": DISC, "a/x_flip.png": DISC[::-1]},
+        {"a/x.png": NOISE, "a/x_fine.png": NOISE > 127},
+        {"a/1.png": NOISE, "b/1.png": NOISE.T},
+        {"a/1.png": DISC, "b/1.png": DISC.T},
+        {"rough/1.png": NOISE, "smooth/1.png": NOISE * 0 + 9},
+        {"control/1.png": NOISE, "test/1.png": NOISE.T},
+        {"label_0/1.png": DISC, "label_1/1.png": DISC.T},
+        {"mask/1.png": NOISE, "no_mask/1.png": NOISE.T},
+    ],
+)
+def test_images_that_are_named_alike_are_all_samples(tmp_path, files):
+    found = read_folder(saved(tmp_path, files))
+    assert {s.name: s.label for s in found} == {name: name.split("/")[0] for name in files}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Train/x.png": NOISE, "TEST/y.png": NOISE},
+        {"train2017/x.png": NOISE, "val2017/y.png": NOISE, "extra/z.png": NOISE},
+        {"training/x.png": NOISE},
+        {"images/x.png": NOISE, "annotations/x.png": DISC},
+        {"images/x.png": NOISE, "gt/y.png": DISC},
+        {"photos/x.png": NOISE, "drawn/x.png": DISC},
+        {"a/x.png": NOISE, "b/y.png": NOISE, "all masks/x.png": DISC},
+    ],
+)
+def test_splits_and_masks_are_no_classes(tmp_path, files):
+    with pytest.raises(BoolmodelError, match="write a manifest"):
+        read_folder(saved(tmp_path, files))
+    assert read_folder(tmp_path, labelled=False).classes == ()
+
+
+def test_other_files_are_counted(samples, tmp_path):
+    samples("a/x.png", "a/x.xml", "a/y.xml")
+    assert "passed over: 2 files, such as a/x.xml" in read_folder(tmp_path).summary()

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files.images import write_image
-from boolmodel.files.masks import interpret_mask, read_mask, read_oriented_mask
+from boolmodel.files.masks import interpret_mask, read_mask, read_oriented_mask, read_phases
 
 Y, X = np.mgrid[:48, :64]
 DISC = np.hypot(Y - 22, X - 30) < 14
@@ -228,3 +228,33 @@ def test_real_label_images(data):
     for path in (data / "nuclei/labels").iterdir():
         with Image.open(path) as image:
             np.testing.assert_array_equal(read_mask(path), np.array(image))
+
+
+@pytest.mark.parametrize("void", [np.uint8(255), np.uint16(255), np.uint16(65_535), "palette"])
+def test_a_void_rim_is_neither_object_nor_ground(saved, tmp_path, void):
+    rim = ~DISC & (np.hypot(Y - 22, X - 30) < 19)
+    image = Image.fromarray(LABELS + rim * (np.uint8(255) if void == "palette" else void))
+    if void == "palette":
+        image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, *[9] * 756, 224, 224, 192])
+    with pytest.warns(Note, match="ignore"):
+        np.testing.assert_array_equal(saved(image), LABELS)
+    with pytest.warns(Note, match="ignore"):
+        phases, _ = read_phases(tmp_path / "mask.png")
+    np.testing.assert_array_equal(phases, LABELS.astype(int) - rim)
+
+
+def test_an_object_of_255_stays_one(saved):
+    radius = np.hypot(Y - 22, X - 30)
+    beside = np.where(X > 30, WHITE, LABELS)
+    matrix = np.select([radius < 5, radius < 21], [1, 255])
+    cytoplasm = np.select([radius < 9, radius < 13], [128, 255])
+    for labels in beside, matrix, cytoplasm, LABELS + 255 * (X == 2):
+        np.testing.assert_array_equal(saved(labels.astype(np.uint8)), labels)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_labels_with_an_inverted_display_keep_their_values(tmp_path, dtype):
+    tifffile = pytest.importorskip("tifffile")
+    for labels in LABELS, np.where(X > 30, WHITE, LABELS), DISC:
+        tifffile.imwrite(tmp_path / "m.tif", labels.astype(dtype), photometric="miniswhite")
+        np.testing.assert_array_equal(read_mask(tmp_path / "m.tif"), labels)
