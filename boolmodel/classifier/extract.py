@@ -180,7 +180,8 @@ def with_pixel_sizes(dataset: Dataset) -> Dataset:
     @lru_cache(1)  # The cells of a field follow each other.
     def stated(path: Path) -> float | None:
         with suppress(BoolmodelError):  # A bad file is reported when its pixels are read.
-            return read_pixel_size(path) if path.suffix.lower() in (".tif", ".tiff") else None
+            if path.suffix.lower() in (".tif", ".tiff", ".lsm"):
+                return read_pixel_size(path)
         return None
 
     def completed(sample: Sample) -> Sample:

@@ -1,5 +1,7 @@
 """Read a binary image or volume, either stored as such or thresholded from grey values."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +10,31 @@ from boolmodel.core.arrays import Array, Bools
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.images import (
     open_stack,
-    open_tiff_tags,
     read_image,
-    read_pixel_size,
     read_volume,
+    slice_files,
+    without_data_bar,
 )
 from boolmodel.files.masks import interpret_mask, read_mask
-from boolmodel.files.tiff import layer_spacing
+from boolmodel.files.planes import voxel_sides
 from boolmodel.geometry.binary import has_two_values
-from boolmodel.geometry.grey import otsu_threshold, to_grey
+from boolmodel.geometry.grey import to_grey
+from boolmodel.geometry.threshold import binarize
 
-OTSU_PIXELS = 2**24  # A larger volume gives its threshold from evenly spaced layers.
+
+@dataclass(frozen=True, eq=False)
+class BinaryImage:
+    """An image or a volume of two phases, with what is known of its scale."""
+
+    binary: Array  # The grains are not 0.
+    mask: Bools | None
+    threshold: float | None
+    smoothing: float  # the sigma before the threshold, in shortest sides of a pixel
+    spacing: tuple[float, ...] | None  # (y, x) or (z, y, x)
+    unit: str  # of the spacing: "um", "px" if only ratios are known, or the file's own
+
+    def __iter__(self):  # type: ignore[no-untyped-def]
+        return iter((self.binary, self.mask, self.threshold))
 
 
 def read_binary(
@@ -26,20 +42,27 @@ def read_binary(
     mask_path: Path | None = None,
     *,
     threshold: float | str | None = None,
+    smoothing: float | None = None,
     invert: bool = False,
     channel: str | None = None,
     page: int | None = None,
-) -> tuple[Array, Bools | None, float | None]:
-    """An image or volume whose grains are not 0, its mask if any, and the threshold if any.
+    spacing: float | Sequence[float] | None = None,
+) -> BinaryImage:
+    """Read an image, or as a volume a folder of slices or a file of several pages.
 
-    A file of several pages is a volume, unless `page` picks one. `threshold` is a grey value or
-    "otsu", and the grains lie above it; with `invert` they are the rest. Pixels that are NaN
-    lie outside the mask. So do transparent ones, unless they are the only background there is.
+    `page` picks one page of a file. `threshold` is a grey value or "otsu", and the grains lie above
+    it; with `invert` they are the rest. Pixels that are NaN lie outside the mask. So do transparent
+    ones, unless they are the only background there is. `spacing`, one length in microns or one for
+    each axis, replaces what the file states.
     """
+    if path.is_dir() and page is not None:
+        raise BoolmodelError(f"{path} is a folder; in place of --page, give the slice's own file")
+    header = slice_files(path)[0] if path.is_dir() else path
     is_volume = page is None and _is_volume(path, channel)
     pixels = read_volume(path, channel) if is_volume else read_image(path, channel, page)
     shape = pixels.shape if is_volume else pixels.shape[:2]
-    mask = _read_window(mask_path, path, shape, page) if mask_path else None
+    steps, unit = _spacing(header, len(shape), spacing)
+    mask = _read_window(mask_path, header, shape, page) if mask_path else None
     grey = pixels if is_volume else to_grey(np.ma.filled(pixels, 0))
     if np.ma.is_masked(pixels):
         shown = ~np.atleast_3d(np.ma.getmaskarray(pixels))[..., 0]
@@ -50,10 +73,10 @@ def read_binary(
     if mask is not None and not mask.any():
         raise BoolmodelError(f"{path}: the mask leaves no pixel to look at; check --mask")
 
-    level = None
+    level, sigma = None, 0.0
+    binary: Array
     if threshold is not None:
-        level = _otsu(grey, mask) if threshold == "otsu" else float(threshold)
-        binary = np.asarray(grey > level)
+        binary, level, sigma = binarize(grey, mask, threshold, smoothing, steps)
     elif is_volume:
         binary = _two_valued(pixels, mask, path)
     else:
@@ -61,10 +84,36 @@ def read_binary(
         binary = _black_and_white(
             read_mask(path) if as_saved else interpret_mask(pixels), pixels, path
         )
-    return binary == 0 if invert else binary, mask, level
+    return BinaryImage(binary == 0 if invert else binary, mask, level, sigma, steps, unit)
+
+
+def _spacing(
+    path: Path, dimensions: int, given: float | Sequence[float] | None
+) -> tuple[tuple[float, ...] | None, str]:
+    """The step along each axis, as given or else as the file states it, and its unit."""
+    if given is not None:
+        if np.size(given) not in (1, dimensions):
+            raise BoolmodelError(
+                f"{path} has {dimensions} axes; give 1 or {dimensions} pixel sizes"
+            )
+        return tuple(np.broadcast_to(given, dimensions).astype(float).tolist()), "um"
+    with open_stack(path) as stack:
+        sides, unit = voxel_sides(stack.sides(), str(path))
+        is_turned = bool(sides) and stack.read(stack.pages[0][0]).orientation > 4
+    if not sides:
+        return None, unit
+    if dimensions == 3 and "Z" not in sides:
+        note(
+            f"{path} does not state the distance between slices, which is taken to be the width "
+            "of a pixel; if it is not, give --pixel-size for each axis"
+        )
+    axes = "ZXY" if is_turned else "ZYX"
+    return tuple(sides.get(axis, sides["X"]) for axis in axes[-dimensions:]), unit
 
 
 def _is_volume(path: Path, channel: str | None = None) -> bool:
+    if path.is_dir():
+        return True
     with open_stack(path) as stack:
         return len(stack.pages) > 1 or (stack.volume is not None and channel is None)
 
@@ -79,18 +128,13 @@ def _read_window(path: Path, image: Path, shape: tuple[int, ...], page: int | No
         mask = read_mask(path)
     else:
         mask = read_volume(path) if page is None else read_image(path, page=page)
+    mask = without_data_bar(mask, image)
     if mask.shape not in (shape, shape[-2:]):
         raise BoolmodelError(
             f"the mask {path} has shape {mask.shape}, but {image} has {shape}; "
             "give a mask of the same size"
         )
     return np.broadcast_to(np.asarray(mask) != 0, shape)
-
-
-def _otsu(grey: Array, mask: Bools | None) -> float:
-    layers = slice(None, None, grey.size // OTSU_PIXELS + 1)
-    values = grey[layers] if mask is None else grey[layers][mask[layers]]
-    return otsu_threshold(values if values.size else grey[mask])
 
 
 def _two_valued(volume: Array, mask: Bools | None, path: Path) -> Array:
@@ -118,17 +162,6 @@ def _not_binary(path: Path) -> BoolmodelError:
     )
 
 
-def read_cube_size(path: Path, dimensions: int) -> float | None:
-    """The side in microns of a square pixel or a cubic voxel, if the file gives it.
-
-    A volume whose layers lie further apart or closer than its pixels is refused, since its
-    surface and curvature would come out wrong.
-    """
-    with open_tiff_tags(path) as tags:
-        ratio = layer_spacing(tags) if dimensions == 3 and tags is not None else 1
-    if abs(ratio - 1) > 0.01:
-        raise BoolmodelError(
-            f"{path}: its layers are {ratio:.3g} pixels apart, but voxels must be cubes. Resample "
-            "the stack, or take one layer with --page; if they are cubes, give --pixel-size"
-        )
-    return read_pixel_size(path)
+def read_cube_size(path: Path, dimensions: int) -> tuple[float, ...] | None:
+    steps, unit = _spacing(slice_files(path)[0] if path.is_dir() else path, dimensions, None)
+    return steps if unit == "um" else None

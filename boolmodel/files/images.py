@@ -1,7 +1,7 @@
 """Read and write images as arrays, at their stored bit depth: one image, its channels, or a volume.
 
 The format is recognised by the first bytes of the file. NumPy reads its own arrays, tiff.py reads
-TIFF, and Pillow reads the rest, except for 16-bit colour in PNG, which it would reduce to 8 bits.
+TIFF, and Pillow reads the rest, except for deep colour, which it would reduce to 8 bits.
 """
 
 from __future__ import annotations
@@ -9,12 +9,12 @@ from __future__ import annotations
 import io
 import os
 import re
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
-from importlib import import_module
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -32,16 +32,10 @@ from boolmodel.files.planes import (
     import_extra,
     is_lookup_table,
     upright,
+    voxel_sides,
 )
-from boolmodel.files.tiff import (
-    MAX_PLANES,
-    TIFF_STARTS,
-    Directory,
-    Tag,
-    open_tiff,
-    pixel_sides,
-    read_directories,
-)
+from boolmodel.files.signatures import file_format
+from boolmodel.files.tiff import MAX_PLANES, TIFF_STARTS, Tag, open_tiff
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm"}
@@ -49,15 +43,6 @@ IMAGE_SUFFIXES = frozenset(
 )
 COLOURS = ("red", "green", "blue")
 MAX_VOXELS = 1024**3
-
-_PILLOW_PLUGINS = {
-    rb"\x89PNG": "PngImage",
-    rb"\xff\xd8\xff": "JpegImage",
-    rb"BM": "BmpImage",
-    rb"GIF8[79]a": "GifImage",
-    rb"P[0-6fy]": "PpmImage",
-    rb"RIFF....WEBP": "WebPImage",
-}
 
 Source: TypeAlias = PathLike | IO[bytes]
 
@@ -79,25 +64,26 @@ def is_image(path: PathLike) -> bool:
     >>> [is_image(name) for name in ("a.JFIF", "a.tga", "a.pdf", "a.h5", "a.mpg", "a.csv")]
     [True, True, False, False, False, False]
     """
-    suffix = Path(path).suffix.lower()
-    return suffix in (".npy", ".lsm") or _pillow_endings().get(suffix) in pillow_formats()
+    return _is_image_suffix(Path(path).suffix.lower())
 
 
 @cache
-def _pillow_endings() -> dict[str, str]:
+def _is_image_suffix(suffix: str) -> bool:
+    if suffix in (".npy", ".lsm"):
+        return True
     from PIL import Image
 
-    return Image.registered_extensions()
+    return any(Image.EXTENSION.get(suffix) == name for name in _pillow_formats())
 
 
-@cache
-def pillow_formats() -> list[str]:
-    """The formats of pixels that Pillow decodes by itself. It only recognises some others."""
+def _pillow_formats() -> Iterator[str]:
+    """The formats of pixels that Pillow decodes by itself. The rare ones are loaded last."""
     from PIL import Image, ImageFile
 
-    Image.init()
-    stubs = {stub.format for stub in ImageFile.StubImageFile.__subclasses__()}
-    return [name for name in Image.ID if name not in {*stubs, "EPS", "IPTC", "MPEG", "FLI"}]
+    for load_plugins in Image.preinit, Image.init:
+        load_plugins()
+        stubs = {stub.format for stub in ImageFile.StubImageFile.__subclasses__()}
+        yield from [name for name in Image.ID if name not in {*stubs, "EPS", "IPTC", "MPEG", "FLI"}]
 
 
 def read_image(
@@ -161,49 +147,111 @@ def read_channels(path: Source, page: int | None = None) -> tuple[list[str], Arr
 
 
 def read_volume(path: Source, channel: int | str | None = None) -> Array:
-    """The pages of a file as one array, (depth, height, width). A single image has depth 1.
+    """The pages of a file, or the numbered images in a folder, as (depth, height, width).
 
-    A volume in a .npy file is mapped read-only, so its voxels are read only as they are used.
-    Colour, or several channels, need `channel`. Opacity is not read.
+    A single image has depth 1. Pages that the file declares to be times or stage positions are
+    refused. A volume in a .npy file is mapped read-only, so its voxels are read only as they are
+    used. Colour, or several channels, need `channel`. Opacity is not read.
     """
     channel_index(channel)
+    if isinstance(path, str | os.PathLike) and Path(path).is_dir():
+        files = slice_files(Path(path))
+        slices = (_read_slice(file, channel) for file in files)
+        return _stacked(slices, [str(file) for file in files])
     with open_stack(path) as stack:
         if stack.volume is not None and channel is None:
             _check_voxels(stack.volume.size)
             return stack.volume
-        if stack.page_axes > 1:
+        if len(stack.page_axes) > 1:
             raise BoolmodelError("holds several stacks, of times or positions: save one by itself")
+        if stack.page_axes not in ("", "Z", "I", "Q"):
+            kind = "time points" if stack.page_axes == "T" else "positions or other views"
+            raise BoolmodelError(
+                f"its {len(stack.pages)} pages are {kind}, not depths: choose one with --page, or "
+                "if they are depths, declare them as slices in ImageJ's Image > Properties"
+            )
         slices = (_read_page(stack, planes, channel)[0] for planes in stack.pages)
-        first = next(slices)
-        _check_voxels(len(stack.pages) * first.shape[0] * first.shape[1])
-        volume = np.empty((len(stack.pages), *first.shape[:2]), first.dtype)
-        for depth, image in enumerate(chain([first], slices)):
-            if image.ndim == 3:
-                raise _channel_needed(COLOURS)
-            if (image.shape, image.dtype) != (first.shape, first.dtype):
-                raise BoolmodelError(
-                    f"page {depth} differs from page 0 in size or type: save the stack by itself"
-                )
-            volume[depth] = image
+        return _stacked(slices, [f"page {page}" for page in range(len(stack.pages))])
+
+
+def _read_slice(path: Path, channel: int | str | None) -> Array:
+    with open_stack(path) as stack:
+        if len(stack.pages) > 1:
+            raise BoolmodelError("is a stack itself, not a slice: give it in place of its folder")
+        return _read_page(stack, stack.pages[0], channel)[0]
+
+
+def _stacked(slices: Iterator[Array], names: Sequence[str]) -> Array:
+    first = next(slices)
+    _check_voxels(len(names) * first.shape[0] * first.shape[1])
+    volume = np.empty((len(names), *first.shape[:2]), first.dtype)
+    for depth, image in enumerate(chain([first], slices)):
+        if image.ndim == 3:
+            raise BoolmodelError(f"{names[depth]} {_channel_needed(COLOURS)}")
+        if (image.shape, image.dtype) != (first.shape, first.dtype):
+            raise BoolmodelError(
+                f"{names[depth]} differs from {names[0]} in size or type: save the stack by itself"
+            )
+        volume[depth] = image
     return volume
 
 
+def slice_files(folder: Path) -> list[Path]:
+    """The images in a folder in the order of their numbers, which must rise in equal steps."""
+    files = [p for p in sorted(folder.iterdir()) if is_image(p) and not p.name.startswith(".")]
+    if len(files) < 2:
+        raise BoolmodelError(f"{folder} holds no stack of numbered slices; give an image file")
+    names = [re.split(r"(\d+)", file.name.lower()) for file in files]  # Odd parts are numbers.
+    varying: set[int] = set()
+    for file, name in zip(files, names, strict=True):
+        varying |= {k for k, (a, b) in enumerate(zip(names[0], name, strict=False)) if a != b}
+        if name[::2] != names[0][::2] or len(varying) > 1:
+            raise BoolmodelError(
+                f"{folder}: {files[0].name} and {file.name} are not slices of one stack, whose "
+                "names differ in one number only; give each series a folder of its own"
+            )
+    part = min(varying, default=-2)
+    numbered = sorted((int(name[part]), file) for name, file in zip(names, files, strict=True))
+    step = min(b - a for (a, _), (b, _) in pairwise(numbered))
+    for (a, before), (b, after) in pairwise(numbered):
+        if a == b or (step and b - a != step):
+            fault = "have the same number" if a == b else "have a gap between them"
+            raise BoolmodelError(
+                f"{folder}: {before.name} and {after.name} {fault}; a stack needs each slice once"
+            )
+    return [file for _, file in numbered]
+
+
 def read_pixel_size(path: Source) -> float | None:
-    """The side of a pixel in microns, as the ImageJ or OME metadata of a TIFF file gives it.
+    """The side of a pixel in microns, as ImageJ, OME or a microscope states it in a TIFF file.
 
     The result is None for all other files, whose resolution is that of a screen or a printer. It
-    is None too, with a note, if the pixels are not square to within 1 %.
+    is None too, with a note, if the pixels are not square to within 1 %, or the unit is unknown.
     """
-    with open_tiff_tags(path) as tags:
-        sides = [] if tags is None else pixel_sides(tags)
-    if sides and max(sides) > 1.01 * min(sides):
-        folder = Path(path if isinstance(path, str | os.PathLike) else "").parent
+    place = f"images in {Path(path if isinstance(path, str | os.PathLike) else '').parent}"
+    with open_stack(path) as stack:
+        sides, unit = voxel_sides(stack.sides(), place)
+    if not sides:
+        return None
+    short, long = sorted((sides["X"], sides["Y"]))
+    if long > 1.01 * short:
         note(
-            f"images in {folder} have pixels with sides of both {min(sides):.4g} and "
-            f"{max(sides):.4g} microns, so their pixel size is taken as unknown"
+            f"{place} have pixels with sides of both {short:.4g} and {long:.4g} "
+            f"{'microns' if unit == 'um' else unit}, so their pixel size is taken as unknown"
         )
         return None
-    return sides[0] if sides else None
+    if unit not in ("um", "px"):
+        note(f"{place} state their pixel size in the unknown unit {unit!r}; give it in microns")
+    return sides["X"] if unit == "um" else None
+
+
+def without_data_bar(mask: Array, image: Source) -> Array:
+    """A mask that was drawn on an image with its data bar, cut as the image is. Others stay."""
+    with open_stack(image) as stack:
+        height = len(stack.read(stack.pages[0][0]).pixels) if stack.data_bar else 0
+    if height and mask.shape[-2] == height + stack.data_bar:
+        return mask[..., :height, :]
+    return mask
 
 
 def channel_index(channel: int | str | None) -> int | None:
@@ -386,16 +434,12 @@ def open_stack(source: Source) -> Iterator[Stack]:
         if start.startswith(b"\x93NUMPY"):
             yield _numpy_stack(file)
         elif start.startswith(TIFF_STARTS):
-            yield open_tiff(file)
+            stack = open_tiff(file)
+            if stack.data_bar:
+                note("the data bar that the microscope declares below an image is left out")
+            yield stack
         else:
             yield _pillow_stack(_open_with_pillow(file, start), file)
-
-
-@contextmanager
-def open_tiff_tags(source: Source) -> Iterator[Directory | None]:
-    """The tags of the first plane of a TIFF file; None for a file of any other format."""
-    with _open_bytes(source) as file:
-        yield next(read_directories(file)) if file.read(4) in TIFF_STARTS else None
 
 
 def _numpy_stack(file: IO[bytes]) -> Stack:
@@ -420,37 +464,61 @@ def _open_with_pillow(file: IO[bytes], start: bytes) -> Any:
 
     `Image.open` is avoided, since it applies Pillow's process-wide size limit in place of ours.
     """
-    for signature, plugin in _PILLOW_PLUGINS.items():
-        if re.match(signature, start, re.DOTALL):
-            with suppress(SyntaxError):  # Pillow's error for a header of another format
-                return getattr(import_module(f"PIL.{plugin}Plugin"), f"{plugin}File")(file)
+    from PIL import Image
+
+    for name in _pillow_formats():
+        factory, accepts = Image.OPEN[name]
+        # These are the errors by which Pillow's plugins decline a header of another format.
+        with suppress(SyntaxError, IndexError, TypeError, struct.error):
+            if accepts is None or accepts(start):
+                file.seek(0)
+                return factory(file, "")
+    if hasattr(file, "name") and (known := file_format(Path(file.name))):
+        raise BoolmodelError(f"is {known.name}: {known.remedy}")
     raise BoolmodelError("is not an image that we can read: save it as PNG or TIFF")
 
 
 def _pillow_stack(image: Any, file: IO[bytes]) -> Stack:
     check_size(image.height, image.width, 1)
-    frames = getattr(image, "n_frames", 1)
+    # A camera's previews and Photoshop's layers are no pages.
+    frames = 1 if image.format in ("MPO", "PSD") else getattr(image, "n_frames", 1)
     return Stack(partial(_read_frame, image, file), [[frame] for frame in range(frames)])
 
 
+def _is_misread(image: Any, coding: Any, file: IO[bytes]) -> bool:
+    """Whether Pillow would lose bits, scale or sign, or give colours that are not RGB."""
+    if image.format == "PPM" and image.mode == "RGB":
+        return bool(coding) and coding[-1] in range(256, 2**16)
+    if image.format == "SGI":
+        file.seek(3)
+        return file.read(1) != b"\1"  # bytes for each value
+    return image.format in ("FITS", "TIFF") or image.mode in ("LAB", "PA")
+
+
 def _read_frame(image: Any, file: IO[bytes], frame: int) -> Picture:
-    image.seek(frame)
+    if image.format != "PSD":
+        image.seek(frame)
     coding = image.tile[0][3] if image.tile else None
-    if image.format == "PPM" and image.mode == "RGB" and coding and coding[-1] in range(256, 2**16):
-        raise BoolmodelError("is a PPM file of more than 8 bits: save it as PNG or TIFF")
-    if image.mode in ("1", "CMYK", "YCbCr"):
+    if _is_misread(image, coding, file):
+        raise BoolmodelError(
+            f"is a {image.format} file of more than 8 bits, or of a kind that Pillow misreads: "
+            "save it as PNG or TIFF"
+        )
+    if image.format == "JPEG2000" or str(coding) in ("RGB;16B", "RGBA;16B", "LA;16B"):
+        file.seek(0)
+        codecs = import_extra("imagecodecs", "may have more bits than Pillow reads")
+        pixels = (codecs.png_decode if image.format == "PNG" else codecs.jpeg2k_decode)(file.read())
+    elif image.mode in ("1", "CMYK", "YCbCr"):
         pixels = np.array(image.convert("L" if image.mode == "1" else "RGB"))
     else:
-        pixels = np.array(image, np.uint16 if image.mode[0] == "I" else np.uint8)
+        pixels = np.array(image)
+        if image.mode == "I" and image.format in ("PNG", "PPM"):  # Pillow has widened 16 bits.
+            pixels = pixels.astype(np.uint16)
     # The orientation is read last, because a PNG file may store it after the pixels.
     orientation = image.getexif().get(Tag.ORIENTATION, 1) if image.info else 1
     palette = opacity = None
     key = image.info.get("transparency")
 
-    if image.format == "PNG" and coding in ("RGB;16B", "RGBA;16B", "LA;16B"):
-        file.seek(0)
-        codecs = import_extra("imagecodecs", "has 16 bits in several channels")
-        pixels = codecs.png_decode(file.read())
     if image.mode == "P":
         entries = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
         if not is_lookup_table(entries, pixels):
@@ -467,5 +535,5 @@ def _read_frame(image: Any, file: IO[bytes], frame: int) -> Picture:
         key = key * spread if spread > 1 and key * spread <= 255 else key
         opacity = (pixels != np.array(key)).any(axis=2)
     opacity = None if opacity is None else upright(opacity, orientation)
-    lossy = image.format == "JPEG"
+    lossy = image.format in ("JPEG", "MPO", "AVIF")
     return Picture(upright(pixels, orientation), opacity, orientation, palette, lossy)

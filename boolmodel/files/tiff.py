@@ -1,29 +1,25 @@
-"""TIFF files: their directories, the pixels of each plane, and the axes that metadata declares.
+"""TIFF files: a plain picture through Pillow, and all others through tifffile.
 
-A TIFF file is a chain of directories, each of which describes one plane by the numbered tags of
-the TIFF 6.0 specification. Three conventions arrange the planes along axes: ImageJ's lines of
-`key=value`, OME's XML, and the JSON in which tifffile stores an array's shape. An axis is a letter:
-C for channels, Z for depth, T for time, Y and X for rows and columns.
-
-Pillow reads all tags, and decodes the common kinds of plane. It silently misreads other kinds, so
-these go to tifffile, of the `microscopy` extra. Either way, only the file that was named is read,
-and the same rules turn stored values into pixels.
+A TIFF file is a chain of planes, each described by the numbered tags of the TIFF 6.0 specification.
+tifffile, of the `microscopy` extra, arranges the planes in series along axes, and decodes the
+metadata of ImageJ, OME and the vendors. An axis is a letter: C for channels, Z for depth, T for
+time, Y and X for rows and columns, S for the samples of one pixel, and I or Q if it is not stated.
+With either library, the same rules turn stored values into pixels.
 """
 
 from __future__ import annotations
 
-import json
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from functools import cache, partial
+from itertools import groupby
 from math import prod
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from types import SimpleNamespace
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
@@ -31,7 +27,9 @@ from boolmodel.core.arrays import Array
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.planes import (
     MAX_VALUES,
+    PRINTED_INCH,
     Picture,
+    Sides,
     Stack,
     array_stack,
     check_size,
@@ -40,32 +38,13 @@ from boolmodel.files.planes import (
     upright,
 )
 
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
-
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_PLANES = 1_000_000
 
-Directory: TypeAlias = Any  # Pillow's mapping from a tag to its value
-
-_JPEG = (6, 7)  # the values of the compression tag
-
-# Microns in a unit. The inch is absent: it is how ImageJ carries a printer's resolution along.
-_MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6} | dict.fromkeys(
-    ["micron", "microns", "micrometer", "um", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m"], 1.0
-)
-_DOTS_PER_INCH = (72, 96, 144, 150, 300, 600)
-_UNLISTED = "is a stack that does not list all its pages: save it as OME-TIFF or as .npy"
-
-
-# Directories
+Tags: TypeAlias = Mapping["Tag", Any]
 
 
 class Tag(IntEnum):
-    ROLE = 254  # NewSubfileType: bit 0 marks a thumbnail, and bit 2 a transparency mask
-    OLD_ROLE = 255  # SubfileType: 2 marks a thumbnail
-    WIDTH = 256
-    HEIGHT = 257
     BITS = 258
     COMPRESSION = 259
     PHOTOMETRIC = 262
@@ -74,14 +53,11 @@ class Tag(IntEnum):
     SAMPLES = 277
     X_RESOLUTION = 282
     Y_RESOLUTION = 283
+    RESOLUTION_UNIT = 296
     SOFTWARE = 305
     COLOUR_MAP = 320
-    SUBDIRECTORIES = 330
     EXTRA_SAMPLES = 338  # for each: 0 if it is one more channel, 1 or 2 if it is opacity
     SAMPLE_FORMAT = 339
-    DEPTH = 32997
-    IMAGEJ_SIZES = 50838
-    IMAGEJ_BLOCKS = 50839
 
 
 class Photometric(IntEnum):
@@ -95,214 +71,259 @@ class Photometric(IntEnum):
     YCBCR = 6
 
 
-def read_directories(file: IO[bytes]) -> Iterator[Directory]:
-    """Follow the chain of directories, reading each only when it is asked for."""
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2
+_JPEG = (6, 7)  # values of the compression tag
+_TESCAN, _GATAN_UNIT, _GATAN_SCALE = 50431, 65003, 65009
 
-    file.seek(0)
-    header = file.read(16)
-    order = header[:2]
-    # Pillow knows a BigTIFF header only by its little-endian spelling.
-    header = b"II+\0" + header[4:] if b"+" in header[2:4] else header[:8]
-    offset, seen = ImageFileDirectory_v2(header, order).next, set()
-    while offset and offset not in seen:
-        seen.add(offset)
-        if len(seen) > MAX_PLANES:
-            raise BoolmodelError(f"has more than the limit of {MAX_PLANES:,} pages: save fewer")
-        directory = ImageFileDirectory_v2(header, order)
-        file.seek(offset)
-        directory.load(file)
-        if Tag.WIDTH not in directory or Tag.HEIGHT not in directory:
-            raise BoolmodelError("is damaged or cut short: copy or save it again")
-        yield directory
-        offset = directory.next
-
-
-def _is_thumbnail(directory: Directory) -> bool:
-    """Whether a plane is marked as a smaller copy of another."""
-    return bool(directory.get(Tag.ROLE, 0) & 1 or directory.get(Tag.OLD_ROLE) == 2)
-
-
-def _is_transparency_mask(directory: Directory) -> bool:
-    """Whether a plane is marked as the opacity of the one before it."""
-    return bool(directory.get(Tag.ROLE, 0) & 4)
-
-
-def _description(directory: Directory) -> str:
-    """The text in which ImageJ, OME and tifffile say what the planes are."""
-    text = directory.get(Tag.DESCRIPTION, "")
-    # Pillow takes the bytes for Latin-1, where today's programs write UTF-8.
-    raw = text if isinstance(text, bytes) else str(text).encode("latin-1", "replace")
-    return raw.decode(errors="replace").strip("\0 \n")
-
-
-# Pages and pixels
+# A file is no plain picture if it has planes in subdirectories or in depth, the tag of Olympus,
+# MetaMorph, Zeiss, FEI, Tescan or Gatan, or a description that states axes or a pixel size.
+_NOT_PLAIN = {330, 32997, 33560, 34361, 33628, 34118, 34412, 34680, 34682, _TESCAN, _GATAN_UNIT}
+_METADATA = re.compile(r'OME>|<MetaData>|"axes"|"truncated"|\nunit=|\nimages=(?!1\b)')
 
 
 def open_tiff(file: IO[bytes]) -> Stack:
     """The pages of a TIFF file, in the order of its series. Thumbnails are skipped."""
-    tiff = _Tiff(file)
-    directories, first = tiff.directories, tiff.directories[0]
-    if _has_axes_across_planes(first):
-        return tiff.whole_array()
-    planes = [n for n, d in enumerate(directories) if not (_is_thumbnail(d) or tiff.is_mask(n))]
-    if not planes and Tag.SUBDIRECTORIES in first:
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    with suppress(Exception):  # Pillow raises errors of every type for what it does not know.
+        image = TiffImageFile(file)
+        tags = {tag: image.tag_v2[tag] for tag in Tag if tag in image.tag_v2}
+        has_metadata = _METADATA.search(str(tags.get(Tag.DESCRIPTION)))
+        if not (image.is_animated or has_metadata or _NOT_PLAIN.intersection(image.tag_v2)):
+            read = partial(_read_plain, image, tags, file)
+            return Stack(read, [[0]], sides=lambda: [_resolution(tags)])
+    return _open_with_tifffile(file)
+
+
+# A plain picture
+
+
+def _read_plain(image: Any, tags: Tags, file: IO[bytes], plane: int) -> Picture:
+    check_size(image.height, image.width, 1)
+    meaning, stored = tags.get(Tag.PHOTOMETRIC), None
+    if dtype := _dtype_in_pillow(image, tags):
+        with suppress(Exception):  # Pillow may lack the codec.
+            shown = image.convert("RGB") if meaning == Photometric.YCBCR else image
+            stored = np.atleast_3d(np.array(shown, dtype))
+    if stored is None:
+        return _open_with_tifffile(file).read(plane)
+    if meaning == Photometric.YCBCR:
+        tags = {**tags, Tag.PHOTOMETRIC: Photometric.RGB}
+    return _picture(~stored if meaning == Photometric.ZERO_IS_WHITE else stored, tags)
+
+
+def _dtype_in_pillow(image: Any, tags: Tags) -> str | None:
+    """The type of the values, or None if Pillow would misread them, which it does in silence."""
+    bits, meaning = max(tags.get(Tag.BITS, (1,))), tags.get(Tag.PHOTOMETRIC)
+    kind = " uif"[tags.get(Tag.SAMPLE_FORMAT, (1,))[0]]
+    if meaning is None or tags.get(Tag.SAMPLES, 1) != len(image.getbands()):
+        return None
+    if kind == "u" and bits <= 8 and tags.get(Tag.EXTRA_SAMPLES, ()) in ((), (2,)):
+        return "bool" if image.mode == "1" else "u1"
+    # Pillow swaps the bytes of compressed big-endian values of the wider types twice.
+    safe = image.tag_v2.prefix == b"II" or tags.get(Tag.COMPRESSION, 1) == 1
+    dtype = f"{kind}{bits / 8:g}"
+    is_faithful = dtype == "u2" or (safe and dtype in ("i2", "i4", "f4"))
+    return dtype if is_faithful and meaning == Photometric.ZERO_IS_BLACK else None
+
+
+# Series and axes
+
+
+@dataclass(frozen=True)
+class _Plane:
+    """A plane's place among the pages, and its pixels."""
+
+    series: int  # the number of the first plane of its series
+    index: dict[str, int]  # along each axis of the series, in their order
+    keyframe: Any  # tifffile's page that has its tags
+    decode: Callable[[], Array]
+
+    def page(self) -> tuple[int, ...]:
+        return self.series, *(at for axis, at in self.index.items() if axis[0] != "C")
+
+
+def _open_with_tifffile(file: IO[bytes]) -> Stack:
+    why = "is a TIFF with several planes, a microscope's metadata or unusual pixels, or is damaged"
+    tifffile = import_extra("tifffile", why)
+    file.seek(0)
+    # Given a mere stream, tifffile does not open the other files that the metadata may name.
+    stream = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+    name = str(getattr(file, "name", ""))
+    tiff = tifffile.TiffFile(stream, name=name, is_mmstack=False, is_ndtiff=False)
+    _check_complete(tiff)
+    sides = partial(_stated_sides, tiff)
+    declared = [series for series in tiff.series if series.kind not in ("generic", "uniform")]
+    for series in declared:
+        if not _has_images_as_planes(series):
+            if len(declared) > 1 or prod(series.shape) > MAX_VALUES:
+                raise BoolmodelError(f"has the axes {series.axes}: save it with Y and X last")
+            axes = series.axes if "C" in series.axes else series.axes.replace("S", "C")
+            return replace(array_stack(series.asarray(), axes), sides=sides)
+
+    planes = dict(pair for series in declared for pair in _series_planes(tiff, series))
+    masks = {}
+    for number in sorted(set(range(len(tiff.pages))) - set(planes)):
+        page = tiff.pages.get(number)
+        if page.is_mask and not page.is_reduced and number:
+            masks[number - 1] = page
+        elif not page.is_reduced or (len(tiff.pages) == 1 and not page.subifds):
+            planes[number] = _Plane(number, {}, page, page.asarray)
+    if not planes:
         raise BoolmodelError("shows only a preview of a raw image: save it as a plain TIFF")
-    places = _declared_places(directories, Path(str(getattr(file, "name", ""))).name)
-    # A plane that no series declares is a page by itself.
-    placed = sorted((places.get(n, Place((n, -1))), n) for n in planes or [0])
-    pages = [list(page) for _, page in groupby(placed, lambda pair: pair[0].page)]
-    names = dict(enumerate(_channel_names(first)))
-    indices = zip(*(place.page for place, _ in placed), strict=False)
+
+    order = sorted(planes, key=lambda n: (planes[n].page(), planes[n].index.get("C", 0)))
+    pages = [list(page) for _, page in groupby(order, lambda n: planes[n].page())]
+    names = _channel_names(tiff)
+    if len(pages[0]) > 1 or planes[order[0]].index.get("C"):  # The file may hold only some.
+        names = [dict(enumerate(names)).get(planes[n].index["C"], "") for n in pages[0]]
+    bar, tags = _data_bar(tiff), cache(partial(_tags, tiff))
     return Stack(
-        tiff.read,
-        [[plane for _, plane in page] for page in pages],
-        [names.get(place.channel, "") for place, _ in pages[0]],
-        page_axes=sum(len(set(along_axis)) > 1 for along_axis in indices),
+        lambda n: _read_plane(planes[n], tags(planes[n].keyframe.index), masks.get(n), bar),
+        pages,
+        names[: max(len(pages[0]), planes[order[0]].keyframe.samplesperpixel)],
+        _page_axes(list(planes.values()), "R" if tiff.is_ome or tiff.is_lsm else "I"),
+        sides=sides,
+        data_bar=bar,
     )
 
 
-def _has_axes_across_planes(first: Directory) -> bool:
-    """Whether tifffile has stored an array in planes that are not its images.
+def _check_complete(tiff: Any) -> None:
+    """Refuse a file that is cut short, of which tifffile would give the planes that are left."""
+    if len(tiff.pages) > MAX_PLANES:
+        raise BoolmodelError(f"has more than the limit of {MAX_PLANES:,} pages: save fewer")
+    following = 0
+    # Of ScanImage's files, tifffile follows only the first links and computes the rest.
+    if not tiff.is_scanimage and (link := tiff.pages.next_page_offset):
+        tiff.filehandle.seek(link)
+        [following] = struct.unpack_from(tiff.tiff.offsetformat, tiff.filehandle.read(8))
+    if len(tiff.pages) and tiff.series[0].is_truncated:
+        return
+    stated = (tiff.imagej_metadata or {}).get("images", 1) if len(tiff.pages) == 1 else 0
+    if following or not len(tiff.pages) or stated > tiff.pages.first.samplesperpixel:
+        raise BoolmodelError("is damaged or cut short: copy or save it again")
 
-    tifffile goes by the shape alone, and so takes a depth of 3 for red, green and blue.
+
+def _squeezed(array: Any) -> list[tuple[str, int]]:
+    """The axes of a series or a page with their lengths, without those of length 1."""
+    return [(a, n) for a, n in zip(array.axes, array.shape, strict=True) if n > 1 or a in "YX"]
+
+
+def _has_images_as_planes(series: Any) -> bool:
+    """Whether each plane is an image. tifffile's writer takes a depth of 3 for RGB, for one."""
+    within = _squeezed(series.keyframe)
+    last = [(axis.replace("C", "S"), size) for axis, size in _squeezed(series)[-len(within) :]]
+    return last == within and series.keyframe.imagedepth == 1
+
+
+def _series_planes(tiff: Any, series: Any) -> Iterator[tuple[int, _Plane]]:
+    """The planes of a series that this file holds, each with its number in the file."""
+    key, first = series.keyframe, series.keyframe.index
+    if key.is_reduced or key.is_mask:
+        return
+    across = _squeezed(series)[: -len(_squeezed(key))]
+    axes = [axis if axis == "C" else f"{axis}{k}" for k, (axis, _) in enumerate(across)]
+    if prod(size for _, size in across) > MAX_PLANES:
+        raise BoolmodelError(f"has more than the limit of {MAX_PLANES:,} pages: save fewer")
+    for k, at in enumerate(np.ndindex(*(size for _, size in across))):
+        index = dict(zip(axes, at, strict=True))
+        if series.is_truncated:  # Only the first plane is listed, as by ImageJ above 4 GB.
+            dtype, start = tiff.byteorder + key.dtype.char, series.dataoffset + k * key.nbytes
+            decode = partial(tiff.filehandle.read_array, dtype, key.size, start)
+            yield first + k, _Plane(first, index, key, decode)
+        elif (page := series[k]) is not None:
+            yield page.index, _Plane(first, index, key, page.asarray)
+
+
+def _page_axes(planes: list[_Plane], series_axis: str) -> str:
+    """The axes along which the pages differ. The series themselves lie along `series_axis`."""
+    axes = series_axis if len({plane.series for plane in planes}) > 1 else ""
+    for axis, at in planes[0].index.items():
+        if axis != "C" and any(plane.index.get(axis, at) != at for plane in planes):
+            axes += axis[0]
+    return axes
+
+
+def _tags(tiff: Any, number: int) -> Tags:
+    """A plane's tags, with the first plane's statement of who wrote the file."""
+    own, first = tiff.pages.get(number).tags, tiff.pages.first
+    tags = {tag: own[tag].value for tag in Tag if tag in own}
+    return tags | {Tag.DESCRIPTION: first.description, Tag.SOFTWARE: first.software}
+
+
+def _read_plane(plane: _Plane, tags: Tags, mask: Any, bar: int) -> Picture:
+    key, turn = plane.keyframe, tags.get(Tag.ORIENTATION, 1)
+    height, width = key.imagelength, key.imagewidth
+    check_size(height, width, key.samplesperpixel)
+    if key.imagedepth > 1:
+        raise BoolmodelError("holds a volume in one page: save its planes as pages")
+    try:
+        stored = plane.decode().reshape(key.shape)
+    except Exception:
+        import_extra("imagecodecs", "is compressed, or damaged")
+        raise
+    stored = np.moveaxis(stored, 0, -1) if key.axes == "SYX" else np.atleast_3d(stored)
+    if key.bitspersample in (2, 4) and key.photometric != Photometric.PALETTE:
+        stored = stored * np.uint8(255 // (2**key.bitspersample - 1))
+    if key.photometric == Photometric.YCBCR and key.compression in _JPEG:
+        tags = {**tags, Tag.PHOTOMETRIC: Photometric.RGB}  # The JPEG decoder has converted it.
+    picture = _picture(upright(stored[: height - bar], turn), tags)
+    if mask is None or mask.shape != (height, width):
+        return picture
+    return replace(picture, opacity=upright(mask.asarray()[: height - bar], turn))
+
+
+# From stored values to pixels
+
+
+def _picture(stored: Array, tags: Tags) -> Picture:
+    """A plane as grey, RGB or channels, with its opacity set apart.
+
+    A palette, an inversion or CMYK is undone, unless it is only a setting for display.
     """
-    shape, axes = _declared_array(first)
-    # A program that crops the image may leave the old shape in the description.
-    is_stale = prod(shape) % max(first[Tag.HEIGHT] * first[Tag.WIDTH], 1)
-    if is_stale or len(axes) != len(shape) or not {"Y", "X"} <= set(axes):
-        return False
-    usual = {1: "YX[SC]?", 3: "YX[SC]|[SC]YX"}.get(first.get(Tag.SAMPLES, 1), "YX[SC]|SYX")
-    size = shape[axes.index("Y")], shape[axes.index("X")]
-    return not re.search(f"({usual})$", axes) or size != (first[Tag.HEIGHT], first[Tag.WIDTH])
+    description = str(tags.get(Tag.DESCRIPTION))
+    from_imagej = description.startswith("ImageJ=")
+    from_tifffile = str(tags.get(Tag.SOFTWARE) or description).startswith(("tifffile", '{"shape"'))
+    meaning = tags.get(Tag.PHOTOMETRIC, Photometric.ZERO_IS_BLACK)
 
+    kinds, opacity = tags.get(Tag.EXTRA_SAMPLES, ()), None
+    alphas = [k for k, kind in enumerate(kinds, stored.shape[2] - len(kinds)) if kind in (1, 2)]
+    # tifffile marks every sample that it has no other name for as opacity.
+    if len(alphas) == 1 and (not from_tifffile or _is_outline(stored[..., alphas[0]])):
+        opacity, stored = stored[..., alphas[0]], np.delete(stored, alphas[0], axis=2)
+    picture = Picture(
+        stored,
+        opacity,
+        tags.get(Tag.ORIENTATION, 1),
+        lossy=tags.get(Tag.COMPRESSION) in _JPEG,
+        rgb=meaning not in (Photometric.ZERO_IS_BLACK, Photometric.ZERO_IS_WHITE),
+    )
+    if meaning in (Photometric.ZERO_IS_BLACK, Photometric.RGB) and stored.dtype.kind != "c":
+        return picture
 
-class _Tiff:
-    """An open file. Each decoder is started when a plane first needs it."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
-        self.directories = list(read_directories(file))
-        self.from_imagej = bool(_imagej_settings(self.directories[0]))
-        self.from_tifffile = _is_from_tifffile(self.directories[0])
-
-    @cached_property
-    def pillow(self) -> Any:
-        from PIL.TiffImagePlugin import TiffImageFile
-
-        self.file.seek(0)
-        return TiffImageFile(self.file)
-
-    @cached_property
-    def tifffile(self) -> Any:
-        why = "is a kind of TIFF that Pillow cannot read in full, or is damaged"
-        import_extra("imagecodecs", why)
-        self.file.seek(0)
-        return import_extra("tifffile", why).TiffFile(self.file)
-
-    def is_mask(self, plane: int) -> bool:
-        return 0 < plane < len(self.directories) and _is_transparency_mask(self.directories[plane])
-
-    def whole_array(self) -> Stack:
-        shape, axes = _declared_array(self.directories[0])
-        if prod(shape) > MAX_VALUES or len(self.tifffile.series) > 1:
-            raise BoolmodelError(f"has the axes {axes}: save it with Y and X last")
-        array = self.tifffile.asarray().reshape(shape)
-        return array_stack(array, axes if "C" in axes else axes.replace("S", "C"))
-
-    def read(self, plane: int) -> Picture:
-        """One plane as grey, RGB or channels, with its opacity set apart."""
-        tags = self.directories[plane]
-        stored, meaning = self._stored(plane)
-        kinds = tags.get(Tag.EXTRA_SAMPLES, ())
-        extras = enumerate(kinds, start=stored.shape[2] - len(kinds))
-        alphas = [sample for sample, kind in extras if kind in (1, 2)]
-        opacity = None
-        # tifffile marks every sample that it has no other name for as opacity.
-        if len(alphas) == 1 and (not self.from_tifffile or _is_outline(stored[..., alphas[0]])):
-            opacity, stored = stored[..., alphas[0]], np.delete(stored, alphas[0], axis=2)
-        if self.is_mask(plane + 1) and not _is_thumbnail(self.directories[plane + 1]):
-            mask = self._stored(plane + 1)[0][..., 0]
-            opacity = mask if mask.shape == stored.shape[:2] else opacity
-        picture = Picture(
-            stored,
-            opacity,
-            tags.get(Tag.ORIENTATION, 1),
-            lossy=tags.get(Tag.COMPRESSION) in _JPEG,
-            rgb=meaning not in (Photometric.ZERO_IS_BLACK, Photometric.ZERO_IS_WHITE),
-        )
-        return self._interpreted(picture, meaning, tags)
-
-    def _stored(self, plane: int) -> tuple[Array, int]:
-        """A plane's upright (height, width, samples) as they are stored, and what they mean."""
-        tags = self.directories[plane]
-        check_size(tags[Tag.HEIGHT], tags[Tag.WIDTH], tags.get(Tag.SAMPLES, 1))
-        if tags.get(Tag.DEPTH, 1) > 1:
-            raise BoolmodelError("holds a volume in one page: save its planes as pages")
-        # Pillow raises errors of every type for the planes that it does not know.
-        with suppress(Exception):
-            return self._with_pillow(plane)
-        page = self.tifffile.pages[plane]
-        stored = page.asarray()
-        stored = np.moveaxis(stored, 0, -1) if page.axes == "SYX" else np.atleast_3d(stored)
-        meaning = tags.get(Tag.PHOTOMETRIC, Photometric.ZERO_IS_BLACK)
-        if meaning == Photometric.YCBCR and tags.get(Tag.COMPRESSION) in _JPEG:
-            meaning = Photometric.RGB  # The JPEG decoder has converted it.
-        return upright(stored, tags.get(Tag.ORIENTATION, 1)), meaning
-
-    def _with_pillow(self, plane: int) -> tuple[Array, int]:
-        tags, image = self.directories[plane], self.pillow
-        dtype, meaning = _dtype_in_pillow(tags), tags[Tag.PHOTOMETRIC]
-        image.seek(plane)
-        if tags.get(Tag.SAMPLES, 1) != len(image.getbands()):
-            raise NotImplementedError
-        if meaning == Photometric.YCBCR:
-            return np.array(image.convert("RGB")), Photometric.RGB
-        stored = np.atleast_3d(np.array(image, bool if image.mode == "1" else dtype))
-        return (~stored if meaning == Photometric.ZERO_IS_WHITE else stored), meaning
-
-    def _interpreted(self, picture: Picture, meaning: int, tags: Directory) -> Picture:
-        """Undo a palette, an inversion or CMYK, unless it is only a setting for display."""
-        stored = picture.pixels
-        unsigned = stored.dtype.kind in "bu"
-        # Pillow has spread grey of 2 and 4 bits over the whole byte.
-        white = 2 ** max(8, *tags.get(Tag.BITS, (1,))) - 1
-        if meaning in (Photometric.ZERO_IS_BLACK, Photometric.RGB) and stored.dtype.kind != "c":
+    unsigned = stored.dtype.kind in "bu"
+    # Grey of 2 and 4 bits has been spread over the whole byte.
+    white = 2 ** max(8, int(np.max(tags.get(Tag.BITS, 1)))) - 1
+    if meaning == Photometric.ZERO_IS_WHITE:
+        # ImageJ writes this tag for an inverted display, and tifffile for every boolean array.
+        if from_imagej or (from_tifffile and stored.dtype == bool):
             return picture
-        if meaning == Photometric.ZERO_IS_WHITE:
-            # ImageJ writes this tag for an inverted display, and tifffile for every boolean array.
-            if self.from_imagej or (self.from_tifffile and stored.dtype == bool):
-                return picture
-            if unsigned:
-                seen = ~stored if stored.dtype == bool else white - stored
-                return replace(picture, pixels=seen, stored=stored)
-        if meaning == Photometric.PALETTE and unsigned:
-            if self.from_imagej or stored.itemsize > 1:
-                return picture
-            indices, palette = stored.astype(np.uint8), _palette(tags[Tag.COLOUR_MAP])
-            if is_lookup_table(palette, indices):
-                return picture
-            return replace(picture, pixels=indices, palette=palette)
-        if meaning == Photometric.CMYK and unsigned and stored.shape[2] == 4:
-            light = white - stored
-            colours = np.rint(light[..., :3] * (light[..., 3:] / white))
-            return replace(picture, pixels=colours.astype(stored.dtype))
-        raise BoolmodelError("is neither grey, RGB, CMYK nor palette: save it as grey or RGB")
-
-
-def _dtype_in_pillow(tags: Directory) -> Any:
-    """The type of a plane's values; NotImplementedError unless Pillow reads them faithfully."""
-    bits, meaning = max(tags.get(Tag.BITS, (1,))), tags[Tag.PHOTOMETRIC]
-    kind = " uif"[tags.get(Tag.SAMPLE_FORMAT, (1,))[0]]
-    if kind == "u" and bits <= 8 and tags.get(Tag.EXTRA_SAMPLES, ()) in ((), (2,)):
-        return np.uint8
-    if meaning == Photometric.ZERO_IS_BLACK:
-        # Pillow swaps the bytes of compressed big-endian values of the wider types twice.
-        safe = tags.prefix == b"II" or tags.get(Tag.COMPRESSION, 1) == 1
-        dtype = f"{kind}{bits / 8:g}"
-        if dtype == "u2" or (safe and dtype in ("i2", "i4", "f4")):
-            return np.dtype(dtype)
-    raise NotImplementedError
+        if unsigned:
+            seen = ~stored if stored.dtype == bool else white - stored
+            return replace(picture, pixels=seen, stored=stored)
+    if meaning == Photometric.PALETTE and unsigned:
+        if from_imagej or stored.itemsize > 1:
+            return picture
+        # TIFF prescribes colours of 16 bits, but some programs write only the lower 8.
+        entries = np.reshape(tags[Tag.COLOUR_MAP], (3, -1)).T
+        palette = np.asarray(entries >> 8 if entries.max() > 255 else entries, np.uint8)
+        if is_lookup_table(palette, stored):
+            return picture
+        return replace(picture, pixels=stored.astype(np.uint8), palette=palette)
+    if meaning == Photometric.CMYK and unsigned and stored.shape[2] == 4:
+        light = white - stored
+        colours = np.rint(light[..., :3] * (light[..., 3:] / white))
+        return replace(picture, pixels=colours.astype(stored.dtype))
+    raise BoolmodelError("is neither grey, RGB, CMYK nor palette: save it as grey or RGB")
 
 
 def _is_outline(sample: Array) -> bool:
@@ -311,193 +332,106 @@ def _is_outline(sample: Array) -> bool:
     return bool(opaque.any() and np.mean(opaque | (sample == 0)) > 0.5)
 
 
-def _palette(colour_map: Sequence[int]) -> Array:
-    """(entries, 3) of 8 bits. TIFF prescribes 16, but some programs write only the lower 8."""
-    entries = np.reshape(colour_map, (3, -1)).T
-    return np.asarray(entries >> 8 if entries.max() > 255 else entries, np.uint8)
+# What the microscope states
 
 
-# Axes, channel names and pixel sizes
+def _ome_pixels(tiff: Any) -> list[Any]:
+    """OME's element for each series, whose attributes tifffile does not interpret."""
+    from xml.etree import ElementTree
+
+    with suppress(ElementTree.ParseError):
+        return ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
+    return []
 
 
-@dataclass(frozen=True, order=True)
-class Place:
-    """Where a plane belongs."""
-
-    page: tuple[int, ...]  # its series, or stage position, and its index along each other axis
-    channel: int = 0
-
-
-def _declared_places(directories: Sequence[Directory], file_name: str) -> dict[int, Place]:
-    """The place of each plane of this file, by its number; empty if the file declares none."""
-    first = directories[0]
-    if (ome := _ome(first)) is not None:
-        return dict(_ome_places(ome, len(directories), file_name))
-    if imagej := _imagej_settings(first):
-        return _imagej_places(imagej, len(directories), first.get(Tag.SAMPLES, 1))
-    return dict(_tifffile_places(directories))
-
-
-def _place(series: int, number: int, sizes: Sequence[int], axes: str) -> Place:
-    """The place of the plane with this number in an array whose last axis varies fastest."""
-    index = dict(enumerate(map(int, np.unravel_index(number, sizes)))) if sizes else {}
-    channel = index.pop(axes.find("C"), 0)
-    return Place((series, *index.values()), channel)
-
-
-def _channel_names(first: Directory) -> list[str]:
-    """The names that OME or ImageJ gives the channels, perhaps with more names after them."""
-    if (ome := _ome(first)) is not None:
-        channels = ome.findall("{*}Image[1]/{*}Pixels/{*}Channel")
-        return [channel.get("Name", "") for channel in channels]
-    labels = _imagej_labels(first) if "channels" in _imagej_settings(first) else []
+def _channel_names(tiff: Any) -> list[str]:
+    """The names that the file gives its channels, perhaps with more names after them."""
+    if tiff.is_ome and (series := _ome_pixels(tiff)):
+        return [channel.get("Name", "") for channel in series[0].iterfind("{*}Channel")]
+    if tiff.is_lsm:
+        return list((tiff.lsm_metadata.get("ChannelColors") or {}).get("ColorNames", []))
+    imagej = tiff.imagej_metadata or {}
+    labels = imagej.get("Labels", []) if imagej.get("channels", 1) > 1 else []
     # Labels like "c:1/3 z:1/9 - slide.czi" only count the planes.
     return ["" if re.match(r"c:\d+/\d+", label) else label.split("\n")[0] for label in labels]
 
 
-def pixel_sides(first: Directory) -> list[float]:
-    """The width and height of a pixel in microns, for each series; empty if none is declared."""
-    sides = []
-    if (ome := _ome(first)) is not None:
-        for pixels in ome.iterfind("{*}Image/{*}Pixels[@PhysicalSizeX]"):
-            for key in "PhysicalSizeX", "PhysicalSizeY":
-                unit = pixels.get(key + "Unit", "micron")
-                sides.append(float(pixels.get(key, 0)) * _MICRONS.get(unit, 0))
-    elif "unit" in (imagej := _imagej_settings(first)):
-        units = imagej["unit"], imagej.get("yunit", imagej["unit"])
-        for unit, tag in zip(units, (Tag.X_RESOLUTION, Tag.Y_RESOLUTION), strict=True):
-            pixels_per_unit = float(first.get(tag, 0))
-            sides.append(_MICRONS.get(unit, 0) / pixels_per_unit if pixels_per_unit else 0)
-    # Converters turn a screen's or printer's resolution into a size, such as 352.8 for 72 dpi.
-    printed = any(abs(side * dpi / 25_400 - 1) < 2e-3 for side in sides for dpi in _DOTS_PER_INCH)
-    return [] if printed else [side for side in sides if 0 < side < np.inf]
+def _tescan(tiff: Any, key: str) -> float:
+    found = re.search(rf"{key}=([\d.eE+-]+)", str(tiff.pages.first.tags.valueof(_TESCAN)))
+    return float(found[1]) if found else 0
 
 
-def layer_spacing(first: Directory) -> float:
-    """The distance between the layers of a stack in pixel widths; 1 if none is declared."""
-    if (ome := _ome(first)) is None:
-        imagej = _imagej_settings(first)
-        spacing = abs(float(imagej.get("spacing", 0))) * float(first.get(Tag.X_RESOLUTION, 1))
-        x_unit = imagej.get("unit", "")
-        z_unit = imagej.get("zunit", x_unit)
-    elif (size := ome.find("{*}Image/{*}Pixels[@PhysicalSizeX][@PhysicalSizeZ]")) is not None:
-        spacing = float(size.attrib["PhysicalSizeZ"]) / float(size.attrib["PhysicalSizeX"])
-        x_unit, z_unit = (size.get(f"PhysicalSize{axis}Unit", "micron") for axis in "XZ")
-    else:
-        return 1
-    if z_unit != x_unit:  # A unit that we do not know makes the spacing 0, which means unknown.
-        spacing *= _MICRONS.get(z_unit, 0) / _MICRONS.get(x_unit, np.inf)
-    return spacing or 1
+def _data_bar(tiff: Any) -> int:
+    """The number of rows that an electron microscope says it has added below the specimen."""
+    height, fei = tiff.pages.first.imagelength, tiff.fei_metadata or {}
+    rows = fei.get("PrivateFei", {}).get("DatabarHeight") or _tescan(tiff, "ImageStripSize")
+    if scanned := fei.get("Image", {}).get("ResolutionY"):
+        rows = height - scanned  # This is 0 if the bar has been cut off already.
+    return int(rows) if 0 < rows < height else 0
 
 
-# ImageJ
+def _resolution(tags: Tags) -> Sides:
+    """The sides that the resolution tags give, which may be those of a screen or a printer."""
+    unit = PRINTED_INCH if tags.get(Tag.RESOLUTION_UNIT, 2) in (2, 3) else ""
+    length = 1 / 2.54 if tags.get(Tag.RESOLUTION_UNIT) == 3 else 1  # per centimetre
+    sides = {}
+    for axis, tag in ("X", Tag.X_RESOLUTION), ("Y", Tag.Y_RESOLUTION):
+        count, per = value if isinstance(value := tags.get(tag, 0), tuple) else (value, 1)
+        sides[axis] = (length * per / float(count) if count else 0, unit)
+    return sides
 
 
-def _imagej_settings(first: Directory) -> dict[str, str]:
-    """The lines of an ImageJ description; empty for any other file."""
-    text = _description(first)
-    if not text.startswith("ImageJ="):
+def _stated_sides(tiff: Any) -> list[Sides]:
+    """The sides of a voxel, for each series that states its own."""
+    if tiff.is_ome and (series := [p for p in _ome_pixels(tiff) if p.get("PhysicalSizeX")]):
+        keys = {axis: f"PhysicalSize{axis}" for axis in "XYZ"}
+        return [
+            {a: (float(p.get(key, 0)), p.get(key + "Unit", "um")) for a, key in keys.items()}
+            for p in series
+        ]
+    return [_vendor_sides(tiff) or _imagej_sides(tiff) or _resolution(_tags(tiff, 0))]
+
+
+def _imagej_sides(tiff: Any) -> Sides:
+    imagej = tiff.imagej_metadata or {}
+    if "unit" not in imagej and "spacing" not in imagej:
         return {}
-    text = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda escape: chr(int(escape[1], 16)), text)
-    return dict(re.findall(r"(\w+)=([^\r\n]*)", text))
+    # ImageJ writes no spacing for a stack whose step is exactly 1 unit.
+    step = imagej.get("spacing", 1 if imagej.get("images", 1) > 1 else 0)
+    x, y = (1 / per_unit if per_unit else 0 for per_unit in tiff.pages.first.resolution)
+    sides = {}
+    for axis, length in ("X", x), ("Y", y), ("Z", abs(step)):
+        unit = str(imagej.get(f"{axis.lower()}unit", imagej.get("unit", "")))
+        sides[axis] = length, re.sub(r"\\u([\dA-Fa-f]{4})", lambda m: chr(int(m[1], 16)), unit)
+    return sides
 
 
-def _imagej_places(settings: dict[str, str], planes: int, samples: int) -> dict[int, Place]:
-    size = {"C": "channels", "Z": "slices", "T": "frames"}
-    axes = settings.get("order", "czt").upper()[::-1]
-    axes = axes if sorted(axes) == sorted(size) else "TZC"
-    sizes = [int(settings.get(size[axis], 1)) for axis in axes]
-    if samples > 1 and prod(sizes) > planes:  # Red, green and blue were counted as channels.
-        sizes[axes.index("C")] = 1
-    if planes == 1 and max(prod(sizes), int(settings.get("images", 1)) // samples) > 1:
-        raise BoolmodelError(_UNLISTED)
-    if min(sizes) < 1 or planes % prod(sizes):  # Another program has added or removed planes.
-        return {}
-    return {n: _place(n // prod(sizes), n % prod(sizes), sizes, axes) for n in range(planes)}
-
-
-def _imagej_labels(first: Directory) -> list[str]:
-    """The label of each plane. The first block lists the kind and number of those that follow."""
-    blob, sizes = first.get(Tag.IMAGEJ_BLOCKS), first.get(Tag.IMAGEJ_SIZES)
-    if not isinstance(blob, bytes) or not isinstance(sizes, tuple):
-        return []
-    order, encoding = (">", "utf-16-be") if first.prefix == b"MM" else ("<", "utf-16-le")
-    header, *blocks = (blob[start:end] for start, end in pairwise([0, *accumulate(sizes)]))
-    for kind, count in struct.iter_unpack(order + "II", header[4:]):
-        if kind.to_bytes(4, "big") == b"labl":
-            return [block.decode(encoding, "replace") for block in blocks[:count]]
-        blocks = blocks[count:]
-    return []
-
-
-# OME
-
-
-def _ome(first: Directory) -> Element | None:
-    text = _description(first)
-    if not text.endswith("OME>"):
-        return None
-    from xml.etree import ElementTree
-
-    try:
-        return ElementTree.fromstring(text)
-    except ElementTree.ParseError:
-        return None
-
-
-def _ome_places(ome: Element, planes: int, file_name: str) -> Iterator[tuple[int, Place]]:
-    """Each file of a set describes the whole set, and names the file that holds each plane."""
-    for series, pixels in enumerate(ome.iterfind("{*}Image/{*}Pixels")):
-        axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
-        sizes = [int(pixels.get("Size" + axis, 1)) for axis in axes]
-        if (channel := pixels.find("{*}Channel")) is not None:
-            sizes[axes.index("C")] //= int(channel.get("SamplesPerPixel", 1))
-        for run in pixels.iterfind("{*}TiffData"):
-            if not _is_here(run.find("{*}UUID"), ome.get("UUID"), file_name):
-                continue
-            start = 0
-            for axis, size in zip(axes, sizes, strict=True):
-                start = start * size + int(run.get("First" + axis, 0))
-            plane = int(run.get("IFD", 0))
-            count = int(run.get("PlaneCount", 1 if "IFD" in run.attrib else planes))
-            for k in range(min(count, planes - plane, prod(sizes) - start)):
-                yield plane + k, _place(series, start + k, sizes, axes)
-
-
-def _is_here(holder: Element | None, own_id: str | None, file_name: str) -> bool:
-    if holder is None:
-        return True
-    return holder.text == own_id if own_id else holder.get("FileName") == file_name
-
-
-# tifffile
-
-
-def _is_from_tifffile(first: Directory) -> bool:
-    """Whether the file is a NumPy array that tifffile has saved."""
-    software = first.get(Tag.SOFTWARE)
-    return str(software).startswith("tifffile") if software else bool(_declared_array(first)[0])
-
-
-def _declared_array(directory: Directory) -> tuple[list[int], str]:
-    """The shape and axes of the array that starts at this plane. Either may be empty."""
-    try:
-        array: Any = json.loads(_description(directory))
-        return [int(size) for size in array["shape"]], str(array.get("axes", "")).upper()
-    except (ValueError, KeyError, TypeError):
-        return [], ""
-
-
-def _tifffile_places(directories: Sequence[Directory]) -> Iterator[tuple[int, Place]]:
-    for start, directory in enumerate(directories):
-        shape, axes = _declared_array(directory)
-        values = directory[Tag.HEIGHT] * directory[Tag.WIDTH] * directory.get(Tag.SAMPLES, 1)
-        planes = prod(shape) // max(values, 1) if shape else 0
-        if planes > 1 and json.loads(_description(directory)).get("truncated"):
-            raise BoolmodelError(_UNLISTED)
-        # The leading axes count the planes, and the others lie within one.
-        leading = [k for k in range(len(shape)) if prod(shape[:k]) == planes]
-        if leading and start + planes <= len(directories):
-            sizes = shape[: leading[0]]
-            for k in range(planes):
-                yield start + k, _place(start, k, sizes, axes[: len(sizes)])
+def _vendor_sides(tiff: Any) -> Sides:
+    page = tiff.pages.first
+    if scan := (tiff.fei_metadata or {}).get("Scan"):
+        return {"X": (scan.get("PixelWidth", 0), "m"), "Y": (scan.get("PixelHeight", 0), "m")}
+    if size := (tiff.sem_metadata or {}).get("ap_image_pixel_size"):
+        return {"X": size[1:]}
+    if size := (tiff.sem_metadata or {}).get("ap_pixel_size"):  # that of a display 1,024 wide
+        return {"X": (size[1] * 1024 / page.imagewidth, size[2])}
+    if _TESCAN in page.tags:
+        return {axis: (_tescan(tiff, f"PixelSize{axis}"), "m") for axis in "XY"}
+    if _GATAN_SCALE in page.tags:
+        value = page.tags.valueof
+        return {
+            a: (value(_GATAN_SCALE + k, 0), value(_GATAN_UNIT + k, "")) for k, a in enumerate("XY")
+        }
+    if tiff.is_lsm:
+        return {axis: (tiff.lsm_metadata[f"VoxelSize{axis}"], "m") for axis in "XYZ"}
+    if "pixelsizex" in (sis := tiff.sis_metadata or {}):
+        return {"X": (sis["pixelsizex"], "m"), "Y": (sis["pixelsizey"], "m")}
+    if dimensions := (tiff.fluoview_metadata or {}).get("Dimensions"):
+        return {d[0].upper(): d[3:] for d in dimensions if d[0].upper() in ("X", "Y", "Z")}
+    if (stk := tiff.stk_metadata or {}).get("SpatialCalibration"):
+        return {axis: (stk[f"{axis}Calibration"], stk["CalibrationUnits"]) for axis in "XY"}
+    if (info := (tiff.metaseries_metadata or {}).get("PlaneInfo", {})).get(
+        "spatial-calibration-state"
+    ):
+        unit = info["spatial-calibration-units"]
+        return {axis: (info[f"spatial-calibration-{axis.lower()}"], unit) for axis in "XY"}
+    return {}

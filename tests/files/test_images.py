@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 
 from boolmodel import Haralick
 from boolmodel.errors import BoolmodelError
-from boolmodel.files.images import read_channels, read_image, read_volume, write_image
+from boolmodel.files.images import is_image, read_channels, read_image, read_volume, write_image
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 EXTRA = r'pip install "\.\[microscopy\]"'
@@ -146,8 +146,7 @@ def test_channels_by_name_and_by_index(tmp_path, suffix):
             read_image(path, channel)
 
 
-def test_a_page_must_be_chosen(tmp_path, monkeypatch):
-    hide_extra(monkeypatch)
+def test_a_page_must_be_chosen(tmp_path, tifffile):
     first, *rest = (Image.new("L", (3, 2), value) for value in range(5))
     first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
     assert [read_image(tmp_path / "a.tif", page=n)[0, 0] for n in range(5)] == [0, 1, 2, 3, 4]
@@ -183,9 +182,12 @@ def test_channels_that_are_stored_as_pages(tmp_path, tifffile, kind):
 
 def test_an_imagej_stack_with_one_directory_is_not_taken_for_one_page(tmp_path, tifffile):
     stack = np.arange(5 * 48, dtype=np.uint16).reshape(5, 6, 8)
-    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, truncate=True)
-    with pytest.raises(BoolmodelError, match="stack"):
+    tifffile.imwrite(
+        tmp_path / "a.tif", stack, imagej=True, truncate=True, metadata={"axes": "ZYX"}
+    )
+    with pytest.raises(BoolmodelError, match="has 5 pages"):
         read_image(tmp_path / "a.tif")
+    assert_same(read_image(tmp_path / "a.tif", page=3), stack[3])
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -384,6 +386,8 @@ def test_real_tiffs_against_tifffile(data, tifffile):
         with tifffile.TiffFile(path) as tiff:
             for number, page in enumerate(tiff.pages):
                 pixels = page.asarray()
+                if tiff.is_fei:
+                    pixels = pixels[: -tiff.fei_metadata["PrivateFei"]["DatabarHeight"]]
                 if page.axes == "SYX":
                     pixels = np.moveaxis(pixels, 0, 2)
                 if page.colormap is not None:
@@ -440,3 +444,51 @@ def test_the_error_of_a_file_can_leave_a_worker_process(tmp_path):
     with pytest.raises(BoolmodelError, match=r"absent\.png: no such file") as caught:
         read_image(tmp_path / "absent.png")
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+@pytest.mark.parametrize("suffix", ["tga", "pcx", "sgi", "dib", "jp2"])
+def test_what_pillow_calls_an_image_is_read(tmp_path, suffix):
+    if suffix == "jp2":
+        pytest.importorskip("imagecodecs")
+    Image.fromarray(RGB).save(path := tmp_path / f"a.{suffix}")
+    assert is_image(path)
+    assert_same(read_image(path), RGB)
+
+
+def test_rare_formats_lose_no_bits(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.sgi", bpc=2)
+    with pytest.raises(BoolmodelError, match="more than 8 bits"):
+        read_image(tmp_path / "a.sgi")
+    deep = RGB.astype(np.uint16) * 16
+    (tmp_path / "a.jp2").write_bytes(pytest.importorskip("imagecodecs").jpeg2k_encode(deep))
+    assert_same(read_image(tmp_path / "a.jp2"), deep)
+
+
+def write_slices(folder, names):
+    for value, name in enumerate(names.split()):
+        write_image(folder / f"{name}.png", np.full((2, 3), value, np.uint8))
+
+
+def test_a_folder_of_slices_is_a_volume_in_the_order_of_its_numbers(tmp_path):
+    write_slices(tmp_path, "scan2_8 scan2_9 scan2_10 scan2_11 ._scan2_8")
+    (tmp_path / "scan2.log").write_text("settings")
+    assert read_volume(tmp_path)[:, 0, 0].tolist() == [0, 1, 2, 3]
+    write_image(tmp_path / "scan2_12.png", np.zeros((3, 3), np.uint8))
+    with pytest.raises(BoolmodelError, match=r"scan2_12\.png differs from .*scan2_8\.png in size"):
+        read_volume(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("s1 s2 s4", r"s2\.png and s4\.png have a gap"),
+        ("s1 s01 s2", "the same number"),
+        ("a1 a2 b1 b2", "not slices of one stack"),
+        ("c0_z0 c0_z1 c1_z0 c1_z1", "not slices of one stack"),
+        ("", "no stack"),
+    ],
+)
+def test_a_folder_that_is_not_one_whole_stack_is_refused(tmp_path, names, message):
+    write_slices(tmp_path, names)
+    with pytest.raises(BoolmodelError, match=message):
+        read_volume(tmp_path)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files import images
-from boolmodel.files.binary import read_cube_size
+from boolmodel.files.binary import read_binary
 from boolmodel.files.images import read_channels, read_image, read_pixel_size, read_volume
 from boolmodel.files.masks import read_mask
 
@@ -72,7 +72,7 @@ def test_white_is_zero_in_a_scan_but_not_in_a_saved_array(path, either_way):
 
 
 @pytest.mark.parametrize("kind", [{"imagej": True}, {"ome": True}, {"bigtiff": True}])
-def test_declared_axes_are_honoured(path, either_way, kind):
+def test_declared_axes_are_honoured(path, kind):
     grey = {"photometric": "minisblack", **kind}
     tifffile.imwrite(path, STACK, metadata={"axes": "ZCYX"}, **grey)
     same(read_image(path, channel=3, page=1), STACK[1, 3])
@@ -102,7 +102,7 @@ def test_axes_hold_wherever_tifffile_puts_them(path, axes, depth, channels):
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("kind", ["imagej", "ome"])
-def test_channels_have_their_names(path, either_way, kind, order):
+def test_channels_have_their_names(path, kind, order):
     names = {"Labels": NAMES, "Info": "x"} if kind == "imagej" else {"Channel": {"Name": NAMES}}
     options = {kind: True, "photometric": "minisblack", "byteorder": order}
     tifffile.imwrite(path, STACK[0], metadata={"axes": "CYX", **names}, **options)
@@ -120,7 +120,7 @@ def test_names_that_tell_nothing_apart_give_way_to_numbers(path, labels):
 
 
 @pytest.mark.parametrize("ome", [True, False])
-def test_series_are_pages_and_thumbnails_are_not(path, either_way, ome):
+def test_series_are_pages_and_thumbnails_are_not(path, ome):
     with tifffile.TiffWriter(path, ome=ome) as file:
         for position in STACK[:2, :2]:
             file.write(position, metadata={"axes": "CYX"})
@@ -134,13 +134,15 @@ def test_series_are_pages_and_thumbnails_are_not(path, either_way, ome):
     same(read_image(path), GREY)
 
 
-def test_each_file_of_an_ome_set_gives_its_own_pixels(tmp_path, either_way):
+def test_each_file_of_an_ome_set_gives_its_own_pixels(tmp_path):
     """Two depths in two files, each of which stores channel 1 before channel 0."""
     runs = "".join(
-        f'<TiffData FirstZ="{z}" FirstC="{c}" IFD="{1 - c}"><UUID>id{z}</UUID></TiffData>'
+        f'<TiffData FirstZ="{z}" FirstC="{c}" IFD="{1 - c}">'
+        f'<UUID FileName="{z}.tif">id{z}</UUID></TiffData>'
         for z, c in np.ndindex(2, 2)
     )
-    pixels = f'<Pixels DimensionOrder="XYZCT" SizeZ="2" SizeC="2" SizeT="1">{runs}</Pixels>'
+    sizes = 'SizeX="8" SizeY="6" SizeZ="2" SizeC="2" SizeT="1"'
+    pixels = f'<Pixels DimensionOrder="XYZCT" {sizes}>{runs}</Pixels>'
     for z in range(2):
         xml = f'<OME xmlns="urn:ome" UUID="id{z}"><Image>{pixels}</Image></OME>'
         tifffile.imwrite(tmp_path / f"{z}.tif", STACK[z, 1::-1], description=xml, metadata=None)
@@ -177,7 +179,7 @@ def test_a_fourth_channel_is_not_taken_for_opacity(path):
     same(read_image(path, 3), STACK[0, 3], strict=True)
 
 
-def test_pages_make_a_volume_if_they_are_alike(path, either_way, monkeypatch):
+def test_pages_make_a_volume_if_they_are_alike(path, monkeypatch):
     with tifffile.TiffWriter(path) as file:
         for plane in STACK[:, 0]:
             file.write(plane)
@@ -197,12 +199,17 @@ def test_pages_make_a_volume_if_they_are_alike(path, either_way, monkeypatch):
         ("\\u00B5m", 4, 0.25),
         ("nm", 0.01, 0.1),
         ("mm", 2000, 0.5),
+        ("\\u03BCm", 4, 0.25),
+        ("\\u212B", 0.5, 2e-4),
+        ("Angstroms", 0.5, 2e-4),
+        ("cm", 5000, 2),
+        ("inches", 2540, 10),
         ("pixel", 1, None),
         ("inch", 220, None),
         ("cm", 300 / 2.54, None),
     ],
 )
-def test_pixel_size_from_imagej(path, either_way, unit, per_unit, microns):
+def test_pixel_size_from_imagej(path, unit, per_unit, microns):
     resolution = per_unit, per_unit
     tifffile.imwrite(
         path, GREY / np.float32(2), imagej=True, resolution=resolution, metadata={"unit": unit}
@@ -210,7 +217,7 @@ def test_pixel_size_from_imagej(path, either_way, unit, per_unit, microns):
     assert read_pixel_size(path) == pytest.approx(microns)
 
 
-def test_pixel_size_from_ome(path, either_way):
+def test_pixel_size_from_ome(path):
     def size(**metadata):
         tifffile.imwrite(path, GREY / 2, ome=True, metadata=metadata)
         return read_pixel_size(path)
@@ -235,16 +242,129 @@ def test_real_files_from_imagej(data):
     assert read_pixel_size(path) == pytest.approx(1 / 5.928571)
 
 
-@pytest.mark.parametrize("nanometres", [500, 1500])
-def test_layers_are_compared_with_pixels_across_units(path, nanometres):
-    ome = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": nanometres}
+def write_volume(path, **options):
+    tifffile.imwrite(path, np.zeros((5, 6, 7), np.uint8), **options)
+
+
+def scale(path, **options):
+    found = read_binary(path, **options)
+    return pytest.approx(found.spacing), found.unit
+
+
+def test_each_axis_has_its_spacing_across_units(path):
+    ome = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 1500}
+    imagej = {"axes": "ZYX", "unit": "um", "zunit": "nm", "spacing": 1500}
     for how in (
         {"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeZUnit": "nm", **ome}},
-        {"imagej": True, "metadata": {"unit": "um", "zunit": "nm", "spacing": nanometres}},
+        {"imagej": True, "metadata": imagej},
     ):
-        tifffile.imwrite(path, np.zeros((5, 6, 7), np.uint8), resolution=(2, 2), **how)
-        if nanometres == 500:
-            assert read_cube_size(path, 3) == 0.5
-        else:
-            with pytest.raises(BoolmodelError, match="3 pixels apart"):
-                read_cube_size(path, 3)
+        write_volume(path, resolution=(2, 4), **how)
+        assert scale(path) == ((1.5, 0.25, 0.5), "um")
+        assert scale(path, page=1) == ((0.25, 0.5), "um")
+        assert scale(path, spacing=3) == ((3, 3, 3), "um")
+    with pytest.raises(BoolmodelError, match="give 1 or 3"):
+        scale(path, spacing=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        ({"unit": "mm"}, ((1000, 250, 250), "um")),  # ImageJ omits a step of 1 unit.
+        ({"unit": "pixel", "spacing": 2}, ((8, 1, 1), "px")),
+        ({"unit": "cubit", "spacing": 2}, ((2, 0.25, 0.25), "cubit")),
+        ({}, (None, "px")),
+    ],
+)
+def test_spacing_from_imagej(path, stated, expected):
+    write_volume(path, imagej=True, resolution=(4, 4), metadata={"axes": "ZYX", **stated})
+    assert scale(path) == expected
+
+
+def test_what_is_assumed_or_not_used_is_noted(path):
+    write_volume(path, ome=True, metadata={"axes": "ZYX", "PhysicalSizeX": 2, "PhysicalSizeY": 2})
+    with pytest.warns(Note, match="distance between slices"):
+        assert scale(path) == ((2, 2, 2), "um")
+    tifffile.imwrite(path, GREY, imagej=True, resolution=(4, 4), metadata={"unit": "1/nm"})
+    with pytest.warns(Note, match="unknown unit '1/nm'"):
+        assert read_pixel_size(path) is None
+    tifffile.imwrite(path, GREY, resolution=(5000, 5000), resolutionunit="centimeter")
+    with pytest.warns(Note, match="2 microns a pixel"):
+        assert read_pixel_size(path) is None
+    tifffile.imwrite(path, REGION, resolution=(200, 100))
+    assert scale(path) == ((2, 1), "px")
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_times_are_not_depths(path, kind):
+    write_volume(path, metadata={"axes": "TYX"}, **{kind: True})
+    with pytest.raises(BoolmodelError, match="5 pages are time points"):
+        read_binary(path)
+    assert read_binary(path, page=2).binary.shape == (6, 7)
+
+
+def test_positions_are_not_depths(path):
+    with tifffile.TiffWriter(path, ome=True) as file:
+        for plane in STACK[:, 0]:
+            file.write(plane)
+    with pytest.raises(BoolmodelError, match="5 pages are positions"):
+        read_volume(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"imagej": True, "truncate": True}])
+def test_a_stack_is_read_whole_or_not_at_all(path, options):
+    tifffile.imwrite(path, STACK[:, 0], metadata={"axes": "ZYX"}, **options)
+    same(read_volume(path), STACK[:, 0], strict=True)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(BoolmodelError, match="damaged"):
+        read_volume(path)
+
+
+FEI = "[Scan]\r\nPixelWidth=2.5e-008\r\nPixelHeight=2.5e-008\r\n[Image]\r\nResolutionY=4\r\n"
+TESCAN = b"\xff\x00ImageStripSize=2\r\nPixelSizeX=25.0e-9\r\nPixelSizeY=25.0e-9\r\n"
+ZEISS = "0\r\nAP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 25.00 nm\r\n"
+
+
+@pytest.mark.parametrize(
+    ("tag", "rows"),
+    [
+        ((34682, "s", 0, FEI), 4),
+        ((50431, "B", len(TESCAN), TESCAN), 4),
+        ((34118, "s", 0, ZEISS), 6),
+    ],
+)
+def test_an_electron_microscope_states_its_data_bar_and_pixel_size(path, monkeypatch, tag, rows):
+    tifffile.imwrite(path, GREY, metadata=None, extratags=[tag])
+    same(read_image(path), GREY[:rows])
+    assert read_pixel_size(path) == pytest.approx(0.025)
+    window = np.pad(np.ones((4, 4), bool), ((1, 1), (2, 2)))
+    for drawn in window, window[:rows]:
+        images.write_image(path.with_suffix(".png"), drawn)
+        same(read_binary(path, path.with_suffix(".png"), threshold=9).mask, window[:rows])
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    with pytest.raises(BoolmodelError, match="pip install"):
+        read_image(path)
+
+
+def test_real_electron_micrographs(data):
+    assert read_image(data / "formats/tiff/fei-uint16.tif").shape == (442, 512)
+    for name, microns in ("fei-uint16", 3.3724), ("digitalmicrograph-int32", 0.168675):
+        assert read_pixel_size(data / f"formats/tiff/{name}.tif") == pytest.approx(microns, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("array", "options"),
+    [
+        (STACK[:, 0], {}),
+        (GREY, {"ome": True}),
+        (GREY, {"imagej": True, "metadata": {"unit": "nm"}}),
+        (STACK[:, 0], {"imagej": True, "truncate": True}),
+        (STACK[:, 0], {"truncate": True}),
+        (np.stack([GREY] * 3), {"photometric": "rgb", "metadata": {"axes": "ZYX"}}),
+    ],
+)
+def test_planes_and_metadata_name_the_extra(path, monkeypatch, array, options):
+    tifffile.imwrite(path, array, **options)
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    for read in read_image, read_volume, read_pixel_size, read_mask:
+        with pytest.raises(BoolmodelError, match="pip install"):
+            read(path)
