@@ -199,7 +199,10 @@ def _check_header(place: str, header: Sequence[str], below: Sequence[Sequence[st
     columns = [column for column in zip(*below, strict=False) if len(column) > 2]
     tops = [top for top, *rest in columns if all(map(looks_numeric, rest[:5]))]
     words = [top for top in tops if plain(top) not in MISSING_NUMBER and "#" not in top]
-    if len(words) > 1 and not any(map(looks_numeric, words)):
+    # Merging leaves a gap in one of the two rows, or the same name in both.
+    pairs = zip(header, below[0] if below else (), strict=False)
+    merged = any(not upper or lower in ("", upper) for upper, lower in pairs)
+    if merged and len(words) > 1 and not any(map(looks_numeric, words)):
         fault = f"seems to go on in the next row, which has {words[0][:80]!r} above numbers"
     elif len(below) > 1 and min(map(_extent, below)) > _extent(header):
         fault = "has fewer names than the rows have cells"

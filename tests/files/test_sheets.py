@@ -79,3 +79,15 @@ def test_not_available_is_missing_with_a_note_unless_it_fills_a_column(tmp_path)
         assert str(scan(sheet, [0], [], []).numbers.tolist()) == "[[1.0], [nan]]"
     with pytest.raises(BoolmodelError, match=r"row 2, column 'group' \(and 1 more below\)"):
         scan(sheet, [], [1], [])
+
+
+def test_words_above_numbers_are_a_header_only_beside_a_gap(tmp_path):
+    path, rows = tmp_path / "t.csv", "b.png,61,70\n" * 3
+    path.write_text("image,age,weight\na.png,unknown,unknown\n" + rows)
+    assert len(list(read_csv(path).rows([]))) == 4
+    path.write_text("image,age,weight\n,years,kg\n" + rows)
+    with pytest.raises(BoolmodelError, match="row 1: the header seems to go on"):
+        read_csv(path)
+    path.write_text("image,age\n" + rows)
+    with pytest.raises(BoolmodelError, match="row 1: the header has fewer names"):
+        read_csv(path)
