@@ -103,35 +103,17 @@ def _check_options(args: argparse.Namespace, classes: list[str]) -> None:
 
 def _frames(args: argparse.Namespace, problems: list[str]) -> list[Sample]:
     """The frames, with their true masks if there are any. What is missing goes to `problems`."""
-    paths = [path for path in args.frames if path.exists()] or args.frames
-    problems += [f"{path}: no such file or folder" for path in args.frames if path not in paths]
-    fields = Dataset(tuple(read_fields(paths, args.output, args.encoding)))
+    fields = Dataset(tuple(read_fields(args.frames, args.output, args.encoding, problems)))
     frames = list(as_dataset(fields, pixel_size=args.pixel_size))
     if not args.masks:
         return frames
     if len(frames) > 1 and args.masks.is_file():
         raise BoolmodelError(f"{args.masks} is one file: several frames need a folder of masks")
-    masked = []
-    for frame, mask in zip(frames, _masks(frames, args.masks, problems), strict=True):
-        if mask is not None:
-            masked.append(frame._replace(mask=mask))
+    masks = masks_for([frame.image for frame in frames], args.masks, problems)
+    masked = [frame._replace(mask=mask) for frame, mask in zip(frames, masks, strict=True) if mask]
     shared = [mask for mask, count in Counter(f.mask for f in masked).items() if count > 1]
     raise_all([f"{mask} has the name of several frames: map them apart" for mask in shared])
     return masked
-
-
-def _masks(frames: list[Sample], masks: Path, problems: list[str]) -> list[Path | None]:
-    """Each frame's mask, or None. Halving finds the few that lack one with few looks at `masks`."""
-    try:
-        return [*masks_for([frame.image for frame in frames], masks)]
-    except BoolmodelError as error:
-        if not masks.exists():
-            raise
-        if len(frames) == 1:
-            problems.append(str(error))
-            return [None]
-    half = len(frames) // 2
-    return _masks(frames[:half], masks, problems) + _masks(frames[half:], masks, problems)
 
 
 def _map_frame(

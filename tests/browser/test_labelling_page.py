@@ -135,7 +135,8 @@ def test_any_name_stays_text_and_comes_back_from_the_file(visit, page, tmp_path)
 
 def test_a_file_is_reopened_after_a_spreadsheet_and_a_foreign_one_is_not(visit, page, tmp_path):
     tab = visit(page)
-    rows = [[s.image, s.mask, s.mask_value, "Spotted"] for s in read_dataset(save(tab, tmp_path))]
+    saved = read_dataset(save(tab, tmp_path))  # Full paths, as in a file of version 0.2.0.
+    rows = [[s.image.resolve(), s.mask.resolve(), s.mask_value, "Spotted"] for s in saved]
     lines = [";".join(map(str, row)) for row in [["Image", "mask", "mask_value", "label"], *rows]]
     for text, answer in ("", "no region"), ("\r\n".join(lines[:6]), "Took 5"), ("a,b\n1,2", "no r"):
         (tmp_path / "other.csv").write_bytes(text.encode())

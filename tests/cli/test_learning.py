@@ -31,7 +31,9 @@ def manifest(tmp_path):
 
 @pytest.fixture
 def table(tmp_path):
-    rows = [f"{k % 7},{'red' if k % 2 else 'blue'},{'odd' if k % 2 else 'even'}" for k in range(30)]
+    # With only two colours, that column would be left out as a copy of the class.
+    kinds = "blue,even", "red,odd", "green,even", "red,odd"
+    rows = [f"{k % 7},{kinds[k % 4]}" for k in range(30)]
     (tmp_path / "table.csv").write_text("\n".join(["size,colour,label", *rows]))
     return tmp_path / "table.csv"
 
@@ -300,13 +302,13 @@ def test_a_patient_number_is_not_learnt_from(run, table):
         "patient,x,label\n" + "".join(f"{k // 5},{k % 2},{k // 20}\n" for k in range(40))
     )
     code, out, err = run("evaluate", table, "--json")
-    assert (code, "'patient' is the group" in err) == (0, True)
+    assert (code, "8 groups, from the column 'patient'" in err) == (0, True)
     assert "patient" not in json.loads(out)["runs_using"]
 
 
 def test_a_label_column_of_names_is_refused(run, table):
     table.write_text("Label,x,kind\n" + "".join(f"{k}.tif,{k / 3},{k % 2}\n" for k in range(20)))
-    assert "a class of its own" in run("evaluate", table)[2]
+    assert "either 'label' or 'kind'" in run("evaluate", table)[2]
 
 
 def test_a_test_set_needs_masks_if_the_training_set_has_them(run, manifest):

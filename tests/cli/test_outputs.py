@@ -1,7 +1,6 @@
 """No output destroys work, a bad row costs only itself, and a project can be moved."""
 
 import csv
-import os
 import shutil
 import subprocess
 import sys
@@ -113,7 +112,7 @@ def test_an_ending_must_fit_the_content(run, words):
     assert code == 2 and "wrong ending" in err
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="needs /dev/stdout")
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="needs /dev/stdout")
 def test_standard_output_can_be_named():
     words = sys.executable, "-m", "boolmodel", "show", "m.json", "-o", "/dev/stdout"
     named, plain = (subprocess.check_output(w) for w in (words, words[:-2]))
