@@ -173,8 +173,12 @@ def cut_patches(args: argparse.Namespace) -> None:
                 file = f"patches/{name}-{top}-{left}{fields.lossless_suffix(image)}"
                 write_image(stage.path(file), image[top : top + size, left : left + size])
                 rows.append((file, classes[value], frame.group or name))
-            overlay = patch_overlay(image, positions, values > 0, size)
-            write_image(stage.path(f"overlays/{name}.png"), overlay)
+            shown = {name: values > 0}
+            if not binary:
+                shown |= {f"value-{v}/{name}": values == v for v in np.unique(values)}
+            for file, marked in shown.items():
+                overlay = patch_overlay(image, positions, marked, size)
+                write_image(stage.path(f"overlays/{file}.png"), overlay)
             if mask.max() > 0 and not values.any():
                 missed.append(frame.name)
         if not rows:
@@ -183,10 +187,11 @@ def cut_patches(args: argparse.Namespace) -> None:
 
     counts = Counter(label for _, label, _ in rows)
     tally = ", ".join(
-        f"{label} patches {counts[label]}" for label in dict.fromkeys(classes.values())
+        f"{label} patches {counts[label]}" if binary else f"{counts[label]} of class {label}"
+        for label in dict.fromkeys(classes.values())
     )
     print(f"{args.output / 'patches.csv'}: frames {len(frames)}, {tally}")
-    key = f"{classes[1]} yellow, {classes[0]} blue" if binary else "value 0 blue, the others yellow"
+    key = f"{classes[1]} yellow, {classes[0]} blue" if binary else "each value yellow in its folder"
     print(f"Check the patches in {args.output / 'overlays'}: {key}.")
     if missed:
         note(f"no patch fits the mask of {_some(missed)}; a smaller --stride or --size finds more")

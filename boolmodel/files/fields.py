@@ -14,7 +14,7 @@ import numpy as np
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, raise_all
-from boolmodel.files.folders import list_images, masks_in
+from boolmodel.files.folders import list_images, masks_in, only_mask
 from boolmodel.files.images import write_image
 from boolmodel.files.inputs import check_exists, read_input
 from boolmodel.files.masks import IGNORED, read_phases
@@ -127,17 +127,28 @@ def read_frames(frames: Path, masks: Path) -> list[Sample]:
     return [Sample(image, mask, name=image.name, place=str(image)) for image, mask in pairs]
 
 
-def masks_for(images: Sequence[Path], masks: Path) -> list[Path]:
-    """Each frame's mask: the one of its name in the folder `masks`, or that file for one frame."""
+def masks_for(
+    images: Sequence[Path], masks: Path, skipped: list[str] | None = None
+) -> list[Path | None]:
+    """Each frame's mask: the one of its name in the folder `masks`, or that file for one frame.
+
+    If a list `skipped` is given, a frame without exactly one mask is reported there, and gets None.
+    """
     check_exists(masks)
-    found = masks_in(masks, images) if masks.is_dir() else [masks]
-    chosen, problems = [], []
-    for image, mask in zip(images, found, strict=True):
-        if mask and mask.resolve() != image.resolve():
-            chosen.append(mask)
-        else:
-            problems.append(f"{image} has no mask in {masks}: add one, black if nothing is marked")
-    raise_all(problems)
+    found = masks_in(masks, images) if masks.is_dir() else [[masks]]
+    chosen: list[Path | None] = []
+    problems = [] if skipped is None else skipped
+    for image, candidates in zip(images, found, strict=True):
+        try:
+            if not candidates or candidates[0].resolve() == image.resolve():
+                remedy = "add one, black if nothing is marked"
+                raise BoolmodelError(f"{image} has no mask in {masks}: {remedy}")
+            chosen.append(only_mask(image, candidates))
+        except BoolmodelError as error:
+            problems.append(str(error))
+            chosen.append(None)
+    if skipped is None:
+        raise_all(problems)
     return chosen
 
 

@@ -52,8 +52,8 @@ def mask_beside(image: Path) -> Path | None:
     return masks[0] if len(masks) == 1 else None
 
 
-def masks_in(folder: Path, images: Sequence[Path]) -> list[Path | None]:
-    """Each image's mask in a folder of masks: the file of its name, perhaps with a word added."""
+def masks_in(folder: Path, images: Sequence[Path]) -> list[list[Path]]:
+    """Each image's masks in a folder of masks: the files of its name, perhaps with a word added."""
     by_stem = {plain(image.stem): image for image in images}
     homes = {
         home for home in {image.parent for image in images} if home.resolve() == folder.resolve()
@@ -67,7 +67,7 @@ def masks_in(folder: Path, images: Sequence[Path]) -> list[Path | None]:
             if not affix or _are_masks(affix, [(path, by_stem[stem])]):
                 named.setdefault(stem, []).append(path)
                 break
-    return [_only_mask(image, named.get(plain(image.stem), [])) for image in images]
+    return [named.get(plain(image.stem), []) for image in images]
 
 
 def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
@@ -89,7 +89,8 @@ def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
     rows = zip(found, one_spelling(names, str(folder)), strict=True)
     kept = [(entry, label) for entry, label in rows if label or not labelled]
     if any(entry.among_masks for entry, _ in kept):
-        remedy = "has no mask, though there are masks; add one of its name, or write a manifest"
+        like = next((f" like {entry.mask.name}" for entry, _ in kept if entry.mask), "")
+        remedy = f"has no mask, though there are masks{like}; add one, or write a manifest"
         raise_all([f"{entry.image} {remedy}" for entry, _ in kept if entry.mask is None])
     samples = tuple(
         Sample(
@@ -201,10 +202,9 @@ def _walk(
     if own_masks:
         folders.remove(own_masks)
         masks = own_masks
-    mirrored = masks_in(masks, list(beside)) if masks else [None] * len(beside)
+    mirrored = masks_in(masks, list(beside)) if masks else [[]] * len(beside)
     for (image, near), far in zip(beside.items(), mirrored, strict=True):
-        mask = _only_mask(image, [*near, far] if far else near)
-        yield _Found(image, mask, inside, bool(masks or near))
+        yield _Found(image, only_mask(image, near + far), inside, bool(masks or near))
     if images and (own_masks or (len(folders) == 1 and not masks)):
         # Other folders beside "images" and "masks", such as overlays, are not input.
         passed_over += [file for path in folders if path != images for file in _listing(path)[0]]
@@ -287,7 +287,8 @@ def _cuts(path: Path) -> list[tuple[str, str]]:
     return sorted(cuts, key=lambda cut: -len(cut[0]))
 
 
-def _only_mask(image: Path, masks: list[Path]) -> Path | None:
+def only_mask(image: Path, masks: list[Path]) -> Path | None:
+    """The mask that has the very name of the image, or else the only one. Several are an error."""
     masks = [path for path in masks if path.name == image.name] or masks
     if len(masks) > 1:
         raise BoolmodelError(f"{masks[0]} and {masks[1]} both mask {image}: keep one")

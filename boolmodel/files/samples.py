@@ -11,7 +11,13 @@ import numpy as np
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.files.images import COLOURS, ImageFileError, channel_index, read_oriented
+from boolmodel.files.images import (
+    COLOURS,
+    ImageFileError,
+    channel_index,
+    read_oriented,
+    without_data_bar,
+)
 from boolmodel.files.masks import check_not_swapped, interpret_mask, read_oriented_mask
 from boolmodel.files.planes import upright
 
@@ -148,6 +154,8 @@ def read_pair(
     mask, mask_turn = read_mask(mask_path)
     check_not_swapped(image, lambda: read_oriented(mask_path, None, None)[0])
     size = image.shape[:2]
+    if mask.shape != size:
+        mask = without_data_bar(mask, image_path)
     if image_turn in range(2, 9) and mask_turn == 1:
         # Such a mask was drawn on the upright image, unless its size shows otherwise.
         turned = upright(mask, image_turn)

@@ -80,11 +80,9 @@ def test_a_manifest_keeps_all_that_it_says(label):
         ("spotted", False),
         (None, True),
     ]
-    files = {"image": Path("a.png"), "mask": Path("cells.png")}
+    files = {"image": "a.png", "mask": "cells.png", "base_folder": Path.cwd().as_posix()}
     known = {"mask_value": "6", "group": "P1", "fold": "0", "pixel_size": "0.25"}
-    assert (
-        data["regions"][0]["row"] == {k: p.resolve().as_posix() for k, p in files.items()} | known
-    )
+    assert data["regions"][0]["row"] == files | known
 
 
 def test_a_label_image_gives_its_regions_and_a_binary_mask_one(label):
