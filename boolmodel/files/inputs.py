@@ -92,8 +92,7 @@ def read_input(
     if (path.is_dir() or is_image(path)) and roles != Roles():
         raise BoolmodelError(f"{path} has no columns; --target, --group and --ignore need a table")
     if path.is_dir():
-        found = read_folder(path, labelled=labelled)
-        dataset = found if isinstance(found, Dataset) else Dataset(tuple(found), place=str(path))
+        dataset = read_folder(path, labelled=labelled)
     elif not path.is_file():
         raise BoolmodelError(f"{path} is a pipe or a device: save its contents to a file first")
     elif is_image(path):
