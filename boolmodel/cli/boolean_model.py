@@ -7,14 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command
-from boolmodel.core.arrays import Array, Bools
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
-from boolmodel.files.binary import read_binary, read_cube_size
+from boolmodel.files.binary import BinaryImage, read_binary
 from boolmodel.files.images import write_image
-from boolmodel.files.output import check_output, write_csv, write_text
+from boolmodel.files.output import write_csv, write_text
 from boolmodel.geometry.lattice import checked_spacing
 from boolmodel.germgrain.curves import coverage, longest_reach, summarise
 from boolmodel.germgrain.fit import fit_boolean_model
@@ -37,7 +38,15 @@ def add_commands(commands: Commands) -> None:
     summary = "draw a Boolean model, or a labelled set of textures to try the other commands on"
     parser = add_command(commands, "simulate", simulate, summary)
     add = parser.add_argument
-    add("-o", "--output", type=Path, required=True, help=".png or .npy; for --textures, a folder")
+    options.add_output(
+        parser,
+        "-o",
+        "--output",
+        endings=lambda args: [".png", ".npy"] if args.textures is None else None,
+        required=True,
+        metavar="OUT",
+        help=".png or .npy; for --textures, a folder",
+    )
     add("--size", type=int, metavar="PX", help="side of the image (default 512; 64 for --textures)")
     add("--radius", type=float, nargs="+", metavar="PX", help="or LOW HIGH (default 6; segments 1)")
     add = parser.add_mutually_exclusive_group().add_argument
@@ -100,9 +109,15 @@ def _add_binary_options(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="BINARY",
-        help="white grains on black: an image, a TIFF stack or a .npy volume",
+        help="white grains on black: an image, a TIFF stack, a folder of slices or a .npy volume",
     )
     add("--threshold", type=_threshold, metavar="GREY", help="or otsu: the grains are brighter")
+    add(
+        "--smooth",
+        type=float,
+        metavar="PX",
+        help="sigma of a Gaussian before the threshold; 0 for none (default: as the noise needs)",
+    )
     add("--invert", action="store_true", help="the grains are black, or below the threshold")
     add("--mask", type=Path, help="look only where this image or volume is not black")
     add(
@@ -129,31 +144,46 @@ def _lengths(word: str) -> tuple[float, ...]:
         raise argparse.ArgumentTypeError(f"give a length such as {example}; not {word!r}") from None
 
 
-def _read_input(
-    path: Path, args: argparse.Namespace
-) -> tuple[Array, Bools | None, float | None, Units]:
-    """The binary image or volume, its mask, the threshold that was applied, and its units."""
+def _read_input(path: Path, args: argparse.Namespace) -> tuple[BinaryImage, Units]:
+    """The binary image or volume, and its units."""
     if isinstance(args.threshold, float):
         check_number("--threshold", args.threshold, -1e300, 1e300)
-    binary, mask, threshold = read_binary(
+    if args.smooth is not None:
+        check_number("--smooth", args.smooth, 0, 100)
+        if args.threshold is None:
+            raise BoolmodelError("--smooth is for grey images; give --threshold too")
+    if args.pixel_size:
+        checked_spacing(args.pixel_size, len(args.pixel_size), "--pixel-size")
+    image = read_binary(
         path,
         args.mask,
         threshold=args.threshold,
+        smoothing=args.smooth,
         invert=args.invert,
         channel=args.channel,
         page=args.page,
+        spacing=args.pixel_size,
     )
-    if args.pixel_size:
-        checked_spacing(args.pixel_size, binary.ndim, f"--pixel-size for {path}")
-    microns = args.pixel_size or read_cube_size(path, binary.ndim)
-    return binary, mask, threshold, Units(binary.ndim, microns or 1.0, "um" if microns else "px")
+    if image.smoothing and args.smooth is None:
+        note(
+            f"{path} is noisy, so it was smoothed with a sigma of {image.smoothing:g} px before "
+            "the threshold; detail of that size is lost. --smooth sets another, and 0 none"
+        )
+    dimensions = image.binary.ndim
+    spacing = checked_spacing(image.spacing or 1, dimensions, f"the pixel size of {path}")
+    return image, Units(dimensions, spacing, image.unit)
+
+
+def _settings(image: BinaryImage, units: Units) -> dict[str, Any]:
+    """How an input was made binary, and the unit of its results."""
+    smoothing = None if image.threshold is None else image.smoothing
+    return {"threshold": image.threshold, "smoothing": smoothing, "unit": units.name}
 
 
 def simulate(args: argparse.Namespace) -> None:
     if args.textures is not None:
         _write_textures(args)
         return
-    check_output(args.output)
     radius = args.radius or (1 if args.length else 6)
     grains, intensity = capsules(radius, args.length or 0), args.intensity
     if not grains.mean_area:
@@ -212,7 +242,8 @@ def fit(args: argparse.Namespace) -> None:
 
 def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
     """Fit one file and return the results. Unless JSON is asked for, print them too."""
-    binary, mask, threshold, units = _read_input(path, args)
+    image, units = _read_input(path, args)
+    binary, mask = image.binary, image.mask
     try:
         model = fit_boolean_model(binary, mask, scale=args.scale, spacing=units.sides)
         test = model.assess(args.simulations, args.seed) if args.simulations else None
@@ -222,15 +253,16 @@ def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
         write_text(args.plot, stereology.fit_chart(test, path.name))
 
     numbers, covered = units.convert(asdict(model)), coverage(binary, mask)
-    record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered, "unit": units.name}
-    record |= {"threshold": threshold, "scale": model.scale, "specks": model.specks}
+    record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered}
+    record |= {**_settings(image, units), "spacing": units.spacing}
+    record |= {"scale": model.scale, "specks": model.specks}
     if test:
         low, high = (units.convert(asdict(end)) for end in (test.low, test.high))
         intervals = {name: [low[name], high[name]] for name in numbers}
         record |= {"intervals": intervals, "p_value": test.p_value, "rejected": test.rejected}
     if not args.json:
-        cut = "" if threshold is None else f" at the threshold {threshold:g}"
-        print(f"{path}: {covered:.1%} covered{cut}")
+        cut = "" if image.threshold is None else f" at the threshold {image.threshold:g}"
+        print(f"{path}: {covered:.1%} covered{cut}{stereology.uneven_spacing(units)}")
         print(stereology.fit_text(model, units, test, args.simulations))
     return record
 
@@ -243,7 +275,8 @@ def measure(args: argparse.Namespace) -> None:
 
     summaries, pictures, rows = {}, {}, []
     for path in progress(args.images, "files", len(args.images)):
-        binary, mask, threshold, units = _read_input(path, args)
+        image, units = _read_input(path, args)
+        binary, mask = image.binary, image.mask
         if min(binary.shape) < 2:
             raise BoolmodelError(f"{path} is only one pixel wide; measure a larger image")
         if args.reach is not None:
@@ -258,7 +291,8 @@ def measure(args: argparse.Namespace) -> None:
             raise BoolmodelError(f"{path}: {error}") from None
         summaries[str(path)], pictures[str(path)] = summary, stereology.thumbnail(binary, mask)
         shape = " x ".join(map(str, binary.shape))
-        settings = {"threshold": threshold, "pixel_size": units.pixel_size, "unit": units.name}
+        spacing = " x ".join(f"{side:.9g}" for side in np.ravel(units.spacing))
+        settings = {**_settings(image, units), "pixel_size": units.pixel_size, "spacing": spacing}
         rows.append({"file": str(path), "shape": shape, **settings, **summary.numbers})
 
     columns = list(dict.fromkeys(name for row in rows for name in row))

@@ -17,6 +17,7 @@ from boolmodel.core.arrays import Array, Bools, Floats
 from boolmodel.geometry.binary import shifted_pair
 from boolmodel.geometry.blocks import slabs
 from boolmodel.geometry.grey import otsu_threshold
+from boolmodel.geometry.lattice import relative_sides
 from boolmodel.geometry.morphology import near_squared_distance
 from boolmodel.geometry.resampling import gaussian
 
@@ -25,7 +26,6 @@ SIGMAS = (0.0, *(tenths / 10 for tenths in range(4, 31)))  # the choices, in pix
 PILOT_SIGMA = 1.5  # of the smoothing that finds the phases in which the noise is measured
 EDGE = 2  # Pixels so near to the other phase show the edge rather than the noise.
 LAGS = 4  # Noise is taken to be independent at this distance, in pixels.
-SMOOTHEST = 0.9  # What is more correlated from pixel to pixel is shading or blur, and not noise.
 FEWEST_PAIRS = 100  # for an estimate of the noise
 SAMPLE_PIXELS = 2**21  # A larger image gives its noise from evenly spaced slabs,
 OTSU_PIXELS = 2**24  # and its threshold from evenly spaced layers.
@@ -47,7 +47,7 @@ def binarize(
     >>> binarize(np.array([[10, 11, 50, 52]]), None, "otsu")
     (array([[False, False,  True,  True]]), 11.0, 0.0)
     """
-    sides = np.ones(grey.ndim) if spacing is None else np.divide(spacing, min(spacing))
+    sides = np.array(relative_sides(spacing or 1, grey.ndim))
     if smoothing is None:
         smoothing = _least_sigma(_noise_of_phases(grey, mask, threshold, sides), sides)
     if smoothing:
@@ -123,23 +123,38 @@ def _noise_of_phases(
     Noise that leaves a gap in the histogram at the threshold, wider than s, is left out.
     """
     layers = _sample_layers(grey, mask)
-    grey = grey[layers].astype(float)
-    inside = np.ones(grey.shape, bool) if mask is None else mask[layers]
+    inside = np.ones(grey[layers].shape, bool) if mask is None else mask[layers]
+    grey = np.where(inside, grey[layers], 0).astype(float)
     values, level = grey[inside], _level(grey, inside, threshold)
     gap = values[values > level].min(initial=np.inf) - values[values <= level].max(initial=-np.inf)
+    if gap >= np.ptp(values):  # There are only two values, or only one phase.
+        return []
     pilot = _smoothed(grey, inside, PILOT_SIGMA / sides)
     level = _level(pilot, inside, threshold)
     slopes = [_edge_step(grey, pilot > level, inside, axis) for axis in range(grey.ndim)] / sides
     found = []
-    for phase in pilot > level, pilot <= level:
-        core = near_squared_distance(phase & inside, EDGE) > EDGE**2
+    for sign in 1, -1:
+        core = near_squared_distance(inside & (sign * (pilot - level) > 0), EDGE) > EDGE**2
         variogram = np.array([_variogram(grey, core, axis) for axis in range(grey.ndim)])
         variance = np.fmin.reduce(variogram[:, -1])  # Edges add to it, least along the finest axis.
-        if variance > gap**2 and np.nanmax(variogram[:, 1]) > (1 - SMOOTHEST) * variance:
+        # Small blurred grains vary too. But their extrema point away from the threshold, whereas
+        # noise has as many that point towards it. The square root allows for chance.
+        away, towards = (np.sum(_peaks(way * grey) & core) for way in (sign, -sign))
+        if variance > gap**2 and towards > away / 2 + np.sqrt(away + towards):
             correlations = np.nan_to_num(1 - variogram / variance, nan=1).clip(0, 1)
             distance = abs(float(np.median(grey[core])) - level)
             found.append(Noise(distance, slopes.max() or np.inf, np.sqrt(variance), correlations))
     return found
+
+
+def _peaks(values: Array) -> Bools:
+    """The pixels that are higher than their neighbours along every axis."""
+    peaks = np.ones(values.shape, bool)
+    for step in np.eye(values.ndim, dtype=int).tolist():
+        (first, second), (here, there) = shifted_pair(values, step), shifted_pair(peaks, step)
+        here &= first > second
+        there &= second > first
+    return peaks
 
 
 def _pairs(grey: Array, inside: Bools, axis: int, lag: int) -> tuple[Array, Array]:
@@ -169,7 +184,7 @@ def _variogram(grey: Array, core: Bools, axis: int) -> list[float]:
     values = [0.0]
     for lag in range(1, LAGS + 1):
         first, second = _pairs(grey, core, axis, lag)
-        # Half of all normal values lie within 0.6745 standard deviations of their mean.
         median = np.median(np.abs(first - second)) if len(first) >= FEWEST_PAIRS else np.nan
+        # Half of all normal values lie within 0.6745 standard deviations of their mean.
         values.append(float(median / 0.6745) ** 2 / 2)
     return values

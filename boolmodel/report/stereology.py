@@ -64,7 +64,16 @@ def headline(summary: Summary) -> str:
     return (
         f"{numbers['coverage']:.1%} covered, {border} {short(numbers[border])} "
         f"{summary.units.of(border)}, Euler number {numbers['euler_number']}"
+        f"{uneven_spacing(summary.units)}"
     )
+
+
+def uneven_spacing(units: Units) -> str:
+    """A clause that gives the sides of a pixel if they differ; otherwise nothing."""
+    if max(units.sides) == 1:
+        return ""
+    sides = " x ".join(short(side * units.pixel_size) for side in units.sides)
+    return f", with {'pixels' if units.dimensions == 2 else 'voxels'} of {sides} {units.name}"
 
 
 def thumbnail(binary: Array, mask: Array | None) -> Array:
@@ -99,7 +108,8 @@ def _section(summary: Summary, picture: Array) -> list[object]:
         for name, number in summary.numbers.items()
     ]
     shown = "the image" if units.dimensions == 2 else "the middle layer"
-    parts = [html.figure(picture, f"{shown}, of {' x '.join(map(str, summary.shape))} pixels")]
+    shape = " x ".join(map(str, summary.shape))
+    parts = [html.figure(picture, f"{shown}, of {shape} pixels{uneven_spacing(units)}")]
     if summary.covariances is not None:
         reach = short(len(summary.covariances) // 2 * units.pixel_size)
         caption = f"covariance up to {reach} {units.name} each way: orange above chance, blue below"

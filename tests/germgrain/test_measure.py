@@ -28,7 +28,9 @@ def numbers(run, *words):
     code, _, err = run("measure", *words, "-o", "t.csv", "--no-curves")
     assert code == 0, err
     (row,) = rows("t.csv")
-    return {name: value for name, value in row.items() if name not in ("file", "threshold")}
+    return {
+        name: value for name, value in row.items() if name not in ("file", "threshold", "smoothing")
+    }
 
 
 def write_stack(path, volume):
@@ -87,7 +89,7 @@ def test_masks_transparency_and_nan_all_set_the_window(run):
 
 
 @pytest.mark.parametrize("kind", ["imagej", "ome"])
-def test_a_file_gives_its_voxel_size_and_flat_voxels_are_refused(run, kind):
+def test_a_file_gives_its_spacing_along_each_axis(run, kind):
     tifffile = pytest.importorskip("tifffile")
     for name, depth in (("cubes.tif", 0.5), ("flat.tif", 2.0)):
         sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": depth}
@@ -95,7 +97,21 @@ def test_a_file_gives_its_voxel_size_and_flat_voxels_are_refused(run, kind):
         pixels = VOLUME * np.uint8(255)
         tifffile.imwrite(name, pixels, resolution=(2, 2), metadata=metadata, **{kind: True})
     assert numbers(run, "cubes.tif") == numbers(run, "volume.npy", "--pixel-size", 0.5)
-    assert "4 pixels apart" in run("measure", "flat.tif", "-o", "t.csv")[2]
+    flat = numbers(run, "flat.tif")
+    assert flat == numbers(run, "volume.npy", "--pixel-size", "2,0.5,0.5")
+    expected = minkowski_functionals(VOLUME, spacing=(2, 0.5, 0.5))
+    assert float(flat["surface"]) == pytest.approx(expected.surface)
+    assert float(flat["euler"]) == pytest.approx(expected.euler)
+    assert "voxels of 2 x 0.5 x 0.5 um" in run("measure", "flat.tif", "-o", "t.csv")[1]
+
+
+def test_smoothing_is_reported_and_can_be_turned_off(run):
+    grey = 100 * IMAGE + np.random.default_rng(0).normal(0, 25, IMAGE.shape)
+    write_image("grey.npy", grey)
+    write_image("raw.npy", grey > 50)
+    assert "smoothed" in run("measure", "grey.npy", "--threshold", 50, "-o", "t.csv")[2]
+    assert float(rows("t.csv")[0]["smoothing"]) > 0
+    assert numbers(run, "grey.npy", "--threshold", 50, "--smooth", 0) == numbers(run, "raw.npy")
 
 
 @pytest.mark.parametrize("value", [False, True])
@@ -112,6 +128,8 @@ def test_a_blank_image_is_measured_without_a_warning(run, value):
         ("image.png missing.png -o t.csv", "missing.png"),
         ("image.png -o t.csv --reach 500", "--reach for image.png"),
         ("image.png -o t.csv --pixel-size 0", "--pixel-size"),
+        ("image.png -o t.csv --pixel-size 4,1,1", "2 axes"),
+        ("image.png -o t.csv --smooth 1", "--threshold"),
         ("image.png -o t.csv --threshold nan", "--threshold"),
         ("image.png -o t.csv --mask volume.npy", "same size"),
     ],
