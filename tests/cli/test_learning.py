@@ -195,7 +195,7 @@ def test_columns_are_matched_by_name(run, table):
     ("form", "expected"),
     [
         ("text", "no: even (15 examples, 0 wrong)"),
-        ("rules", "if   colour = red\nthen odd"),
+        ("rules", "> 0\nthen odd  (cover 15, accuracy 100.0 %)"),
         ("dot", "digraph"),
         ("svg", "<svg"),
         ("importance", "100.0 %  colour"),
