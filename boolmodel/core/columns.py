@@ -82,9 +82,9 @@ def is_continuous(labels: Iterable[object], n_rows: int) -> bool:
 def repeats_class(attribute: Attribute, values: Floats, y: Ints, classes: Sequence[str]) -> bool:
     """Whether a column is the class in another form. `y` indexes `classes`, and is -1 if unknown.
 
-    It is if its text, or its whole numbers up to 1,000, match the classes one to one; or if most of
-    its cells hold their class's name, as a path does, and no such cell occurs in two classes. A
-    match by chance is ruled out by asking for 10 rows outside the largest class.
+    It is if the two match one to one and either is a numeric code, or if most of its cells hold
+    their class's name, as a path does, and no such cell occurs in two classes. A match by chance
+    is ruled out by asking for 10 rows outside the largest class.
     """
     rows = (y >= 0) & ~np.isnan(values)
     if attribute.values is None and ((values[rows] % 1).any() or (abs(values[rows]) > 1000).any()):
@@ -93,10 +93,11 @@ def repeats_class(attribute: Attribute, values: Floats, y: Ints, classes: Sequen
         return False
     pairs = Counter(zip(values[rows].astype(int).tolist(), y[rows].tolist(), strict=True))
     n_classes = Counter(value for value, _ in pairs)
-    if len(pairs) == len(n_classes) == len({k for _, k in pairs}):
-        return True
+    one_to_one = len(pairs) == len(n_classes) == len({k for _, k in pairs})
     if attribute.values is None:
-        return False
+        return one_to_one
+    if one_to_one and all(name.lstrip("-").isdecimal() for name in classes):
+        return True
     naming = [(v, k) for v, k in pairs if _words(classes[k]) in _words(attribute.values[v])]
     unanimous = all(n_classes[value] == 1 for value, _ in naming)
     several = len({k for _, k in naming}) > 1

@@ -173,13 +173,16 @@ def test_numbered_classes_may_stand_beside_text():
         KINDS,
         ["Cell", "Cell", *KINDS[2:]],
         np.tile([2, 4], 20),
-        np.tile(["R", "F"], 20),
         [f"data/{kind}/{field}.png" for kind, field in zip(KINDS, FIELDS, strict=True)],
     ],
 )
 def test_a_copy_of_the_class_is_left_out(copy):
     with pytest.warns(Note, match="a copy of the class: 'Name'"):
         assert read({"Name": copy, "x": NOISE, "label": KINDS}).table.names == ["x"]
+
+
+def test_the_names_of_numbered_classes_are_left_out():
+    assert read({"Name": KINDS, "x": NOISE, "label": np.tile([0, 1], 20)}).table.names == ["x"]
 
 
 @pytest.mark.parametrize(
@@ -189,6 +192,7 @@ def test_a_copy_of_the_class_is_left_out(copy):
         np.tile([0, 10], 20) + OBJECTS,
         [1, *np.tile([0, 1], 20)[1:]],
         ["flat", *KINDS[1:]],
+        np.tile(["red", "blue"], 20),
         np.tile(list("pqrs"), 10),
     ],
 )
