@@ -33,9 +33,6 @@ class BinaryImage:
     spacing: tuple[float, ...] | None  # (y, x) or (z, y, x)
     unit: str  # of the spacing: "um", "px" if only ratios are known, or the file's own
 
-    def __iter__(self):  # type: ignore[no-untyped-def]
-        return iter((self.binary, self.mask, self.threshold))
-
 
 def read_binary(
     path: Path,
@@ -160,8 +157,3 @@ def _not_binary(path: Path) -> BoolmodelError:
     return BoolmodelError(
         f"{path} is not black and white; give --threshold with a grey value, or --threshold otsu"
     )
-
-
-def read_cube_size(path: Path, dimensions: int) -> tuple[float, ...] | None:
-    steps, unit = _spacing(slice_files(path)[0] if path.is_dir() else path, dimensions, None)
-    return steps if unit == "um" else None

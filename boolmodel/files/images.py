@@ -37,10 +37,6 @@ from boolmodel.files.planes import (
 from boolmodel.files.signatures import file_format
 from boolmodel.files.tiff import MAX_PLANES, TIFF_STARTS, Tag, open_tiff
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm"}
-    | {".npy"}
-)
 COLOURS = ("red", "green", "blue")
 MAX_VOXELS = 1024**3
 

@@ -147,7 +147,7 @@ def _open_with_tifffile(file: IO[bytes]) -> Stack:
     tifffile = import_extra("tifffile", why)
     file.seek(0)
     # Given a mere stream, tifffile does not open the other files that the metadata may name.
-    stream = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+    stream = SimpleNamespace(**{m: getattr(file, m) for m in ("read", "readinto", "seek", "tell")})
     name = str(getattr(file, "name", ""))
     tiff = tifffile.TiffFile(stream, name=name, is_mmstack=False, is_ndtiff=False)
     _check_complete(tiff)

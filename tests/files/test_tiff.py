@@ -368,3 +368,37 @@ def test_planes_and_metadata_name_the_extra(path, monkeypatch, array, options):
     for read in read_image, read_volume, read_pixel_size, read_mask:
         with pytest.raises(BoolmodelError, match="pip install"):
             read(path)
+
+
+def test_a_confocal_stack_from_zeiss(path):
+    """LSM stores the channels of a depth in one plane, and a thumbnail after each."""
+    info = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
+    sizes = {"DimensionX": 8, "DimensionY": 6, "DimensionZ": 5, "DimensionChannels": 4}
+    sides = {"VoxelSizeX": 2e-7, "VoxelSizeY": 2e-7, "VoxelSizeZ": 1e-6}
+    header = {"MagicNumber": 0x0400494C, "StructureSize": info.nbytes, "DimensionTime": 1}
+    for key, value in (sizes | sides | header).items():
+        info[key] = value
+    options = {"metadata": None, "planarconfig": "separate"}
+    with tifffile.TiffWriter(path) as file:
+        for plane in STACK:
+            tag = 34412, "B", info.nbytes, info.tobytes()
+            file.write(plane, photometric="minisblack", extratags=[tag], **options)
+            file.write(np.zeros((3, 2, 2), np.uint8), photometric="rgb", subfiletype=1, **options)
+    same(read_volume(path, channel=1), STACK[:, 1])
+    assert scale(path, channel="1", threshold=9) == ((1, 0.2, 0.2), "um")
+
+
+def test_pixel_size_from_metamorph(path):
+    stated = [
+        ("state", "bool", "on"),
+        ("x", "float", 65),
+        ("y", "float", 65),
+        ("units", "string", "nm"),
+    ]
+    properties = "".join(
+        f'<prop id="spatial-calibration-{key}" type="{kind}" value="{value}"/>'
+        for key, kind, value in stated
+    )
+    text = f"<MetaData><PlaneInfo>{properties}</PlaneInfo></MetaData>"
+    tifffile.imwrite(path, GREY, description=text, software="MetaSeries", metadata=None)
+    assert read_pixel_size(path) == pytest.approx(0.065)
