@@ -53,7 +53,7 @@ def labelling_page(
     guesses: Predictions | None = None,
     *,
     order: Ints,
-    folder: Path = Path(),
+    folder: Path,
 ) -> str:
     """The whole page, for the `regions` that `classifier` has measured from files.
 
