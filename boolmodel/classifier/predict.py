@@ -47,12 +47,15 @@ def predict(
     blocks = [model.predict_proba(table.rows(slice(k, k + BLOCK_ROWS))) for k in starts]
     probabilities = np.concatenate(blocks).clip(0, 1)
 
-    withheld = np.array([doubt is not None for doubt in doubts], bool)
+    marks = list(doubts)
+    for row, region in enumerate(regions):
+        if region.problem:  # a row of a table that could not be read
+            marks[row], probabilities[row] = Doubt(Cause.UNREADABLE, region.problem), np.nan
+    withheld = np.array([doubt is not None for doubt in marks], bool)
     winners = np.where(withheld, NO_CLASS, first_best(probabilities))
     unsure = Doubt(Cause.LOW_CONFIDENCE, f"its confidence is below {100 * least:g} %")
-    marks = list(doubts)
-    for row in np.flatnonzero(~withheld & (probabilities.max(axis=1) < least)):
-        marks[row] = unsure
+    for k in np.flatnonzero(~withheld & (probabilities.max(axis=1) < least)):
+        marks[k] = unsure
     return Predictions(model.classes_, regions.samples, winners, probabilities, tuple(marks), table)
 
 

@@ -70,6 +70,8 @@ def _chosen_row(args: argparse.Namespace, dataset: Dataset) -> Dataset:
     if dataset.table is not None and (args.mask or args.mask_value is not None):
         raise BoolmodelError(f"masks are for images, and {args.input} is a feature table")
     chosen = dataset.rows([row - 1])
+    if chosen[0].problem:
+        raise BoolmodelError(chosen[0].problem)
     if args.mask:
         chosen = chosen.having(mask=[args.mask], mask_value=[None])
     if chosen[0].mask and args.mask_value is not None:

@@ -117,7 +117,7 @@ class Sample(NamedTuple):
     appearance: Appearance | None = None  # once measured
     cells: FoundCells | None = None  # once measured, if `mask_value` is a cell that was found
     pixels: tuple[Array, Array | None] | None = None  # the whole image and mask, if they were kept
-    problem: str = ""  # why this row of a manifest cannot be read, when only predicting
+    problem: str = ""  # why this row of a file cannot be read, when only predicting
 
 
 @dataclass(frozen=True)

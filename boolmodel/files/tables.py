@@ -50,7 +50,9 @@ def read_table(
     if not found.rows:
         raise_all(problems or [f"{sheet.path} has no rows below its header"])
     features = layout.features
-    table = None if features is None else _type_columns(sheet, features, found, like, problems)
+    ragged = len(problems)
+    bad: dict[int, list[int]] = {}
+    table = None if features is None else _type_columns(sheet, features, found, like, problems, bad)
     cells: dict[str, list[str]] = {}
     classes: tuple[str, ...] = ()
     for role, column in layout.roles.items():
@@ -79,7 +81,10 @@ def read_table(
 
     if len(settings := set(cells.get(SETTINGS, [""]))) > 1:
         problems.append(f"{sheet.path}: its rows differ in {SETTINGS!r}; measure them all alike")
-    raise_all(problems)
+    faults = bad_numbers(sheet, bad)
+    # For a model's answers a bad row costs only itself, unless there are too many to list.
+    forgiving = like is not None and not labelled and len(faults) < MAX_BAD_CELLS
+    raise_all(problems[ragged:] if forgiving else problems + faults)
     blank = [""] * len(table)
     known = (cells.get(role, blank) for role in ("label", *SAMPLE_FIELDS))
     samples = [
@@ -95,12 +100,27 @@ def read_table(
         )
         for row, (label, name, k, group, fold) in enumerate(zip(*known, strict=True))
     ]
+    if ragged or faults:
+        fault_of = dict(zip((row for row in bad for _ in bad[row]), faults, strict=True))
+        samples, table = _with_bad_rows(sheet, found.rows, samples, table, fault_of)
     reading = layout.reading
     if like is None:
         table, left_out = _learnable(sheet, table, cells.get("label", blank), classes)
         reading = replace(reading, left_out=reading.left_out + left_out)
     measured_with = Settings.from_file(settings.pop())
     return Dataset(tuple(samples), table, classes, str(sheet.path), measured_with, (reading,))
+
+
+def _with_bad_rows(
+    sheet: Sheet, rows: list[int], samples: list[Sample], table: Table, faults: dict[int, str]
+) -> tuple[list[Sample], Table]:
+    """Give the rows that were read their `faults`, and put the ragged ones back among them."""
+    read = {r: s._replace(problem=faults.get(r, "")) for r, s in zip(rows, samples, strict=True)}
+    every = [row for row, _ in sheet.records()]
+    values = np.full((len(every), len(table.names)), np.nan)
+    values[np.isin(every, rows)] = table.values
+    samples = [(read.get(r) or _bad_row(sheet, r))._replace(origin=k) for k, r in enumerate(every)]
+    return samples, Table(values, table.attributes)
 
 
 def _bad_row(sheet: Sheet, row: int) -> Sample:
@@ -114,8 +134,12 @@ def _type_columns(
     found: Scan,
     like: Sequence[Attribute] | None,
     problems: list[str],
+    bad: dict[int, list[int]],
 ) -> Table:
-    """Give each feature its type: the model's, else the declared one, else that of most cells."""
+    """Give each feature its type: the model's, else the declared one, else that of most cells.
+
+    Cells that should be numbers and are none become missing, and go into `bad` as {row: columns}.
+    """
     values = found.numbers
     unread = np.isinf(values)
     if like is not None:
@@ -127,11 +151,10 @@ def _type_columns(
         nominal = (2 * found.numerals < filled).tolist()
 
     unread[:, np.flatnonzero(nominal)] = False
-    bad: dict[int, list[int]] = {}
     cells = ((r, i) for r in np.flatnonzero(unread.any(axis=1)) for i in np.flatnonzero(unread[r]))
     for row, feature in islice(cells, MAX_BAD_CELLS):
         bad.setdefault(found.rows[int(row)], []).append(features[int(feature)])
-    problems += bad_numbers(sheet, bad)
+    values[unread] = np.nan
 
     # Words were not kept in the first pass, since most tables have none.
     wordy = [column for column, is_nominal in zip(features, nominal, strict=True) if is_nominal]

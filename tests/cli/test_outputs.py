@@ -149,6 +149,21 @@ def test_a_bad_row_costs_only_itself_in_predict(run):
     assert [row["image"] for row in rows_of("cells.csv")] == ["set/a/0.png", "set/b/6.png"]
 
 
+def test_a_bad_row_of_a_feature_table_costs_only_itself(run):
+    Path("t.csv").write_text(
+        "x,y,label\n" + "".join(f"{k / 2},0.5,{'ab'[k // 15]}\n" for k in range(30))
+    )
+    assert run("train", "t.csv", "-o", "t.json", "--learner", "c45")[0] == 0
+    Path("new.csv").write_text("x,y,group\n1,2,P\noops,2,P\n3\n14,1,Q\n")
+    outputs = "-o out.csv --groups calls.csv --report out.html"
+    code, _, err = run("predict", "t.json", "new.csv", *outputs.split())
+    assert code == 2 and "row 3, column 'x'" in err and "row 4" in err
+    answers = [(row["predicted"], bool(row["p_a"])) for row in rows_of("out.csv")]
+    assert answers == [("a", True), ("", False), ("", False), ("b", True)]
+    assert [run("explain", "t.json", "new.csv", "--row", k)[0] for k in (1, 2)] == [0, 2]
+    assert run("evaluate", "new.csv", "--model", "t.json", "--target", "group")[0] == 2
+
+
 def test_a_bad_row_costs_only_itself_in_map(run):
     Path("new.csv").write_text(BAD_ROWS)
     code, _, err = run("map", "m.json", "new.csv")

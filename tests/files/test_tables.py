@@ -148,8 +148,10 @@ def test_columns_are_matched_to_a_model_by_name(read):
     assert read("code,size,kind\nx,1,a\n", like=like).labels == ["a"]
     with pytest.raises(BoolmodelError, match=r"lacks columns .* 'size', 'code'"):
         read("a,b\n1,2\n", labelled=False, like=like)
-    with pytest.raises(BoolmodelError, match="row 2, column 'size': 'big'"):
-        read("code,size\nx,big\n", labelled=False, like=like)
+    assert (
+        "row 2, column 'size': 'big'"
+        in read("code,size\nx,big\n", labelled=False, like=like)[0].problem
+    )
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.arff"])
