@@ -12,14 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.arrays import Floats
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.table import Attribute, Table
 
 FEWEST_SOURCES = 5
 """A column with an ambiguous name, such as "case", needs this many values to count as a source."""
-
-CLASS_NAMES = ("class", "classification", "target", "category", "phenotype", "diagnosis")
 
 _NUMBERED = r"[\W_]?(id|no|nr|num|number|name|code|barcode)\.?"
 _SOURCE = (
@@ -68,40 +66,42 @@ def may_be_source(name: str) -> bool:
     return is_id or is_called_source(name) or re.fullmatch(_MAYBE_SOURCE, name.strip()) is not None
 
 
-def may_be_class(name: str) -> bool:
-    """Whether a column's name ends as those of classes do, like "cell_type" or "Tumour grade"."""
-    return name.strip().lower().endswith((*CLASS_NAMES, "type", "kind", "species", "grade"))
-
-
 def is_continuous(labels: Iterable[object], n_rows: int) -> bool:
     """Whether labels are measurements: over 10 different fractions, and over one for two rows."""
     fractions = {label for label in labels if isinstance(label, float) and label % 1 > 0}
     return len(fractions) > max(n_rows / 2, 10)
 
 
-def repeats_class(attribute: Attribute, values: Floats, y: Ints, classes: Sequence[str]) -> bool:
-    """Whether a column is the class in another form. `y` indexes `classes`, and is -1 if unknown.
+def matches_class(values: Floats, labels: Sequence[str | None]) -> bool:
+    """Whether a column has one value for each class, and one class for each value.
 
-    It is if the two match one to one and either is a numeric code, or if most of its cells hold
-    their class's name, as a path does, and no such cell occurs in two classes. A match by chance
-    is ruled out by asking for 10 rows outside the largest class.
+    With under 10 rows for each value, that may well be chance, and does not count.
     """
-    rows = (y >= 0) & ~np.isnan(values)
-    if attribute.values is None and ((values[rows] % 1).any() or (abs(values[rows]) > 1000).any()):
+    distinct = np.unique(values[~np.isnan(values)])
+    if not 1 < len(distinct) <= len(labels) / 10:
         return False
-    if 2 * rows.sum() <= (y >= 0).sum() or rows.sum() - np.bincount(y[rows]).max() < 10:
-        return False
-    pairs = Counter(zip(values[rows].astype(int).tolist(), y[rows].tolist(), strict=True))
-    n_classes = Counter(value for value, _ in pairs)
-    one_to_one = len(pairs) == len(n_classes) == len({k for _, k in pairs})
+    pairs = {(v, k) for v, k in zip(values, labels, strict=True) if k and not np.isnan(v)}
+    return len(pairs) == len(distinct) == len({k for _, k in pairs})
+
+
+def names_class(attribute: Attribute, values: Floats, labels: Sequence[str | None]) -> bool:
+    """Whether most cells of a column hold their row's class, as a path does, and never another's.
+
+    Lest answers like "yes" agree by chance, 10 such rows must lie outside the largest class.
+    """
     if attribute.values is None:
-        return one_to_one
-    if one_to_one and all(name.lstrip("-").isdecimal() for name in classes):
-        return True
-    naming = [(v, k) for v, k in pairs if _words(classes[k]) in _words(attribute.values[v])]
-    unanimous = all(n_classes[value] == 1 for value, _ in naming)
-    several = len({k for _, k in naming}) > 1
-    return unanimous and several and 2 * sum(pairs[pair] for pair in naming) > int(rows.sum())
+        return False
+    rows = zip(values, labels, strict=True)
+    pairs = Counter((attribute.values[int(v)], k) for v, k in rows if k and not np.isnan(v))
+    n_classes = Counter(cell for cell, _ in pairs)
+    naming: Counter[str] = Counter()
+    for (cell, label), count in pairs.items():
+        if _words(label) in _words(cell):
+            if n_classes[cell] > 1:
+                return False
+            naming[label] += count
+    is_most = 2 * naming.total() > len(labels) - labels.count(None)
+    return is_most and naming.total() - max(naming.values()) >= 10
 
 
 def _words(text: str) -> str:
@@ -109,14 +109,8 @@ def _words(text: str) -> str:
     return " ".join(["", *re.findall(r"[^\W\d_]+|\d+", text.casefold()), ""])
 
 
-def choose_group(sources: Mapping[str, Sequence[Any]]) -> str | None:
-    """The `coarsest_source` of a data frame, with a note."""
-    if (name := coarsest_source(sources)) and name != "group":
-        note(group_remark(name))
-    return name
-
-
 def group_remark(name: str) -> str:
+    """The note for a column that is taken as the group without being called so."""
     return f"the column {name!r} is the group, so rows that share it share a fold"
 
 

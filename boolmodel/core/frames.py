@@ -12,9 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from boolmodel.core.arrays import Array, Floats
-from boolmodel.core.columns import choose_group, may_be_source, without_identifiers
+from boolmodel.core.columns import coarsest_source, group_remark, may_be_source, without_identifiers
 from boolmodel.core.dataset import Dataset
-from boolmodel.errors import BoolmodelError, raise_all
+from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.table import Attribute, Table
 
 # A column is floats, or cells of any type; it may come with its declared values.
@@ -83,7 +83,10 @@ def groups_in(X: Any) -> list[Any] | None:
         if name == "group"
         or (may_be_source(name) and not (cells.dtype.kind == "f" and (cells % 1 > 0).any()))
     }
-    return sources.get(choose_group(sources) or "group")
+    group = coarsest_source(sources) or "group"
+    if group != "group":
+        note(group_remark(group))
+    return sources.get(group)
 
 
 def folds_in(X: Any) -> Array | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from boolmodel.core.dataset import PIXEL_SIZES, Sample
 from boolmodel.errors import note
 from boolmodel.files.moved import rebased
-from boolmodel.files.sheets import Sheet
+from boolmodel.files.sheets import Problems, Sheet
 from boolmodel.files.text import parse_number, plain
 
 COLUMNS = (
@@ -27,18 +27,26 @@ COLUMNS = (
 
 
 def manifest_samples(
-    sheet: Sheet, rows: Sequence[int], cells: Mapping[str, list[str]], *, labelled: bool
+    sheet: Sheet,
+    rows: list[int],
+    cells: Mapping[str, list[str]],
+    problems: Problems,
+    labelled: bool,
 ) -> list[Sample]:
-    """A sample for each row, from the `cells` of each role. A bad row has its `problem` set.
+    """A sample for each row, from the `cells` of each role. A bad row is added to `problems`.
 
     Whether its files can be read shows only when they are loaded.
     """
     column = {name: cells.get(name, [""] * len(rows)) for name in COLUMNS}
+    sheet.require("image", rows, column["image"], problems)
+    whole_images = [
+        r for r, m in zip(rows, column["mask"], strict=True) if not m and r not in problems
+    ]
     if "mask" not in cells and (meant := [n for n in sheet.names if plain(n).startswith("mask")]):
         if not labelled:  # In learning, all unused columns are listed.
             note(f"{sheet.path}: column {meant[0]!r} is not used, unless you call it 'mask'")
-    elif any(column["mask"]) and not all(column["mask"]):
-        first = sheet.place(rows[column["mask"].index("")])
+    elif any(column["mask"]) and whole_images:
+        first = sheet.place(whole_images[0])
         note(f"{first}: no mask, so the whole image is used, here and in every such row")
     regions = zip(column["image"], column["mask"], column["mask_value"], strict=True)
     numbered = {(image, mask) for image, mask, value in regions if value}
@@ -50,9 +58,7 @@ def manifest_samples(
         whole = re.fullmatch(r"0*([1-9][0-9]{0,17})([.,]0{1,2})?", value)
         microns = parse_number(size.replace(",", "."), ".") if size else None
         problem = ""
-        if not image:
-            [problem] = sheet.gaps("image", [row], [image])
-        elif value and not (whole and mask):
+        if value and not (whole and mask):
             problem = (
                 f"{sheet.place(row, 'mask_value')}: {value!r} must be a whole number from 1, "
                 "with a label image in the column 'mask'"
@@ -69,9 +75,10 @@ def manifest_samples(
             unnumbered.append(row)
         files = locate(base, image) if image else None, locate(base, mask) if mask else None
         known = int(whole[1]) if whole else None, label or None, group or None, fold or None
-        sample = Sample(*files, *known, image, sheet.place(row), microns, skipped == "yes")
-        samples.append(sample._replace(problem=problem))
-    if unnumbered and not any(sample.problem for sample in samples):
+        samples.append(Sample(*files, *known, image, sheet.place(row), microns, skipped == "yes"))
+        if problem:
+            problems.setdefault(row, problem)
+    if unnumbered and not problems:
         first = sheet.place(unnumbered[0])
         note(f"{first}: no mask_value, so the label holds for the whole mask, as in every such row")
     return samples

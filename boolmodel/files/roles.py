@@ -19,13 +19,15 @@ from boolmodel.core.dataset import Reading
 from boolmodel.errors import BoolmodelError, NoLabels, note
 from boolmodel.files.images import is_image
 from boolmodel.files.manifests import COLUMNS, locator
-from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Sheet, scan
+from boolmodel.files.sheets import HEAD_ROWS, RESERVED, Problems, Sheet, scan
 from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain
 from boolmodel.table import Attribute
 from boolmodel.texture.tables import declarations
 
 SETTINGS = "measured_with"
 """The column in which `features` states the descriptors' settings, unless all are defaults."""
+
+CLASS_NAMES = ("class", "classification", "target", "category", "phenotype", "diagnosis")
 
 Head: TypeAlias = dict[str, list[str]]  # the first cells of each column, by its name
 
@@ -64,7 +66,7 @@ def assign_roles(
         roles["group"] = source
         assumed.append(rules.group_remark(free.pop(source)))
 
-    rows = [cells for _, cells in islice(sheet.rows([]), HEAD_ROWS)]
+    rows = [cells for _, cells in islice(sheet.rows({}), HEAD_ROWS)]
     head = {name: [sheet.text(row[c]) for row in rows] for c, name in names.items()}
     is_manifest = "image" in roles and _lists_images(sheet, head, free, like)
     for c, name in list(free.items()):
@@ -146,7 +148,10 @@ def _source(
         return None
     columns += [roles["group"]] if "group" in roles else []
     sources = {}
-    for c, cells in scan(sheet, [], columns, []).texts.items():
+    problems: Problems = {}
+    found = scan(sheet, [], columns, problems)
+    for c, texts in found.texts.items():
+        cells = [cell for row, cell in zip(found.rows, texts, strict=True) if row not in problems]
         numbers = (parse_number(cell.replace(",", "."), ".") for cell in set(cells))
         if not any(number is not None and number % 1 > 0 for number in numbers):
             sources[sheet.names[c]] = sheet.categories(sheet.names[c], cells)
@@ -217,28 +222,32 @@ def _check_no_rival(
     """
     labels = [label for label in labels if plain(label) not in MISSING]
     n_classes, numeric = len(set(labels)), all(map(looks_numeric, labels))
-    codes = [int(label) if label.isdecimal() and len(label) < 10 else 0 for label in labels]
-    object_numbers = n_classes > 3 and min(codes) > 0
-    counts_up = object_numbers and np.mean(np.diff(codes) == 1) >= 0.75
-    from_imagej = "label" in sheet.names[:2] and bool({"Area", "Mean", "IntDen"} & set(others))
-
-    called_so = [other for other in others if plain(other) in rules.CLASS_NAMES]
-    rivals = called_so or list(filter(rules.may_be_class, others))
-    if not rivals and (counts_up or from_imagej):
-        coarser = (other for other, cells in others.items() if 1 < len(set(cells)) < n_classes)
-        rivals = [other for other in coarser if not any(map(looks_numeric, others[other]))]
-
+    rivals = [other for other in others if plain(other) in CLASS_NAMES]
+    from_imagej = "label" in sheet.names[:2] and not {"Area", "Mean", "IntDen"}.isdisjoint(others)
+    many = numeric and n_classes > 10 and not is_manifest
+    numbers_objects = _counts(labels) or (many and "area" in others)
+    doubtful: object
     if name != "label":
-        by_chance = sheet.kinds is None and plain(name) not in rules.CLASS_NAMES
-        signs: list[object] = [by_chance and numeric and called_so]
+        doubtful = numeric and rivals and sheet.kinds is None and plain(name) not in CLASS_NAMES
+    elif n_classes > 1 and all(map(_names_an_image, labels)):
+        doubtful = True
+    elif numbers_objects or (from_imagej and not is_manifest):
+        texts = (other for other, cells in others.items() if not any(map(looks_numeric, cells)))
+        rivals += (other for other in texts if 1 < len(set(others[other])) <= n_classes)
+        doubtful = rivals or (many and _counts(labels))
     else:
-        signs = [n_classes > 1 and all(map(_names_an_image, labels)), counts_up and rivals]
-        if not is_manifest:
-            signs += ["class" in map(plain, others), numeric and called_so]
-            signs += [rivals and (object_numbers or from_imagej), counts_up and n_classes > 10]
-    if any(signs):
+        doubtful = not is_manifest and ("class" in map(plain, rivals) or (numeric and rivals))
+    if doubtful:
         rival = repr(rivals[0]) if rivals else "another column"
         raise BoolmodelError(
             f"{sheet.path}: either {name!r} or {rival} may be the class; choose one with --target. "
             "Give a column that names the image to --group, and one that is no feature to --ignore"
         )
+
+
+def _counts(labels: list[str]) -> bool:
+    """Whether these are four or more whole numbers from 1, which mostly go in steps of one."""
+    numbers = [int(label) if label.isdecimal() and len(label) < 10 else 0 for label in labels]
+    if len(set(numbers)) < 4 or min(numbers) < 1:
+        return False
+    return bool(np.mean(abs(np.diff(numbers)) == 1) >= 0.75)

@@ -48,10 +48,10 @@ _LITERAL = "\ufdd0"  # Unicode keeps this code free for a program's own use.
 
 Row: TypeAlias = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
 Kind: TypeAlias = Literal["numeric", "text"] | tuple[str, ...]
+Problems: TypeAlias = dict[int, str]  # the first fault of each bad row, by the row's number
 
 MAX_CELLS = 500_000_000
 BLOCK_CELLS = 50_000
-MAX_BAD_CELLS = 10_000  # After so many, no more are looked for.
 NOT_A_NUMBER = math.inf  # marks a cell of text, since no table may hold infinity itself
 
 
@@ -83,22 +83,21 @@ class Sheet:
         where = f"{self.path}, {'row' if self.kinds is None else 'line'} {row}"
         return where if column is None else f"{where}, column {column!r}"
 
-    def rows(self, problems: list[str]) -> Iterator[Row]:
-        """The rows that have a cell for each column. The others are added to `problems`."""
+    def rows(self, problems: Problems) -> Iterator[Row]:
+        """The rows, with a cell for each column. A ragged one is blank, and gets a problem."""
         width = len(self.names)
         for number, cells in self.records():
             if len(cells) < width:
-                problems.append(
+                problems[number] = (
                     f"{self.place(number)}: {len(cells)} cells for {width} columns, so none for "
                     f"{self.names[len(cells)]!r}; complete the row or remove it"
                 )
             elif _extent(cells) > width:
-                problems.append(
+                problems[number] = (
                     f"{self.place(number)}: {_extent(cells)} cells for {width} columns; name every "
                     "column, and put a cell that holds the separator in double quotes"
                 )
-            else:
-                yield number, cells[:width]
+            yield number, [""] * width if number in problems else cells[:width]
 
     def text(self, cell: str) -> str:
         """The text that a cell stands for. An ARFF file has quotes to say so exactly."""
@@ -111,14 +110,12 @@ class Sheet:
         known = {cell: "" if plain(cell) in MISSING else self.text(cell) for cell in set(cells)}
         return one_spelling([known[cell] for cell in cells], f"{self.path}, column {name!r}")
 
-    def gaps(self, name: str, numbers: Sequence[int], cells: Sequence[str]) -> list[str]:
-        """A message for each missing value in a column that must be complete."""
-        return [
-            f"{self.place(number, name)}: no value (NA, null and ? count as none); "
-            "fill it in, or remove the row"
-            for number, cell in zip(numbers, cells, strict=True)
-            if not cell
-        ]
+    def require(self, name: str, rows: list[int], cells: list[str], problems: Problems) -> None:
+        """Give a problem to each row that lacks a value in this column."""
+        fault = "no value (NA, null and ? count as none); fill it in, or remove the row"
+        for row, cell in zip(rows, cells, strict=True):
+            if not cell:
+                problems.setdefault(row, f"{self.place(row, name)}: {fault}")
 
 
 def column_name(text: str) -> str:
@@ -139,11 +136,6 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                     raise BoolmodelError(f"{path}: a line is over {MAX_LINE:,} characters long")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
-        with path.open("rb") as raw:  # Text has no control codes, unless it is in UTF-16.
-            if re.match(
-                rb"(?s)(?!\xff\xfe|\xfe\xff).*(\0{4}|[\1-\3\5-\7\x0e-\x19])", raw.read(512)
-            ):
-                raise BoolmodelError(f"{path} is binary, and no table: save it as CSV") from None
         raise BoolmodelError(
             f"{path} is not {encoding.upper()} text: save it as CSV in UTF-8, or name its encoding "
             "with --encoding, such as cp1252 or utf-16"
@@ -293,11 +285,18 @@ class Scan:
     texts: dict[int, list[str]]  # the cells of the columns read as text
 
 
-def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: list[str]) -> Scan:
-    """Read some columns as numbers and some as text. Ragged rows are added to `problems`.
+def scan(
+    sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: Problems | list[str]
+) -> Scan:
+    """Read some columns as numbers and some as text.
 
-    An error such as #REF! in these columns is refused here, so that it is data in no role.
+    A row gets a problem if it is ragged, or has an error such as #REF! in one of these columns.
     """
+    if isinstance(problems, list):
+        faults: Problems = {}
+        found = scan(sheet, numeric, text, faults)
+        raise_all(list(faults.values()))
+        return found
     if sheet.count_rows and (size := sheet.count_rows() * len(sheet.names)) > MAX_CELLS:
         raise BoolmodelError(
             f"{sheet.path} has {size:,} cells, more than the limit of {MAX_CELLS:,} cells: "
@@ -326,33 +325,37 @@ def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: li
                 for number, cells in block:
                     if CELL_ERROR.fullmatch(cell := cells[column].strip()):
                         errors[column, cell].append(number)
-    _report_errors(sheet, errors, len(rows))
+    for (column, error), where in errors.items():
+        _report_error(sheet, sheet.names[column], error, where, len(rows), problems)
     return Scan(rows, np.frombuffer(numbers).reshape(len(rows), len(numeric)), numerals, texts)
 
 
-def _report_errors(sheet: Sheet, errors: dict[tuple[int, str], list[int]], height: int) -> None:
-    """Refuse cells without a value. Only #N/A is a missing value, unless it fills its column."""
-    problems = []
-    for (column, error), rows in errors.items():
-        more = f" (and {len(rows) - 1:,} more below)" if len(rows) > 1 else ""
-        place = sheet.place(rows[0], sheet.names[column]) + more
-        if error == UNSAVED:
-            problems.append(
-                f"{place}: a formula has no saved result; open the workbook in Excel or "
-                "LibreOffice, recalculate it, and save it as .xlsx"
-            )
-        elif plain(error) in MISSING and len(rows) < max(height, 2):
-            note(f"{place}: {error} is read as a missing value")
-        else:
-            problems.append(f"{place}: {error} is no value; correct the formula, or clear the cell")
-    raise_all(problems)
+def _report_error(
+    sheet: Sheet, name: str, error: str, rows: list[int], height: int, problems: Problems
+) -> None:
+    """Report the `rows` in which a column shows an error. #N/A is missing, unless it is in all."""
+    more = f" (and {len(rows) - 1:,} more below)" if len(rows) > 1 else ""
+    place = sheet.place(rows[0], name) + more
+    fault = f"{error} is no value; correct the formula, or clear the cell"
+    if error == UNSAVED:
+        raise BoolmodelError(
+            f"{place}: a formula has no saved result; open the workbook in Excel or "
+            "LibreOffice, recalculate it, and save it as .xlsx"
+        )
+    if len(rows) == height > 1:
+        raise BoolmodelError(f"{place}: {fault}")
+    if plain(error) in MISSING:
+        note(f"{place}: {error} is read as a missing value")
+        return
+    for row in rows:
+        problems.setdefault(row, f"{sheet.place(row, name)}: {fault}")
 
 
 def _decimal_mark_of(sheet: Sheet, numeric: Sequence[int]) -> str:
     """The file's decimal mark; "" if it may be either."""
     if sheet.kinds is not None or not numeric:
         return "."
-    mark = decimal_mark(cells[column] for _, cells in sheet.rows([]) for column in numeric)
+    mark = decimal_mark(cells[column] for _, cells in sheet.rows({}) for column in numeric)
     # Spreadsheets write semicolons in just those countries where 1.234 may be above a thousand.
     return mark or ("" if sheet.separator == ";" else ".")
 
@@ -373,20 +376,13 @@ def _parse(cells: Sequence[str], mark: str) -> tuple[list[float], int]:
     return [known[cell] for cell in cells], misspelt
 
 
-def bad_numbers(sheet: Sheet, cells: dict[int, list[int]]) -> list[str]:
-    """A message for each of the `cells`, given as {row: columns}, on why it is not a number."""
-    problems = []
-    for number, row in sheet.rows([]) if cells else ():
-        for column in cells.get(number, ()):
-            cell = row[column].strip()
-            if is_ambiguous(cell):
-                fault = "may have a decimal mark or a thousands separator; save the table with "
-                fault += "commas between cells, decimal points and no thousands separators"
-            elif looks_numeric(cell):
-                fault = (
-                    "is not a plain number; write no unit, and one decimal mark in the whole file"
-                )
-            else:
-                fault = "is not a finite number like the rest; correct it or leave the cell empty"
-            problems.append(f"{sheet.place(number, sheet.names[column])}: {cell[:80]!r} {fault}")
-    return problems
+def why_no_number(cell: str) -> str:
+    """What is wrong with a cell that `scan` could not read as a number, and the remedy."""
+    if is_ambiguous(cell):
+        return (
+            "may have a decimal mark or a thousands separator; save the table with "
+            "commas between cells, decimal points and no thousands separators"
+        )
+    if looks_numeric(cell):
+        return "is not a plain number; write no unit, and one decimal mark in the whole file"
+    return "is not a finite number like the rest; correct it or leave the cell empty"

@@ -4,14 +4,20 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boolmodel.core.arrays import Floats
-from boolmodel.core.columns import identifiers, is_continuous, quoted_names, repeats_class
+from boolmodel.core.columns import (
+    identifiers,
+    is_continuous,
+    matches_class,
+    names_class,
+    quoted_names,
+)
 from boolmodel.core.dataset import Dataset, Sample, Settings
 from boolmodel.core.parallel import parallel_map
 from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
@@ -19,15 +25,7 @@ from boolmodel.files.arff import arff_header, arff_line
 from boolmodel.files.manifests import manifest_samples
 from boolmodel.files.output import PathLike, csv_line, write_lines
 from boolmodel.files.roles import SETTINGS, Layout, Roles, assign_roles
-from boolmodel.files.sheets import (
-    MAX_BAD_CELLS,
-    RESERVED,
-    Kind,
-    Scan,
-    Sheet,
-    bad_numbers,
-    scan,
-)
+from boolmodel.files.sheets import RESERVED, Kind, Problems, Scan, Sheet, scan, why_no_number
 from boolmodel.files.text import MISSING, looks_numeric, parse_number, plain, value_key
 from boolmodel.table import Attribute, Table
 from boolmodel.texture.tables import declarations
@@ -43,16 +41,17 @@ SAMPLE_FIELDS = {"image": "name", "mask_value": "mask_value", "group": "group", 
 def read_table(
     sheet: Sheet, roles: Roles, like: Sequence[Attribute] | None, *, labelled: bool
 ) -> Dataset:
-    """A sheet as a dataset. With `like`, its features are those attributes of a model."""
+    """A sheet as a dataset. With `like`, its features are those attributes of a model.
+
+    A bad row is an error, unless the rows are to be predicted: then its sample has a `problem`.
+    """
     layout = assign_roles(sheet, roles, like, labelled=labelled)
-    problems: list[str] = []
+    problems: Problems = {}
     found = scan(sheet, layout.features or [], sorted(set(layout.roles.values())), problems)
     if not found.rows:
-        raise_all(problems or [f"{sheet.path} has no rows below its header"])
+        raise BoolmodelError(f"{sheet.path} has no rows below its header")
     features = layout.features
-    ragged = len(problems)
-    bad: dict[int, list[int]] = {}
-    table = None if features is None else _type_columns(sheet, features, found, like, problems, bad)
+    table = None if features is None else _type_columns(sheet, features, found, like, problems)
     cells: dict[str, list[str]] = {}
     classes: tuple[str, ...] = ()
     for role, column in layout.roles.items():
@@ -65,67 +64,44 @@ def read_table(
             cells[role] = sheet.categories(name, texts)
             # A row without one could be tested on a model that learnt from its patient.
             if labelled and any(cells[role]):
-                problems += sheet.gaps(name, found.rows, cells[role])
+                sheet.require(name, found.rows, cells[role], problems)
         else:
             missing = MISSING if table is None else ()
             cells[role] = ["" if plain(cell) in missing else sheet.text(cell) for cell in texts]
 
     if table is None:
-        samples = manifest_samples(sheet, found.rows, cells, labelled=labelled)
-        if labelled:
-            raise_all(problems + [sample.problem for sample in samples if sample.problem])
-        elif problems:
-            by_row = dict(zip(found.rows, samples, strict=True))
-            samples = [by_row.get(row) or _bad_row(sheet, row) for row, _ in sheet.records()]
+        samples = manifest_samples(sheet, found.rows, cells, problems, labelled)
+    else:
+        samples = _table_samples(cells, len(table))
+    if labelled or (like is None and table is not None):
+        raise_all([problems[row] for row in sorted(problems)])
+    for k in np.flatnonzero(np.isin(found.rows, list(problems))):
+        samples[k] = samples[k]._replace(problem=problems[found.rows[k]])
+    if table is None:
         return Dataset(tuple(samples), place=str(sheet.path), readings=(layout.reading,))
 
-    if len(settings := set(cells.get(SETTINGS, [""]))) > 1:
-        problems.append(f"{sheet.path}: its rows differ in {SETTINGS!r}; measure them all alike")
-    faults = bad_numbers(sheet, bad)
-    # For a model's answers a bad row costs only itself, unless there are too many to list.
-    forgiving = like is not None and not labelled and len(faults) < MAX_BAD_CELLS
-    raise_all(problems[ragged:] if forgiving else problems + faults)
-    blank = [""] * len(table)
-    known = (cells.get(role, blank) for role in ("label", *SAMPLE_FIELDS))
-    samples = [
-        Sample(
-            None,
-            None,
-            int(k) if k.isdecimal() else None,
-            label or None,
-            group or None,
-            fold or None,
-            name,
-            origin=row,
+    stated = zip(cells.get(SETTINGS, ()), samples, strict=False)
+    settings = {cell for cell, sample in stated if not sample.problem} or {""}
+    if len(settings) > 1:
+        raise BoolmodelError(
+            f"{sheet.path}: its rows differ in {SETTINGS!r}; measure them all alike"
         )
-        for row, (label, name, k, group, fold) in enumerate(zip(*known, strict=True))
-    ]
-    if ragged or faults:
-        fault_of = dict(zip((row for row in bad for _ in bad[row]), faults, strict=True))
-        samples, table = _with_bad_rows(sheet, found.rows, samples, table, fault_of)
     reading = layout.reading
     if like is None:
-        table, left_out = _learnable(sheet, table, cells.get("label", blank), classes)
+        table, left_out = _learnable(sheet, table, [sample.label for sample in samples])
         reading = replace(reading, left_out=reading.left_out + left_out)
     measured_with = Settings.from_file(settings.pop())
     return Dataset(tuple(samples), table, classes, str(sheet.path), measured_with, (reading,))
 
 
-def _with_bad_rows(
-    sheet: Sheet, rows: list[int], samples: list[Sample], table: Table, faults: dict[int, str]
-) -> tuple[list[Sample], Table]:
-    """Give the rows that were read their `faults`, and put the ragged ones back among them."""
-    read = {r: s._replace(problem=faults.get(r, "")) for r, s in zip(rows, samples, strict=True)}
-    every = [row for row, _ in sheet.records()]
-    values = np.full((len(every), len(table.names)), np.nan)
-    values[np.isin(every, rows)] = table.values
-    samples = [(read.get(r) or _bad_row(sheet, r))._replace(origin=k) for k, r in enumerate(every)]
-    return samples, Table(values, table.attributes)
-
-
-def _bad_row(sheet: Sheet, row: int) -> Sample:
-    place = sheet.place(row)
-    return Sample(place=place, problem=f"{place}: its cells do not fit the header; correct the row")
+def _table_samples(cells: dict[str, list[str]], n_rows: int) -> list[Sample]:
+    """A sample for each row of a feature table, from the `cells` of each role."""
+    columns = (cells.get(role, [""] * n_rows) for role in ("label", *SAMPLE_FIELDS))
+    samples = []
+    for row, (label, name, k, group, fold) in enumerate(zip(*columns, strict=True)):
+        known = int(k) if k.isdecimal() else None, label or None, group or None, fold or None
+        samples.append(Sample(None, None, *known, name, origin=row))
+    return samples
 
 
 def _type_columns(
@@ -133,13 +109,9 @@ def _type_columns(
     features: Sequence[int],
     found: Scan,
     like: Sequence[Attribute] | None,
-    problems: list[str],
-    bad: dict[int, list[int]],
+    problems: Problems,
 ) -> Table:
-    """Give each feature its type: the model's, else the declared one, else that of most cells.
-
-    Cells that should be numbers and are none become missing, and go into `bad` as {row: columns}.
-    """
+    """Give each feature its type: the model's, else the declared one, else that of most cells."""
     values = found.numbers
     unread = np.isinf(values)
     if like is not None:
@@ -151,14 +123,16 @@ def _type_columns(
         nominal = (2 * found.numerals < filled).tolist()
 
     unread[:, np.flatnonzero(nominal)] = False
-    cells = ((r, i) for r in np.flatnonzero(unread.any(axis=1)) for i in np.flatnonzero(unread[r]))
-    for row, feature in islice(cells, MAX_BAD_CELLS):
-        bad.setdefault(found.rows[int(row)], []).append(features[int(feature)])
+    for k, (row, cells) in enumerate(sheet.rows({}) if unread.any() else ()):
+        if unread[k].any():
+            column = features[unread[k].argmax()]
+            place, cell = sheet.place(row, sheet.names[column]), cells[column].strip()
+            problems.setdefault(row, f"{place}: {cell[:80]!r} {why_no_number(cell)}")
     values[unread] = np.nan
 
     # Words were not kept in the first pass, since most tables have none.
     wordy = [column for column, is_nominal in zip(features, nominal, strict=True) if is_nominal]
-    texts = scan(sheet, [], wordy, []).texts if wordy else {}
+    texts = scan(sheet, [], wordy, {}).texts if wordy else {}
     attributes = list(like or (Attribute(sheet.names[column]) for column in features))
     for i, column in enumerate(features):
         if nominal[i]:
@@ -170,7 +144,7 @@ def _type_columns(
 
 
 def _nominal(
-    sheet: Sheet, column: int, rows: Sequence[int], cells: Sequence[str], problems: list[str]
+    sheet: Sheet, column: int, rows: Sequence[int], cells: Sequence[str], problems: Problems
 ) -> tuple[list[str], tuple[str, ...]]:
     """A column's words ("" if missing), and its possible values: as declared, or sorted."""
     name = sheet.names[column]
@@ -179,11 +153,10 @@ def _nominal(
     if not isinstance(declared, tuple):
         return words, tuple(sorted(set(words) - {""}))
     allowed = {"", *declared}
-    problems += (
-        f"{sheet.place(row, name)}: {word[:80]!r} is not declared; correct it or declare it"
-        for row, word in zip(rows, words, strict=True)
-        if word not in allowed
-    )
+    for row, word in zip(rows, words, strict=True):
+        if word not in allowed:
+            fault = f"{word[:80]!r} is not declared; correct it or declare it"
+            problems.setdefault(row, f"{sheet.place(row, name)}: {fault}")
     return [word if word in allowed else "" for word in words], declared
 
 
@@ -231,33 +204,36 @@ def _check_classes(sheet: Sheet, layout: Layout, classes: Sequence[str], n_rows:
 
 
 def _learnable(
-    sheet: Sheet, table: Table, labels: Sequence[str], classes: Sequence[str]
+    sheet: Sheet, table: Table, labels: Sequence[str | None]
 ) -> tuple[Table, tuple[tuple[str, str], ...]]:
     """The table without free text, ids and copies of the class; and what went, with the reason."""
     kinds = dict(zip(sheet.names, sheet.kinds or (), strict=False))
-    index = {label: k for k, label in enumerate(classes)}
-    y = np.array([index.get(label, -1) for label in labels])
     texts = [name for name in table.names if kinds.get(name) == "text"]
     filled = (~np.isnan(table.values)).sum(axis=0)
     table = table.columns(
         c for c, n in enumerate(table.names) if n not in texts and (n or filled[c])
     )
     ids = identifiers(table)
-    stated = {*kinds, *declarations(table.names)}  # These are features by declaration.
     rest = [c for c in range(len(table.names)) if c not in ids]
-    copies = [
-        c
-        for c, a in enumerate(table.attributes)
-        if c not in ids
-        and a.name not in stated
-        and repeats_class(a, table.values[:, c], y, classes)
-    ]
-    if copies == rest:  # Then nothing else was measured, and these are the features.
-        copies = []
     if not rest:
         raise BoolmodelError(
             f"{sheet.path} has no feature columns; if it lists images, call their column 'image'"
         )
+    declared = {*kinds, *declarations(table.names)}
+    copies = []
+    for c in rest:
+        attribute, values = table.attributes[c], table.values[:, c]
+        if attribute.name in declared:
+            continue
+        if names_class(attribute, values, labels):
+            copies.append(c)
+        elif matches_class(values, labels):
+            note(
+                f"{sheet.path}: the feature {attribute.name!r} matches the classes one to one; "
+                "if it is only a code for them, leave it out with --ignore"
+            )
+    if copies == rest:  # Then nothing else was measured, and these are the features.
+        copies = []
     reasons = {
         "free text or dates": texts,
         "an id or bookkeeping": [table.names[c] for c in ids],

@@ -151,6 +151,7 @@ OBJECTS, FIELDS = np.tile(np.arange(1, 11), 4), np.repeat(list("abcd"), 10)
         ({"Label": FIELDS, "Area": NOISE, "shape": KINDS}, "shape"),
         ({"label": OBJECTS, "area": NOISE, "shape": KINDS}, "shape"),
         ({"label": OBJECTS[::-1], "area": NOISE, "cell_type": KINDS}, "cell_type"),
+        ({"label": np.arange(40) * 7 % 20 + 1, "area": NOISE, "shape": KINDS}, "shape"),
         ({"Classification": KINDS, "x": NOISE, "Num spots": OBJECTS % 3}, "Classification"),
         ({"image": FIELDS, "label": OBJECTS, "shape": KINDS}, "shape"),
     ],
@@ -161,10 +162,11 @@ def test_another_programs_label_is_not_taken_for_the_class(columns, target):
     assert read(columns, target=target).labels == list(KINDS)
 
 
-def test_numbered_classes_may_stand_beside_text():
+@pytest.mark.parametrize("name", ["colour", "tissue_type"])
+def test_numbered_classes_may_stand_beside_text(name):
     labels = np.repeat([1, 2, 3, 4, 5], 8)
-    dataset = read({"label": labels, "x": NOISE, "colour": KINDS})
-    assert (dataset.classes, dataset.table.names) == (tuple("12345"), ["x", "colour"])
+    dataset = read({"label": labels, "x": NOISE, name: KINDS})
+    assert (dataset.classes, dataset.table.names) == (tuple("12345"), ["x", name])
 
 
 @pytest.mark.parametrize(
@@ -172,7 +174,6 @@ def test_numbered_classes_may_stand_beside_text():
     [
         KINDS,
         ["Cell", "Cell", *KINDS[2:]],
-        np.tile([2, 4], 20),
         [f"data/{kind}/{field}.png" for kind, field in zip(KINDS, FIELDS, strict=True)],
     ],
 )
@@ -181,8 +182,13 @@ def test_a_copy_of_the_class_is_left_out(copy):
         assert read({"Name": copy, "x": NOISE, "label": KINDS}).table.names == ["x"]
 
 
-def test_the_names_of_numbered_classes_are_left_out():
-    assert read({"Name": KINDS, "x": NOISE, "label": np.tile([0, 1], 20)}).table.names == ["x"]
+@pytest.mark.parametrize(
+    ("good", "labels"),
+    [(np.tile([2, 4], 20), KINDS), (np.tile(["red", "blue"], 20), KINDS), (KINDS, [0, 1] * 20)],
+)
+def test_a_feature_that_matches_the_classes_is_learnt_with_a_note(good, labels):
+    with pytest.warns(Note, match="'good' matches the classes one to one.*--ignore"):
+        assert read({"good": good, "x": NOISE, "label": labels}).table.names == ["good", "x"]
 
 
 @pytest.mark.parametrize(

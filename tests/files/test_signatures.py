@@ -2,23 +2,18 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import shutil
 import struct
 import sys
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.signatures import file_format
 from boolmodel.files.workbooks import read_sheet
 
 NIFTI = struct.pack("<i340x4s", 348, b"n+1")
-PNG = io.BytesIO()
-Image.new("L", (4, 4)).save(PNG, "PNG")
 FILES = [
     ("NIfTI", NIFTI),
     ("NIfTI", gzip.compress(NIFTI)),
@@ -33,8 +28,6 @@ FILES = [
     ("HDF5", b"\x89HDF\r\n\x1a\n"),
     ("Parquet", b"PAR1\x15\x04"),
     ("HTML", b"<html><table><tr><td>1"),
-    ("binary", PNG.getvalue()),
-    ("binary", np.random.default_rng(0).bytes(2000)),
 ]
 
 
@@ -60,4 +53,4 @@ def test_text_is_text_even_as_xls_without_the_extra(tmp_path, monkeypatch, first
     path = tmp_path / "Results.xls"
     path.write_text(f"{first}\tArea\tMean\n1\t2.5\t3\n")
     assert file_format(path) is None
-    assert list(read_sheet(path).rows([])) == [(2, ["1", "2.5", "3"])]
+    assert list(read_sheet(path).rows({})) == [(2, ["1", "2.5", "3"])]

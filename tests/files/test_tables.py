@@ -154,6 +154,26 @@ def test_columns_are_matched_to_a_model_by_name(read):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "x,sky,measured_with\n1,sun,page 2\n#DIV/0!,sun,page 2\n3\n4,rain,page 2\n"),
+        (
+            "t.arff",
+            "@attribute x real\n@attribute sky {sun,rain}\n@data\n1,sun\n2,fog\n3\n4,rain\n",
+        ),
+    ],
+)
+def test_in_predicting_any_bad_row_costs_only_itself(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    like = Attribute("x"), Attribute("sky", ("rain", "sun"))
+    found = read_input(tmp_path / name, labelled=False, like=like)
+    assert [bool(sample.problem) for sample in found] == [False, True, True, False]
+    assert found.table.values[[0, 3]].tolist() == [[1, 1], [4, 0]]
+    with pytest.raises(BoolmodelError, match="2 problems"):
+        read_input(tmp_path / name, labelled=False)
+
+
 @pytest.mark.parametrize("name", ["t.csv", "t.arff"])
 @given(
     numbers=st.lists(st.floats(allow_infinity=False), min_size=20, max_size=20),

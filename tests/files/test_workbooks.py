@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from boolmodel.errors import BoolmodelError, Note
-from boolmodel.files.inputs import read_dataset
+from boolmodel.files.inputs import read_dataset, read_input
 from boolmodel.files.sheets import scan
 from boolmodel.files.workbooks import read_sheet, read_workbook
 
@@ -58,7 +58,7 @@ def write_ods(path, data):
 
 
 def cells(sheet):
-    return [row for _, row in sheet.rows([])]
+    return [row for _, row in sheet.rows({})]
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
@@ -66,14 +66,14 @@ def test_every_format_gives_the_same_sheet(tmp_path, suffix):
     write = {"xlsx": write_xlsx, "xls": write_xls, "ods": write_ods}[suffix]
     sheet = read_workbook(write(tmp_path / f"t.{suffix}", data=TABLE))
     assert sheet.names == ["size", "label"] and cells(sheet) == TEXT
-    assert scan(sheet, [0], [], []).numbers[:, 0].tolist() == [1.234, 1e-20, 0.25]
+    assert scan(sheet, [0], [], {}).numbers[:, 0].tolist() == [1.234, 1e-20, 0.25]
 
 
 def test_titles_and_empty_rows_keep_the_numbers_of_the_rows(tmp_path):
     rows = [[], ["Study of May"], [], *TABLE[:2], [], [None, " "], *TABLE[2:]]
     with pytest.warns(Note, match="from row 4"):
         sheet = read_workbook(write_xlsx(tmp_path / "t.xlsx", data=rows))
-    assert list(sheet.rows([])) == list(zip([5, 8, 9], TEXT, strict=True))
+    assert list(sheet.rows({})) == list(zip([5, 8, 9], TEXT, strict=True))
 
 
 def test_dates_truth_and_errors_are_text(tmp_path):
@@ -136,7 +136,7 @@ def rewrite(path, member, old, new):
 
 
 def numbers(path):
-    return scan(read_sheet(path), [0], [], []).numbers[:, 0].tolist()
+    return scan(read_sheet(path), [0], [], {}).numbers[:, 0].tolist()
 
 
 def test_a_workbook_may_have_any_name(tmp_path):
@@ -186,7 +186,7 @@ def test_formulas_without_a_value_in_ods(tmp_path, cell, fault):
     write_ods(path, [["x", "label"], [7, "a"]])
     assert numbers(rewrite(path, "content.xml", seven, b'table:formula="of:=7" ' + seven)) == [7]
     with pytest.raises(BoolmodelError, match=f"row 2, column 'x': .*{fault}"):
-        numbers(rewrite(path, "content.xml", seven, cell))
+        read_input(rewrite(path, "content.xml", seven, cell))
 
 
 @pytest.mark.parametrize("top", [["label", "Nucleus"], ["label", "Nucleus", None, "Cell"]])
