@@ -7,8 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from boolmodel.cli import options
 from boolmodel.cli.terminal import Commands, add_command
 from boolmodel.core.parallel import progress
@@ -17,7 +15,7 @@ from boolmodel.files.binary import BinaryImage, read_binary
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv, write_text
 from boolmodel.geometry.lattice import checked_spacing
-from boolmodel.germgrain.curves import coverage, longest_reach, summarise
+from boolmodel.germgrain.curves import Summary, coverage, longest_reach, summarise
 from boolmodel.germgrain.fit import fit_boolean_model
 from boolmodel.germgrain.goodness import SIMULATIONS
 from boolmodel.germgrain.model import BooleanModel
@@ -174,12 +172,6 @@ def _read_input(path: Path, args: argparse.Namespace) -> tuple[BinaryImage, Unit
     return image, Units(dimensions, spacing, image.unit)
 
 
-def _settings(image: BinaryImage, units: Units) -> dict[str, Any]:
-    """How an input was made binary, and the unit of its results."""
-    smoothing = None if image.threshold is None else image.smoothing
-    return {"threshold": image.threshold, "smoothing": smoothing, "unit": units.name}
-
-
 def simulate(args: argparse.Namespace) -> None:
     if args.textures is not None:
         _write_textures(args)
@@ -253,13 +245,13 @@ def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
         write_text(args.plot, stereology.fit_chart(test, path.name))
 
     numbers, covered = units.convert(asdict(model)), coverage(binary, mask)
-    record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered}
-    record |= {**_settings(image, units), "spacing": units.spacing}
-    record |= {"scale": model.scale, "specks": model.specks}
+    record: dict[str, Any] = {"file": str(path), **numbers, "coverage": covered, "unit": units.name}
+    record |= {"threshold": image.threshold, "scale": model.scale, "specks": model.specks}
     if test:
         low, high = (units.convert(asdict(end)) for end in (test.low, test.high))
         intervals = {name: [low[name], high[name]] for name in numbers}
         record |= {"intervals": intervals, "p_value": test.p_value, "rejected": test.rejected}
+    record |= {"smoothing": image.smoothing, "spacing": units.spacing}
     if not args.json:
         cut = "" if image.threshold is None else f" at the threshold {image.threshold:g}"
         print(f"{path}: {covered:.1%} covered{cut}{stereology.uneven_spacing(units)}")
@@ -289,13 +281,13 @@ def measure(args: argparse.Namespace) -> None:
             summary = summarise(binary, mask, units, with_curves=with_curves, reach=args.reach)
         except BoolmodelError as error:
             raise BoolmodelError(f"{path}: {error}") from None
-        summaries[str(path)], pictures[str(path)] = summary, stereology.thumbnail(binary, mask)
-        shape = " x ".join(map(str, binary.shape))
-        spacing = " x ".join(f"{side:.9g}" for side in np.ravel(units.spacing))
-        settings = {**_settings(image, units), "pixel_size": units.pixel_size, "spacing": spacing}
-        rows.append({"file": str(path), "shape": shape, **settings, **summary.numbers})
+        summaries[str(path)] = summary
+        pictures[str(path)] = stereology.thumbnail(binary, mask, units)
+        rows.append(_row(path, image, summary))
 
+    # Images and volumes have different functionals, which all come before the last two columns.
     columns = list(dict.fromkeys(name for row in rows for name in row))
+    columns.sort(key=lambda name: name in ("smoothing", "spacing"))
     write_csv(table, columns, ([row.get(name) for name in columns] for row in rows))
     if not args.no_curves:
         points = (
@@ -309,3 +301,18 @@ def measure(args: argparse.Namespace) -> None:
     for file, summary in summaries.items():
         print(f"{file}: {stereology.headline(summary)}")
     print(f"wrote {', '.join(map(str, outputs))}")
+
+
+def _row(path: Path, image: BinaryImage, summary: Summary) -> dict[str, Any]:
+    """The table's row for one file."""
+    units = summary.units
+    return {
+        "file": str(path),
+        "shape": " x ".join(map(str, summary.shape)),
+        "threshold": image.threshold,
+        "pixel_size": units.pixel_size,
+        "unit": units.name,
+        **summary.numbers,
+        "smoothing": image.smoothing,
+        "spacing": " x ".join(f"{side * units.pixel_size:.8g}" for side in units.sides),
+    }

@@ -27,7 +27,8 @@ PILOT_SIGMA = 1.5  # of the smoothing that finds the phases in which the noise i
 EDGE = 2  # Pixels so near to the other phase show the edge rather than the noise.
 LAGS = 4  # Noise is taken to be independent at this distance, in pixels.
 FEWEST_PAIRS = 100  # for an estimate of the noise
-SAMPLE_PIXELS = 2**21  # A larger image gives its noise from evenly spaced slabs,
+BLOCK = 32  # the side of a block, in pixels
+SAMPLE_PIXELS = 2**21  # A larger image gives its noise from evenly spaced blocks,
 OTSU_PIXELS = 2**24  # and its threshold from evenly spaced layers.
 
 
@@ -122,9 +123,7 @@ def _noise_of_phases(
     correlation rho. Differences are blind to uneven lighting, and their median to fine detail.
     Noise that leaves a gap in the histogram at the threshold, wider than s, is left out.
     """
-    layers = _sample_layers(grey, mask)
-    inside = np.ones(grey[layers].shape, bool) if mask is None else mask[layers]
-    grey = np.where(inside, grey[layers], 0).astype(float)
+    grey, inside = _sample(grey, mask)
     values, level = grey[inside], _level(grey, inside, threshold)
     gap = values[values > level].min(initial=np.inf) - values[values <= level].max(initial=-np.inf)
     if gap >= np.ptp(values):  # There are only two values, or only one phase.
@@ -148,11 +147,14 @@ def _noise_of_phases(
 
 
 def _peaks(values: Array) -> Bools:
-    """The pixels that are higher than their neighbours along every axis."""
+    """The pixels that are higher than their neighbours along every axis.
+
+    A tie goes to the first pixel, so that the flat top of a clean grain counts too.
+    """
     peaks = np.ones(values.shape, bool)
     for step in np.eye(values.ndim, dtype=int).tolist():
         (first, second), (here, there) = shifted_pair(values, step), shifted_pair(peaks, step)
-        here &= first > second
+        here &= first >= second
         there &= second > first
     return peaks
 
@@ -172,11 +174,16 @@ def _edge_step(grey: Array, bright: Bools, inside: Bools, axis: int) -> float:
     return float(rises.sum() / max(np.count_nonzero(signs), 1))
 
 
-def _sample_layers(grey: Array, mask: Bools | None, thickness: int = 32) -> Array:
-    """The layers, or rows, of evenly spaced slabs that reach into the mask."""
-    layers = np.flatnonzero([mask is None or mask[layer].any() for layer in range(len(grey))])
-    every = max(min(len(layers) * grey[0].size // SAMPLE_PIXELS, len(layers) // thickness), 1)
-    return layers.compress(np.arange(len(layers)) // thickness % every == every // 2)
+def _sample(grey: Array, mask: Bools | None) -> tuple[Floats, Bools]:
+    """The grey values and the mask of evenly spaced blocks, of about `SAMPLE_PIXELS` in all."""
+    inside = np.broadcast_to(True, grey.shape) if mask is None else mask
+    for axis in range(grey.ndim):
+        grey, inside = grey.swapaxes(0, axis), inside.swapaxes(0, axis)
+        layers = np.flatnonzero([layer.any() for layer in inside])
+        every = max(min(len(layers) * grey[0].size // SAMPLE_PIXELS, len(layers) // BLOCK), 1)
+        layers = layers[np.arange(len(layers)) // BLOCK % every == every // 2]
+        grey, inside = grey[layers].swapaxes(0, axis), inside[layers].swapaxes(0, axis)
+    return np.where(inside, grey, 0).astype(float, order="C"), np.ascontiguousarray(inside)
 
 
 def _variogram(grey: Array, core: Bools, axis: int) -> list[float]:

@@ -10,11 +10,10 @@ shape. `summarise` measures all curves at once, together with the Minkowski func
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.parallel import progress
@@ -103,17 +102,13 @@ def linear_contact(
     [0.0, 0.0625]
     """
     window, units = _window(binary, reach, mask, pixel_size)
-    lengths, misses = np.arange(reach + 1), []
+    lengths, hits = np.arange(reach + 1), []
     for step, side in zip(np.eye(units.dimensions, dtype=int).tolist(), units.sides, strict=True):
-        missed = 1 - window.contact(step, np.arange(math.ceil(reach / side) + 1))
-        before, after, part = _between_steps(missed, lengths / side)
-        misses.append(before ** (1 - part) * after**part)
-    return _curve(lengths, 1 - np.mean(misses, axis=0), units)
-
-
-def _between_steps(values: Floats, steps: Floats) -> tuple[Floats, Floats, Floats]:
-    """The values at the whole numbers below and above `steps`, and how far these lie between."""
-    return values[np.floor(steps).astype(int)], values[np.ceil(steps).astype(int)], steps % 1
+        steps = np.arange(math.ceil(reach / side) + 1)
+        with np.errstate(divide="ignore"):
+            log_missed = np.log1p(-window.contact(step, steps))
+        hits.append(-np.expm1(np.interp(lengths, steps * side, log_missed)))
+    return _curve(lengths, np.mean(hits, axis=0), units)
 
 
 def spherical_contact(
@@ -160,8 +155,8 @@ def chord_lengths(
         places = run_positions(np.bincount(length[is_inside]), np.arange(reach + 1))
         if places[0]:
             per_place = chords[1:] / np.where(places[1:], places[1:], math.nan)
-            before, after, part = _between_steps(np.r_[0, np.cumsum(per_place)], lengths / side)
-            no_longer += (before + part * (after - before)) / side
+            up_to = np.r_[0, np.cumsum(per_place)]
+            no_longer += np.interp(lengths / side, np.arange(reach + 1), up_to) / side
             chords_per_length += ends / 2 / places[0] / side
     return _curve(lengths, no_longer / (chords_per_length or math.nan), units)
 
@@ -210,32 +205,25 @@ def lacunarity(
     """
     window, units = _window(binary, reach, mask, pixel_size)
     widths, values = 2 ** np.arange(int(reach).bit_length()), []
-    boxes = window.covered.view(np.uint8), window.inside
+    covered = window.covered
     for width in widths.tolist():
-        kind = np.min_scalar_type(width**units.dimensions)
-        # Along the finest axes, two boxes of half the width are joined, and kept for the next.
-        for axis, side in enumerate(units.sides):
-            if side == 1 and width > 1:
-                boxes = _joined(*boxes, axis, [0, width // 2], kind)
-        masses, inside = boxes
-        for axis, side in enumerate(units.sides):
-            if side > 1:
-                offsets = range(max(round(width / side), 1))
-                masses, inside = _joined(masses, inside, axis, offsets, kind)
-        mass = masses[inside]
+        box = [max(round(width / side), 1) for side in units.sides]
+        masses = _box_sums(covered, box)
+        inside = window.dilated([steps - 1 for steps in box]).inside
+        mass = masses[inside[tuple(map(slice, masses.shape))]]
         first, second = mass.sum(dtype=float), np.einsum("i,i", mass, mass, dtype=float)
         values.append(second * len(mass) / first**2 if first else math.nan)
     return _curve(widths, values, units)
 
 
-def _joined(
-    masses: Array, inside: Bools, axis: int, offsets: Sequence[int], kind: DTypeLike
-) -> tuple[Array, Bools]:
-    """The total mass of the boxes at some offsets along an axis, and whether all lie inside."""
-    places = max(masses.shape[axis] - offsets[-1], 0)
-    cuts = [(*[slice(None)] * axis, slice(offset, offset + places)) for offset in offsets]
-    total = reduce(partial(np.add, dtype=kind), (masses[cut] for cut in cuts))
-    return total, reduce(np.logical_and, (inside[cut] for cut in cuts))
+def _box_sums(binary: Bools, box: Sequence[int]) -> Array:
+    """The number of set pixels in a box of this shape, at each place where it fits in the frame."""
+    sums: Array = np.pad(binary, (1, 0)).astype(np.min_scalar_type(math.prod(box)))
+    for axis, steps in enumerate(box):
+        # The running total may overflow, but its differences are still exact.
+        totals = sums.cumsum(axis, sums.dtype).swapaxes(0, axis)
+        sums = (totals[steps:] - totals[:-steps]).swapaxes(0, axis)
+    return sums
 
 
 def _window(
@@ -303,10 +291,8 @@ def _densities_and_chords(
     A line crosses the boundary P times per unit length, where P is 2 / pi times the boundary
     density, or half the surface density. Covered chords then have the mean length 2 p / P.
     """
-    p, densities = (
-        coverage(binary, mask),
-        asdict(minkowski_functionals(binary, mask, spacing=sides)),
-    )
+    p = coverage(binary, mask)
+    densities = asdict(minkowski_functionals(binary, mask, spacing=sides))
     del densities["area" if binary.ndim == 2 else "volume"]
     rate = densities["boundary"] * 2 / math.pi if binary.ndim == 2 else densities["surface"] / 2
     return {

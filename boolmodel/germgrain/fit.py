@@ -43,15 +43,8 @@ class Fit:
 
     def assess(self, simulations: int = SIMULATIONS, rng: Seed = 0) -> Assessment:
         """The intervals and the test, from a chosen number of simulations and a chosen seed."""
-        return assess(
-            cast(Model, self),
-            self._window,
-            self._spacing,
-            self.scale,
-            self.specks,
-            simulations,
-            rng,
-        )
+        model = cast(Model, self)
+        return assess(model, self._window, self._spacing, self.scale, self.specks, simulations, rng)
 
     @cached_property
     def assessment(self) -> Assessment:

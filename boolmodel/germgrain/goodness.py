@@ -18,7 +18,7 @@ tested on its plane sections, which are Boolean models too.
 import math
 from bisect import bisect_left
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -32,6 +32,7 @@ from boolmodel.germgrain.estimators import estimate_model, planar_intensity
 from boolmodel.germgrain.model import BooleanModel, BooleanModel3D, Model, model_from
 from boolmodel.germgrain.noise import scale_to_test
 from boolmodel.germgrain.simulate import MAX_PIXELS, STEPS, Grains, Seed, generator, simulate_grains
+from boolmodel.germgrain.units import Units
 from boolmodel.germgrain.window import AXES, Window
 
 LEVEL = 0.05  # the share of true Boolean models that the test rejects
@@ -226,9 +227,7 @@ class Laws:
         flat = model if isinstance(model, BooleanModel) else model.section
         self.pixel = math.prod(spacing)
         side = self.pixel ** (1 / len(spacing))  # of a square or cube as large as a pixel
-        flat = BooleanModel(
-            flat.intensity * side**2, flat.mean_area / side**2, flat.mean_perimeter / side
-        )
+        flat = BooleanModel(**Units(2, 1 / side).convert(asdict(flat)))
         chord = math.pi * flat.mean_area / flat.mean_perimeter
         self.every = math.ceil(chord / 2)  # of the sections of a volume
         plane = next(window.planes(self.every))

@@ -76,14 +76,19 @@ def uneven_spacing(units: Units) -> str:
     return f", with {'pixels' if units.dimensions == 2 else 'voxels'} of {sides} {units.name}"
 
 
-def thumbnail(binary: Array, mask: Array | None) -> Array:
-    """An image, or the middle layer of a volume: white grains, and blue outside the mask."""
+def thumbnail(binary: Array, mask: Array | None, units: Units) -> Array:
+    """An image or middle layer in its true proportions: white grains, and blue outside the mask."""
     layer = () if binary.ndim == 2 else len(binary) // 2
     kinds = is_set(binary[layer]).astype(np.uint8)
     if mask is not None:
         kinds[mask[layer] == 0] = 2
     colours = np.array([(0, 0, 0), (255, 255, 255), (86, 140, 190)], np.uint8)
-    return np.asarray(colours[resize(kinds, PICTURE)])
+    extent = np.multiply(kinds.shape, units.sides[-2:])
+    shape = np.maximum(extent * PICTURE // extent.max(), 1)
+    for axis, size in enumerate(shape):
+        centres = (np.arange(size) + 0.5) * kinds.shape[axis] / size
+        kinds = kinds.take(centres.astype(int), axis)
+    return np.asarray(colours[kinds])
 
 
 def _covariance_picture(covariances: Floats) -> Array:

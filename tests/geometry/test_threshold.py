@@ -49,6 +49,27 @@ def test_a_clean_image_is_not_smoothed(blur, radius):
         assert np.array_equal(found, grey > level)
 
 
+@pytest.mark.parametrize("seed", range(1, 7))
+@pytest.mark.parametrize(("blur", "radius"), [(0.5, 2), (0.7, 3)])
+def test_narrow_gaps_between_flat_topped_grains_are_not_noise(blur, radius, seed):
+    balls = simulate_balls((40, 40, 40), 0.1 / radius**3, radius, seed)
+    assert binarize(scanned(balls, blur, 0).round(), None, "otsu")[2] == 0
+
+
+def test_noise_that_is_clipped_at_black_is_still_noise():
+    grains, count = apart((60, 60, 60))
+    grey = (scanned(grains, 1, 20) - 60).clip(0).round()
+    assert euler_number(binarize(grey, None, "otsu")[0]) == count
+
+
+def test_the_noise_of_a_wide_stack_is_measured_in_a_sample_of_bounded_size(monkeypatch):
+    grey = scanned(apart((20, 400, 200))[0], 1, 20)
+    sigma = binarize(grey, None, "otsu")[2]
+    monkeypatch.setattr(threshold, "SAMPLE_PIXELS", 100_000)
+    assert threshold._sample(grey, None)[0].size <= 200_000
+    assert binarize(grey, None, "otsu")[2] == pytest.approx(sigma, abs=0.11)
+
+
 def test_a_binary_image_keeps_its_specks():
     specks = np.random.default_rng(0).random((100, 100)) < 0.4
     assert np.array_equal(binarize(specks * np.uint8(255), None, "otsu")[0], specks)

@@ -8,6 +8,8 @@ from PIL import Image
 from boolmodel import minkowski_functionals, simulate_balls, simulate_discs
 from boolmodel.files.images import write_image
 from boolmodel.germgrain import curves
+from boolmodel.germgrain.units import Units
+from boolmodel.report.stereology import thumbnail
 
 IMAGE = simulate_discs((60, 80), 0.01, 4, 0)
 VOLUME = simulate_balls((12, 60, 80), 0.003, 3, 0)
@@ -103,6 +105,19 @@ def test_a_file_gives_its_spacing_along_each_axis(run, kind):
     assert float(flat["surface"]) == pytest.approx(expected.surface)
     assert float(flat["euler"]) == pytest.approx(expected.euler)
     assert "voxels of 2 x 0.5 x 0.5 um" in run("measure", "flat.tif", "-o", "t.csv")[1]
+
+
+def test_smoothing_and_spacing_are_the_last_columns(run):
+    run("measure", "image.png", "volume.npy", "-o", "t.csv", "--no-curves")
+    columns = list(rows("t.csv")[0])
+    assert columns[:6] == ["file", "shape", "threshold", "pixel_size", "unit", "coverage"]
+    assert columns[-2:] == ["smoothing", "spacing"]
+
+
+def test_the_thumbnail_has_the_proportions_of_the_specimen():
+    picture = thumbnail(np.array([[1, 0, 0, 0], [0, 0, 0, 1]]), None, Units(2, (4, 1)))
+    expected = np.kron([[255, 0, 0, 0], [0, 0, 0, 255]], np.ones((160, 40)))
+    assert np.array_equal(picture[..., 0], expected)
 
 
 def test_smoothing_is_reported_and_can_be_turned_off(run):
