@@ -136,6 +136,11 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                     raise BoolmodelError(f"{path}: a line is over {MAX_LINE:,} characters long")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
+        with path.open("rb") as raw:  # Text has no control codes, unless it is in UTF-16.
+            if re.match(
+                rb"(?s)(?!\xff\xfe|\xfe\xff).*(\0{4}|[\1-\3\5-\7\x0e-\x19])", raw.read(512)
+            ):
+                raise BoolmodelError(f"{path} is binary, and no table: save it as CSV") from None
         raise BoolmodelError(
             f"{path} is not {encoding.upper()} text: save it as CSV in UTF-8, or name its encoding "
             "with --encoding, such as cp1252 or utf-16"

@@ -2,18 +2,23 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import shutil
 import struct
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.signatures import file_format
 from boolmodel.files.workbooks import read_sheet
 
 NIFTI = struct.pack("<i340x4s", 348, b"n+1")
+PNG = io.BytesIO()
+Image.new("L", (4, 4)).save(PNG, "PNG")
 FILES = [
     ("NIfTI", NIFTI),
     ("NIfTI", gzip.compress(NIFTI)),
@@ -28,6 +33,8 @@ FILES = [
     ("HDF5", b"\x89HDF\r\n\x1a\n"),
     ("Parquet", b"PAR1\x15\x04"),
     ("HTML", b"<html><table><tr><td>1"),
+    ("binary", PNG.getvalue()),
+    ("binary", np.random.default_rng(0).bytes(2000)),
 ]
 
 
