@@ -22,7 +22,7 @@ from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.profile import Profile
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
 from boolmodel.core import registry
-from boolmodel.core.arrays import Array, Floats, first_best, to_python
+from boolmodel.core.arrays import Array, Floats, to_python
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.learner import Learner, accuracy, labels_of
@@ -160,9 +160,8 @@ class TextureClassifier(Classifier):
         return self._classify_or_refuse(images, masks).probabilities
 
     def predict(self, images: Images | Dataset, masks: Images | None = None) -> Array:
-        """The most probable class of each of the `images`. Only `classify` can withhold one."""
-        found = self._classify_or_refuse(images, masks)
-        best = np.where(found.winners == NO_CLASS, first_best(found.probabilities), found.winners)
+        """The class of each of the `images`. Only `classify` can withhold one."""
+        best = self._classify_or_refuse(images, masks).best
         return self.classes_[best]
 
     def score(
@@ -176,6 +175,8 @@ class TextureClassifier(Classifier):
     ) -> Table:
         """The named features of some images; by default, all that `model_` was offered."""
         names = self.model_.columns_ if names is None else names
+        if masks is None and (profile := getattr(self, "profile_", None)) and profile.masked:
+            note("the model learnt from masked regions, but these images are measured whole")
         return Table.numeric(self.descriptor_.transform(images, masks, features=names), names)
 
     def save(self, path: PathLike) -> None:
@@ -386,7 +387,7 @@ class TextureClassifier(Classifier):
                 "sklearn.set_config(enable_metadata_routing=True), or pass a dataset as X"
             )
         unjudged = {*found.rows_with(Cause.NO_MASK, Cause.PIXEL_SCALE)}
-        unjudged.update(np.flatnonzero(np.isnan(found.probabilities).any(axis=1)).tolist())
+        unjudged.update(np.flatnonzero(found.best == NO_CLASS).tolist())
         raise_all(
             [found.causes[k] if k in found.unreadable else problem(k) for k in sorted(unjudged)]
         )

@@ -1,6 +1,6 @@
 """The third step: from a table of features to answers, each with its doubt if there is one.
 
-A region gets its most probable class. A field or a patient gets the majority vote of its regions.
+A region gets its predicted class. A field or a patient gets the majority vote of its regions.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Floats, Ints, first_best
 from boolmodel.core.dataset import Dataset, Sample
+from boolmodel.core.learner import Responses
 from boolmodel.core.predictions import NO_CLASS, UNSURE, Cause, Doubt, Predictions
 from boolmodel.errors import check_number, note
 from boolmodel.evaluation.folds import members, numbered
@@ -30,7 +31,7 @@ class TableModel(Protocol):
     @property
     def classes_(self) -> Array: ...
 
-    def predict_proba(self, X: Any) -> Floats: ...
+    def responses(self, X: Any) -> Responses: ...
 
 
 def predict(
@@ -44,32 +45,36 @@ def predict(
     check_number("min_confidence", least, 0, 1)
     table = regions.features
     starts = range(0, max(len(table), 1), BLOCK_ROWS)
-    blocks = [model.predict_proba(table.rows(slice(k, k + BLOCK_ROWS))) for k in starts]
-    probabilities = np.concatenate(blocks).clip(0, 1)
+    blocks = [model.responses(table.rows(slice(k, k + BLOCK_ROWS))) for k in starts]
+    best = np.concatenate([block.best for block in blocks])
+    probabilities = np.concatenate([block.probabilities for block in blocks]).clip(0, 1)
 
     marks = list(doubts)
     for row, region in enumerate(regions):
         if region.problem:  # a row of a table that could not be read
-            marks[row], probabilities[row] = Doubt(Cause.UNREADABLE, region.problem), np.nan
+            marks[row] = Doubt(Cause.UNREADABLE, region.problem)
+            best[row], probabilities[row] = NO_CLASS, np.nan
     withheld = np.array([doubt is not None for doubt in marks], bool)
-    winners = np.where(withheld, NO_CLASS, first_best(probabilities))
+    winners = np.where(withheld, NO_CLASS, best)
     unsure = Doubt(Cause.LOW_CONFIDENCE, f"its confidence is below {100 * least:g} %")
-    for k in np.flatnonzero(~withheld & (probabilities.max(axis=1) < least)):
+    for k in np.flatnonzero(~withheld & (probabilities[np.arange(len(best)), best] < least)):
         marks[k] = unsure
-    return Predictions(model.classes_, regions.samples, winners, probabilities, tuple(marks), table)
+    found = best, winners, probabilities, tuple(marks)
+    return Predictions(model.classes_, regions.samples, *found, table)
 
 
-def vote(probabilities: Floats) -> tuple[int, Ints]:
-    """The winning class and the votes for each, if every row votes for its most probable class.
+def vote(probabilities: Floats, best: Ints | None = None) -> tuple[int, Ints]:
+    """The winning class and the votes for each, if every row votes for its `best` class.
 
-    The higher sum of probabilities breaks a tie.
+    That is by default its most probable one. The higher sum of probabilities breaks a tie.
 
     >>> winner, votes = vote(np.array([[0.6, 0.4], [0.6, 0.4], [0.0, 1.0], [0.1, 0.9]]))
     >>> winner, votes.tolist()
     (1, [2, 2])
     """
-    votes = np.bincount(first_best(probabilities), minlength=probabilities.shape[1])
-    winner = first_best(np.where(votes == votes.max(), probabilities.sum(axis=0), -1))
+    best = first_best(probabilities) if best is None else best
+    votes = np.bincount(best, minlength=probabilities.shape[1])
+    winner = first_best(np.where(votes == votes.max(), np.nansum(probabilities, axis=0), -1))
     return int(winner), votes
 
 
@@ -105,22 +110,6 @@ def answers_by_row(dataset: Dataset, regions: Predictions, faults: dict[int, str
     return replace(answers, groups=_elections(regions, numbered(keys)[origins], names))
 
 
-def pooled_probabilities(answers: Predictions) -> Floats:
-    """Each row's probabilities, for scoring. Those of a field count its unfamiliar regions too."""
-    if answers.votes is None:
-        return answers.probabilities
-    regions = answers.by_region
-    pooled = np.full(answers.probabilities.shape, np.nan)
-    for row, own in enumerate(members(_origins(regions), len(answers))):
-        shares = regions.probabilities[own]
-        if len(own) == 1:
-            pooled[row] = shares[0]
-        elif len(own):
-            # The mean probability counts as one more vote, which settles a tie as `vote` does.
-            pooled[row] = (vote(shares)[1] + shares.mean(axis=0)) / (len(own) + 1)
-    return pooled
-
-
 def _origins(regions: Predictions) -> Ints:
     return np.array([region.origin for region in regions.samples], int)
 
@@ -129,18 +118,21 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
     """Let each familiar region vote for the sample whose index it has in `owners`."""
     shape = len(samples), len(regions.classes)
     winners, shares = np.full(shape[0], NO_CLASS), np.full(shape, np.nan)
+    best = winners.copy()
     votes, counts = np.zeros(shape, int), np.bincount(owners, minlength=shape[0])
     is_sure = np.array([doubt is None for doubt in regions.doubts], bool)
     doubts, mixed = [], []
     for row, own in enumerate(members(owners, len(samples))):
         voters = own[regions.winners[own] != NO_CLASS]
-        winner, votes[row] = vote(regions.probabilities[voters])
+        winner, votes[row] = vote(regions.probabilities[voters], regions.winners[voters])
         sure = np.bincount(regions.winners[own[is_sure[own]]], minlength=shape[1])
         if len(own) == 1:
             doubt, shares[row] = regions.doubts[own[0]], regions.probabilities[own[0]]
+            best[row] = regions.best[own[0]]
         else:
             doubt = _doubt_of_vote(len(own), len(voters), votes[row, winner], sure[winner])
             shares[row] = votes[row] / len(voters) if len(voters) else np.nan
+            best[row] = winner if len(voters) else NO_CLASS
         rivals = np.zeros(shape[1], bool)
         if doubt is None or doubt.cause.mark == UNSURE:
             winners[row] = winner
@@ -148,7 +140,7 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
             rivals[winner] = False
         doubts.append(doubt)
         mixed.append(tuple(regions.classes[rivals].tolist()))
-    answers = Predictions(regions.classes, tuple(samples), winners, shares, tuple(doubts))
+    answers = Predictions(regions.classes, tuple(samples), best, winners, shares, tuple(doubts))
     return replace(answers, counts=counts, votes=votes, mixed=tuple(mixed))
 
 

@@ -58,9 +58,9 @@ class ScikitLearner(Learner):
         return np.asarray(self.classes_[np.argmax(answers == self.classes_, axis=1)])
 
     def predict_proba(self, X: Any) -> Floats:
-        """A classifier without probabilities is taken to be sure of its answer."""
+        """NaN throughout, if the classifier has no probabilities."""
         if not hasattr(self.fitted_, "predict_proba"):
-            return np.asarray(self.predict(X)[:, None] == self.classes_, float)
+            return np.full((len(self.encode(X)), len(self.classes_)), np.nan)
         return self._by_class(self.fitted_.predict_proba(self._input(X)), absent=0)
 
     def responses(self, X: Any) -> Responses:
@@ -70,9 +70,9 @@ class ScikitLearner(Learner):
         is lacking, the other serves, and if both are, the answers themselves.
         """
         chosen = self.predict(X)[:, None] == self.classes_
-        probabilities, scores = np.full(chosen.shape, np.nan), chosen.astype(float)
-        if has_probabilities := hasattr(self.fitted_, "predict_proba"):
-            probabilities = scores = self.predict_proba(X)
+        probabilities = self.predict_proba(X)
+        has_probabilities = hasattr(self.fitted_, "predict_proba")
+        scores = probabilities if has_probabilities else chosen.astype(float)
         by_margin = len(self.classes_) == 2 or not has_probabilities
         if by_margin and hasattr(self.fitted_, "decision_function"):
             margins = np.reshape(self.fitted_.decision_function(self._input(X)), (len(chosen), -1))

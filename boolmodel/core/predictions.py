@@ -64,7 +64,8 @@ class Predictions:
 
     classes: Array
     samples: tuple[Sample, ...]
-    winners: Ints  # per row: an index into `classes`, or NO_CLASS
+    best: Ints  # per row: an index into `classes`; NO_CLASS if it could not be judged
+    winners: Ints  # likewise, but NO_CLASS also where the class is withheld
     probabilities: Floats  # (rows, classes); for a vote, its shares; NaN where there are none
     doubts: tuple[Doubt | None, ...]
     table: Table | None = None  # the features that were measured, if the rows are regions
@@ -116,7 +117,8 @@ class Predictions:
     @property
     def confidence(self) -> Floats:
         """The probability of each row's class; NaN if it has none."""
-        return np.where(self.winners == NO_CLASS, np.nan, self.probabilities.max(axis=1))
+        own = self.probabilities[np.arange(len(self)), self.winners]
+        return np.where(self.winners == NO_CLASS, np.nan, own)
 
     def columns(self) -> dict[str, list[Any]]:
         """The table that the command `predict` writes, ready for `pandas.DataFrame`."""

@@ -126,9 +126,12 @@ def _answer_band(
     classifier: TextureClassifier, look: Appearance, band: tuple[Array, Ints]
 ) -> tuple[Floats, tuple[str, ...]]:
     windows = cut_windows(*band, look.shape[0])
-    table = classifier.features(list(windows), names=classifier.needed_)
+    table = classifier.features(list(windows), [None] * len(windows), classifier.needed_)
     found = zip(*brightness_and_structure(windows, np.ones(look.shape, bool)), strict=True)
     looks = (look._replace(brightness=light, structure=structure) for light, structure in found)
     answers = classifier.answer(Dataset(tuple(Sample(appearance=each) for each in looks), table))
     withheld = answers.winners[:, None] == NO_CLASS
-    return np.where(withheld, np.nan, answers.probabilities), answers.review
+    # For a classifier without probabilities, the map shows the votes of the windows.
+    votes = answers.winners[:, None] == np.arange(len(answers.classes))
+    shares = np.where(np.isnan(answers.probabilities), votes, answers.probabilities)
+    return np.where(withheld, np.nan, shares), answers.review

@@ -45,7 +45,7 @@ def evaluation_page(
 
     `medians` illustrates some features by an example of each class; see `median_examples`.
     """
-    settings = json.dumps(scores.settings_of(classifier, result))
+    settings = json.dumps(scores.settings_of(classifier, result), default=repr)
     sections: dict[str, list[Part]] = {
         "The verdict": [*scores.verdict(result)],
         "Samples of each class": [*_samples(classifier, result)],
@@ -117,7 +117,9 @@ def _features(
 
 
 def _curves(result: Evaluation) -> Gallery:
-    charts = [roc_chart(result), calibration_chart(result), coverage_chart(result)]
+    charts = [roc_chart(result)]
+    if not np.isnan(result.calibration.error):
+        charts += [calibration_chart(result), coverage_chart(result)]
     return Gallery(charts, ABOUT_CURVES)
 
 
@@ -175,9 +177,11 @@ def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float
     """Those of `rows` most confidently misclassified: the row, its answer and the confidence."""
     predicted = result.predicted[:, rows]
     wrong = (predicted != result.truth[rows]) & (predicted != NEVER_TESTED)
-    confidence = np.where(wrong, result.probabilities[:, rows].max(axis=2), 0)
+    own = np.take_along_axis(result.probabilities[:, rows], predicted[..., None], axis=2)[..., 0]
+    confidence = np.where(wrong, np.nan_to_num(own), -1)
     repeat, worst = confidence.argmax(axis=0), confidence.max(axis=0)
-    order = np.argsort(-worst, kind="stable")[: min(np.count_nonzero(worst), MISTAKES)]
+    order = np.argsort(-worst, kind="stable")[: min(np.count_nonzero(worst >= 0), MISTAKES)]
+    worst = own[repeat, np.arange(len(rows))]
     return [(int(rows[i]), result.classes[predicted[repeat[i], i]], float(worst[i])) for i in order]
 
 

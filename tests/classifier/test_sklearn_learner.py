@@ -133,3 +133,22 @@ def test_masks_in_the_place_of_labels_are_remembered():
     images, masks = [np.eye(8)], [np.tri(8)]
     with pytest.raises(bm.BoolmodelError, match="fitted with masks"):
         bm.Haralick().fit(images, masks).transform(images)
+
+
+def test_classify_gives_its_own_answers_and_invents_no_confidence():
+    X, y = data()
+    for classifier in Cautious(), SVC():
+        found = bm.TableClassifier(classifier, balance="none").fit(X, y).classify(X)
+        assert found.predicted == classifier.fit(X, y).predict(X).tolist()
+    assert np.isnan(found.confidence).all()
+    images, labels = bm.sample_textures(per_class=3, size=32)
+    table, model = bm.Haralick().transform(images), bm.TextureClassifier(bm.Haralick(), SVC())
+    expected = SVC().fit(table, labels).predict(table)
+    assert model.fit(images, labels).predict(images).tolist() == expected.tolist()
+
+
+def test_a_model_fitted_with_masks_says_when_it_measures_without():
+    images, labels = bm.sample_textures(per_class=3, size=32)
+    model = bm.TextureClassifier(bm.Haralick()).fit(images, labels, [np.tri(32)] * len(images))
+    with pytest.warns(Note, match="measured whole"):
+        model.features(images)
