@@ -71,7 +71,7 @@ def add_commands(commands: Commands) -> None:
         nargs="+",
         metavar="NAME",
         help="the classes inside and outside the masks (default: polyp normal); for label images, "
-        "a class for each value in rising order, or - to leave it out (default: the values)",
+        "a class for each value in rising order, or - to leave it out",
     )
     add("--binary", action="store_true", help="take all objects of a label image as one class")
     options.add_reading_options(parser, "--encoding")
@@ -202,13 +202,13 @@ def cut_patches(args: argparse.Namespace) -> None:
 
 def _patch_classes(args: argparse.Namespace, masks: list[Path]) -> dict[int, str]:
     """The class of each value in the masks. Binary masks have 1 inside, and then 0 outside."""
-    values, may_be_objects = ([0, 1], False) if args.binary else fields.phases_of(masks)
-    if len(values) == 2 and (0 in values or args.labels):
+    values = [0, 1] if args.binary else fields.phases_of(masks)
+    if len(values) == 2:
         names = args.labels or ["polyp", "normal"]
         if len(names) != 2 or len({value_key(name) for name in names} - {""}) < 2:
             raise BoolmodelError("--labels needs two different names, as the masks have two values")
         return {values[1]: names[0], values[0]: names[1]}
-    names = args.labels or ([] if may_be_objects else [str(value) for value in values])
+    names = args.labels or []
     if len(names) != len(values) or not all(name.strip() for name in names):
         raise BoolmodelError(
             f"{args.masks} has the {len(values):,} values {_some([str(v) for v in values])}. If "

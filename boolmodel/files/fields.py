@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -23,9 +24,7 @@ from boolmodel.files.samples import Channels, read_pair
 from boolmodel.files.sheets import scan
 from boolmodel.files.text import plain, value_key
 from boolmodel.files.workbooks import read_sheet
-from boolmodel.geometry.components import label
 
-MAX_PHASES = 32
 # Hidden, since a command that is given the folder around it must not take its files for fields.
 LABEL_IMAGES = ".boolmodel-cells"
 
@@ -169,26 +168,17 @@ def load_phases(
     return image, phases
 
 
-def phases_of(masks: Sequence[Path]) -> tuple[list[int], bool]:
-    """The values in a set of masks, and whether they may number objects instead of phases.
-
-    They may if they are many, or if over 3 in 4 of the values that share a mask are in one piece.
-    Binary masks give [0, 1], whichever value each has for white.
-    """
-    values, labels, scattered = set[int](), 0, 0
+def phases_of(masks: Sequence[Path]) -> list[int]:
+    """The values in a set of masks. Binary masks give [0, 1], whatever each has for white."""
+    values, are_binary = set[int](), True
     for path in masks:
-        try:
-            phases = read_phases(path)[0]
-        except BoolmodelError:  # It is reported with the other bad frames.
-            continue
-        present = set(np.unique(phases).tolist()) - {IGNORED}
-        values |= present
-        if len(present - {0}) > 1 and len(values) <= MAX_PHASES:
-            labels += len(present - {0})
-            scattered += sum(int(label(phases == value).max()) > 1 for value in present - {0})
-    if len(values - {0}) <= 1 or (not labels and values <= {0, 1, 255, 65_535}):
-        return [0, 1], False
-    return sorted(values), len(values) > MAX_PHASES or 4 * scattered < labels
+        with suppress(BoolmodelError):  # It is reported with the other bad frames.
+            present = set(np.unique(read_phases(path)[0]).tolist()) - {IGNORED}
+            values |= present
+            are_binary &= len(present - {0}) <= 1
+    if len(values - {0}) <= 1 or (are_binary and values <= {0, 1, 255, 65_535}):
+        return [0, 1]
+    return sorted(values)
 
 
 def with_groups(frames: Sequence[Sample], table: Path, encoding: str) -> list[Sample]:

@@ -1,30 +1,33 @@
 """Folders of images: which files are images, which are their masks, and which class each has.
 
-A mask is named after its image. Whether a file so named is a mask, and not one more image, is
-told by a word such as "mask" or "gt" in its name, or else by its pixels.
+A mask has its image's name, and a word such as "mask" or "gt" in its own name or its folder's.
+Pixels alone never make a file a mask: where they disagree with its name, the user is told.
 """
 
 import glob
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from boolmodel.core.dataset import Dataset, Reading, Sample
-from boolmodel.errors import BoolmodelError, NoLabels, raise_all
+from boolmodel.errors import BoolmodelError, NoLabels, note, raise_all
 from boolmodel.files.images import is_image
-from boolmodel.files.masks import are_masks_of
+from boolmodel.files.masks import are_masks_of, could_be_masks
 from boolmodel.files.output import PathLike, written_before
 from boolmodel.files.signatures import file_format
 from boolmodel.files.text import one_spelling, plain
 
 MAX_DEPTH = 20
+_MASK = r"(cp_)?masks?"
 _MASK_WORD = (
-    r"(cp_)?masks?|labels?|gts?|(ground[_ -]?)?truths?|seg(s|mentations?)?|ann(o|ot|otation)?s?"
+    _MASK + r"|labels?|gts?|(ground[_ -]?)?truths?|seg(s|mentations?)?|ann(o|ot|otation)?s?"
 )
+_MARKED = re.compile(_MASK_WORD)
 _IMAGE_WORD = r"images?|imgs?"
 _SPLIT_WORDS = r"train(ing)?", r"test(ing)?", r"val(id|idation)?|dev|eval"
 # Cellpose leaves these beside an image and its masks.
@@ -53,21 +56,23 @@ def mask_beside(image: Path) -> Path | None:
 
 
 def masks_in(folder: Path, images: Sequence[Path]) -> list[list[Path]]:
-    """Each image's masks in a folder of masks: the files of its name, perhaps with a word added."""
-    by_stem = {plain(image.stem): image for image in images}
-    homes = {
-        home for home in {image.parent for image in images} if home.resolve() == folder.resolve()
-    }
+    """Each image's masks in a folder of masks: the files of its name, perhaps with an affix.
+
+    The affix is a word for masks, or any other that all files of the folder have.
+    """
+    stems = [plain(image.stem) for image in images]
+    homes = {home for home in {i.parent for i in images} if home.resolve() == folder.resolve()}
     own_names = {image.name for image in images if image.parent in homes}
-    named: dict[str, list[Path]] = {}
-    for path in _listing(folder)[0]:
-        for stem, affix in _cuts(path):
-            if stem not in by_stem or path.name in own_names:
-                continue
-            if not affix or _are_masks(affix, [(path, by_stem[stem])]):
-                named.setdefault(stem, []).append(path)
+    cuts = {path: _cuts(plain(path.stem)) for path in _listing(folder)[0]}
+    affixes = Counter(affix for ways in cuts.values() for _, affix in set(ways))
+    named: dict[str, list[Path]] = {stem: [] for stem in stems}
+    for path, ways in cuts.items():
+        for stem, affix in ways if path.name not in own_names else []:
+            is_shared = affixes[affix] == len(cuts) and not affix.isdigit()
+            if stem in named and (is_shared or _is_word(_MASK_WORD, affix)):
+                named[stem].append(path)
                 break
-    return [named.get(plain(image.stem), []) for image in images]
+    return [named[stem] for stem in stems]
 
 
 def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
@@ -77,7 +82,7 @@ def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
     if not found:
         raise BoolmodelError(f"{folder} holds no images, such as PNG, TIFF or JPEG files")
     names = [entry.inside[-1] if entry.inside else "" for entry in found]
-    if not_classes := _not_classes(found):
+    if not_classes := _not_classes(set(names) - {""}):
         if labelled:
             raise NoLabels(
                 f"{folder}: the folders {', '.join(not_classes)} are not classes; put each class's "
@@ -88,6 +93,7 @@ def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
     loose = _outside_class_folders(folder, found) if labelled else []
     rows = zip(found, one_spelling(names, str(folder)), strict=True)
     kept = [(entry, label) for entry, label in rows if label or not labelled]
+    _check_for_stray_masks([entry.image for entry, _ in kept], refuse=labelled)
     if any(entry.among_masks for entry, _ in kept):
         like = next((f" like {entry.mask.name}" for entry, _ in kept if entry.mask), "")
         remedy = f"has no mask, though there are masks{like}; add one, or write a manifest"
@@ -116,15 +122,12 @@ def _reading(
         return f"{len(paths):,} files, such as {first}" if paths[1:] else first
 
     left_out = [(some(loose), "they are in no class folder")] if loose else []
-    counts, masks = [], [sample.mask for sample in samples if sample.mask]
-    if masks and _has_word(_MASK_WORD, str(masks[0].relative_to(folder))):
-        counts.append(f"masks: {some(masks)}")
-    elif masks:
-        left_out.append((some(masks), "they serve as the masks of the images"))
+    masks = [sample.mask for sample in samples if sample.mask]
+    counts = [f"masks: {some(masks)}"] if masks else []
     by_type: dict[str, list[Path]] = {}
     for path in others:
         by_type.setdefault(path.suffix.lower(), []).append(path)
-    stems = {sample.image.stem for sample in samples}
+    stems = {sample.image.stem for sample in samples} if others else set()
     for paths in by_type.values():
         first = paths[0]
         if first.is_file() and not is_image(first) and (kind := file_format(first)):
@@ -141,23 +144,16 @@ def _reading(
 # Classes
 
 
-def _not_classes(found: list[_Found]) -> list[str]:
+def _not_classes(names: set[str]) -> list[str]:
     """The would-be classes, if they are the splits of a download, or its images and masks.
 
     One such name among others proves nothing: "test" may stand beside "control", and "mask" beside
     "no mask".
     """
-    first = {entry.inside[-1]: entry.image for entry in reversed(found) if entry.inside}
-    splits = sum(any(_has_word(word, name) for name in first) for word in _SPLIT_WORDS)
+    splits = sum(any(_has_word(word, name) for name in names) for word in _SPLIT_WORDS)
     any_word = "|".join([*_SPLIT_WORDS, _IMAGE_WORD, _MASK_WORD])
-    masks = [image for name, image in first.items() if _has_word(_MASK_WORD, name)]
-    if (
-        splits > 1
-        or all(_is_word(any_word, name) for name in first)
-        or any(are_masks_of([(image, None)]) for image in masks if len(masks) < len(first))
-    ):
-        return sorted(first)
-    return []
+    is_layout = splits > 1 or all(_is_word(any_word, name) for name in names)
+    return sorted(names) if is_layout else []
 
 
 def _outside_class_folders(folder: Path, found: list[_Found]) -> list[Path]:
@@ -228,22 +224,18 @@ def _images_and_masks(files: list[Path], folders: list[Path]) -> tuple[Path | No
         masks = [
             path
             for path in masks
-            if any(stem in stems for f in chain(*_listing(path)[:2]) for stem, _ in _cuts(f))
+            if any(
+                stem in stems
+                for f in chain(*_listing(path)[:2])
+                for stem, _ in _cuts(plain(f.stem))
+            )
         ]
-    masks = [path for path in masks if _is_word("masks?", path.name)] or masks
+    masks = [path for path in masks if _is_word(_MASK, path.name)] or masks
     if len(masks) > 1:
         raise BoolmodelError(
             f"{masks[0]} and {masks[1]} both hold masks: name the folder of the images, or write "
             "a manifest with the columns 'image' and 'mask'"
         )
-    if not masks and len(folders) == 2:
-        # Class folders may number their files alike, so under other names the pixels must tell.
-        for one, other in folders, folders[::-1]:
-            theirs = {plain(path.stem): path for path in _listing(one)[0]}
-            ours = _listing(other)[0]
-            pairs = [(f, theirs[stem]) for f in ours for stem, _ in _cuts(f) if stem in theirs]
-            if len(pairs) >= len(ours) and are_masks_of(pairs):
-                return one, other
     return images, masks[0] if masks else None
 
 
@@ -273,13 +265,12 @@ def _has_word(words: str, name: str) -> bool:
     return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", plain(name)))
 
 
-def _cuts(path: Path) -> list[tuple[str, str]]:
-    """The ways to read a file's stem as another stem and an affix, the longest stem first.
+def _cuts(stem: str) -> list[tuple[str, str]]:
+    """The ways to read a plain stem as another stem and an affix, the longest stem first.
 
-    >>> _cuts(Path("a1_gt.png"))
+    >>> _cuts("a1_gt")
     [('a1_gt', ''), ('a1', 'gt'), ('gt', 'a1')]
     """
-    stem = plain(path.stem)
     cuts = [(stem, "")]
     for gap in re.finditer(r"[_. -]+|(?<=\d)(?=[a-z])", stem):
         before, after = stem[: gap.start()], stem[gap.end() :]
@@ -295,36 +286,58 @@ def only_mask(image: Path, masks: list[Path]) -> Path | None:
     return masks[0] if masks else None
 
 
-def _are_masks(affix: str, pairs: list[tuple[Path, Path]]) -> bool:
-    """Whether files that add this affix to their images' names are masks. x_1.png is never one."""
-    return _is_word(_MASK_WORD, affix) or (not affix.isdigit() and are_masks_of(pairs))
-
-
 def _pair_up(files: list[Path]) -> dict[Path, list[Path]]:
-    """Each image with the masks beside it. Files that are named alike are judged together."""
-    by_stem: dict[str, list[Path]] = {}
-    by_part: dict[str, list[Path]] = {}
-    for path in files:
-        by_stem.setdefault(plain(path.stem), []).append(path)
-        for stem, _ in _cuts(path):
-            by_part.setdefault(stem, []).append(path)
-    alike: dict[tuple[str, str], list[tuple[Path, Path]]] = {}
-    by_products = set()
-    for path in files:
-        if (made := re.fullmatch(_BY_PRODUCT, plain(path.name))) and made[1] in by_stem:
-            by_products.add(path)
-            continue
-        for stem, affix in _cuts(path):
-            images = by_stem.get(stem, [])
-            if not images and _is_word(_MASK_WORD, affix) and len(by_part[stem]) == 2:
-                images, affix = by_part[stem], ""  # x_raw and x_gt: the pixels must tell
-            if pairs := [(path, image) for image in images if image != path]:
-                alike.setdefault((affix, path.suffix.lower()), []).extend(pairs)
-                if stem != plain(path.stem) and not affix.isdigit():
+    """Each image with the masks beside it. Only "mask" marks a mask whatever its pixels are."""
+    stems = [plain(path.stem) for path in files]
+    present = set(stems)
+    by_word: dict[str, dict[Path, str]] = {}
+    not_images = set()
+    for path, own in zip(files, stems, strict=True):
+        if (made := re.fullmatch(_BY_PRODUCT, own + path.suffix.lower())) and made[1] in present:
+            not_images.add(path)
+        elif _MARKED.search(own):
+            for stem, affix in _cuts(own):
+                if stem in present and _MARKED.fullmatch(affix):
+                    by_word.setdefault(affix, {})[path] = stem
                     break
-    masks_of: dict[Path, list[Path]] = {}
-    for (affix, _), pairs in alike.items():
-        for mask, image in pairs if _are_masks(affix, pairs) else []:
-            masks_of.setdefault(image, []).append(mask)
-    not_images = by_products.union(*masks_of.values())
-    return {path: masks_of.get(path, []) for path in files if path not in not_images}
+    masks_of: dict[str, list[Path]] = {}
+    for word, owners in by_word.items():
+        if _is_word(_MASK, word) or could_be_masks(list(owners)):
+            not_images.update(owners)
+            for mask, stem in owners.items():
+                masks_of.setdefault(stem, []).append(mask)
+    pairs = zip(files, stems, strict=True)
+    return {path: masks_of.get(stem, []) for path, stem in pairs if path not in not_images}
+
+
+def _check_for_stray_masks(images: list[Path], refuse: bool) -> None:
+    """Tell of samples that may be the masks of others, by their names or else by their pixels.
+
+    Files that are merely numbered alike in two folders only get a note, as classes may be so too.
+    """
+    stems = [plain(path.stem) for path in images]
+    named: dict[str, dict[Path, list[Path]]] = {}  # by stem, and then by folder
+    for path, stem in zip(images, stems, strict=True):
+        named.setdefault(stem, {}).setdefault(path.parent, []).append(path)
+    alike: dict[tuple[Path, str, str], list[tuple[Path, Path | None]]] = {}
+    for path, own in zip(images, stems, strict=True):
+        for stem, affix in _cuts(own):
+            image = None
+            if homes := named.get(stem):
+                namesakes = chain(homes.get(path.parent, ()), chain.from_iterable(homes.values()))
+                image = next((other for other in namesakes if other is not path), None)
+            if not affix.isdigit() and (image or _MARKED.fullmatch(affix)):
+                alike.setdefault((path.parent, affix, path.suffix), []).append((path, image))
+    doubts = []
+    for (folder, affix, _), pairs in alike.items():
+        mask, image = pairs[0]
+        beside = image is not None and image.parent == folder
+        if (beside and _is_word(_MASK_WORD, affix)) or are_masks_of(pairs):
+            doubts.append(
+                f"{mask} may be the mask of {image or 'another image'}, or an image itself: call "
+                "the mask of x.png x_mask.png, or write a manifest that says which files are images"
+            )
+            if refuse and (beside or _has_word(_MASK, folder.name)):
+                raise BoolmodelError(doubts[-1])
+    if doubts:
+        note(f"{doubts[0]}; it is read as an image")

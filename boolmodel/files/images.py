@@ -60,7 +60,7 @@ def is_image(path: PathLike) -> bool:
     >>> [is_image(name) for name in ("a.JFIF", "a.tga", "a.pdf", "a.h5", "a.mpg", "a.csv")]
     [True, True, False, False, False, False]
     """
-    return _is_image_suffix(Path(path).suffix.lower())
+    return _is_image_suffix((path if isinstance(path, Path) else Path(path)).suffix.lower())
 
 
 @cache

@@ -7,6 +7,7 @@ belongs to no region.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -281,23 +282,28 @@ def _colour_codes(colours: Array) -> Array:
 # Image or mask
 
 
+def could_be_masks(files: Sequence[Path]) -> bool:
+    """Whether a few of these files are all flat. A bad one is reported when it is measured."""
+    for file in files[:: len(files) // 5 + 1]:
+        with suppress(BoolmodelError):
+            if not _is_flat(_first_plane(file)):
+                return False
+    return True
+
+
 def are_masks_of(pairs: Sequence[tuple[Path, Path | None]]) -> bool:
     """Whether, in a few of these pairs of files, the first is a mask and the second its image.
 
     All masks must be flat, and some image must not be, so binary textures do not mask each other.
     """
-    proven = False
+    if not could_be_masks([mask_file for mask_file, _ in pairs]):
+        return False
     for mask_file, image_file in pairs[:: len(pairs) // 5 + 1]:
-        try:
+        with suppress(BoolmodelError):
             mask = _first_plane(mask_file)
-            if not _is_flat(mask):
-                return False
-            image = None if image_file is None else _first_plane(image_file)
-        except BoolmodelError:  # A bad file is reported when it is measured.
-            continue
-        fits = image is None or (image.shape[:2] == mask.shape[:2] and not _is_flat(image))
-        proven |= fits and bool(mask.min() < mask.max())
-    return proven
+            if mask.min() < mask.max() and not (image_file and could_be_masks([image_file])):
+                return True
+    return False
 
 
 def _first_plane(path: Path) -> Array:

@@ -24,7 +24,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from boolmodel.core.arrays import Array
-from boolmodel.errors import BoolmodelError
+from boolmodel.errors import BoolmodelError, note
 from boolmodel.files.planes import (
     MAX_VALUES,
     PRINTED_INCH,
@@ -412,8 +412,6 @@ def _vendor_sides(tiff: Any) -> Sides:
         return {"X": (scan.get("PixelWidth", 0), "m"), "Y": (scan.get("PixelHeight", 0), "m")}
     if size := (tiff.sem_metadata or {}).get("ap_image_pixel_size"):
         return {"X": size[1:]}
-    if size := (tiff.sem_metadata or {}).get("ap_pixel_size"):  # that of a display 1,024 wide
-        return {"X": (size[1] * 1024 / page.imagewidth, size[2])}
     if _TESCAN in page.tags:
         return {axis: (_tescan(tiff, f"PixelSize{axis}"), "m") for axis in "XY"}
     if _GATAN_SCALE in page.tags:
@@ -423,15 +421,10 @@ def _vendor_sides(tiff: Any) -> Sides:
         }
     if tiff.is_lsm:
         return {axis: (tiff.lsm_metadata[f"VoxelSize{axis}"], "m") for axis in "XYZ"}
-    if "pixelsizex" in (sis := tiff.sis_metadata or {}):
-        return {"X": (sis["pixelsizex"], "m"), "Y": (sis["pixelsizey"], "m")}
-    if dimensions := (tiff.fluoview_metadata or {}).get("Dimensions"):
-        return {d[0].upper(): d[3:] for d in dimensions if d[0].upper() in ("X", "Y", "Z")}
-    if (stk := tiff.stk_metadata or {}).get("SpatialCalibration"):
-        return {axis: (stk[f"{axis}Calibration"], stk["CalibrationUnits"]) for axis in "XY"}
-    if (info := (tiff.metaseries_metadata or {}).get("PlaneInfo", {})).get(
-        "spatial-calibration-state"
-    ):
-        unit = info["spatial-calibration-units"]
-        return {axis: (info[f"spatial-calibration-{axis.lower()}"], unit) for axis in "XY"}
+    plane = (tiff.metaseries_metadata or {}).get("PlaneInfo", {})
+    if plane.get("spatial-calibration-state"):
+        unit = plane["spatial-calibration-units"]
+        return {axis: (plane[f"spatial-calibration-{axis.lower()}"], unit) for axis in "XY"}
+    if tiff.is_sem or tiff.is_sis or tiff.is_fluoview or tiff.is_stk:
+        note("a pixel size in this microscope's own metadata is not read; give --pixel-size")
     return {}

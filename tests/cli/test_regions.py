@@ -185,9 +185,9 @@ def patch_classes(run, masks, *options):
 @pytest.mark.parametrize(
     ("masks", "options", "expected"),
     [
-        ([[[1, 2, 1, 3]]], "", "1 2 1 3"),
-        ([[[0, 1]], [[0, 2]]], "", "0 1 0 2"),
-        ([[[1, 1]], [[2, 2]]], "", "1 1 2 2"),
+        ([[[1, 2, 1, 3]]], "--labels a b c", "a b a c"),
+        ([[[0, 1]], [[0, 2]]], "--labels 0 1 2", "0 1 0 2"),
+        ([[[1, 1]], [[2, 2]]], "", "normal normal polyp polyp"),
         ([[[0, 1, 2, 3]]], "--labels - a b a", "a b a"),
         ([[[0, 1, 2, 3]]], "--binary", "normal polyp polyp polyp"),
         ([[[0, 1]], [[255, 0]]], "", "normal polyp polyp normal"),

@@ -126,21 +126,48 @@ def saved(folder, files):
 @pytest.mark.parametrize(
     ("image", "mask"),
     [
-        *(("x1.png", f"x1{end}") for end in ["_gt.png", "_seg.png", "-Lesion.jpg", "roi.png"]),
+        *(("x1.png", f"x1{end}") for end in ["_gt.png", "_seg.png", "-Label.jpg", "gt.png"]),
         ("x.png", "truth_x.png"),
-        ("x.png", "drawn by me x.png"),
-        ("x.jpg", "x.png"),
-        ("x_raw.png", "x_gt.png"),
-        ("photos/x.png", "drawn/x.png"),
         ("Images/x.png", "Ground Truth/x_lesion.png"),
     ],
 )
-def test_a_mask_under_any_name_is_no_sample(tmp_path, image, mask):
+def test_a_mask_under_another_word_is_no_sample(tmp_path, image, mask):
     found = read_folder(saved(tmp_path / "a", {image: NOISE, mask: DISC}).parent)
     assert [(s.name, s.label, s.mask) for s in found] == [
         (f"a/{image}", "a", tmp_path / "a" / mask)
     ]
     assert mask in found.summary()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a/x.png": NOISE, "a/x-Lesion.jpg": DISC},
+        {"a/x.png": NOISE, "a/drawn by me x.png": DISC},
+        {"a/x.jpg": NOISE, "a/x.png": DISC},
+        {"a/bottle.png": NOISE, "a/bottle_label.png": NOISE.T},
+        {"a/x.png": NOISE, "b/x.png": NOISE, "b/x_label.png": NOISE.T},
+        {"a/x.png": NOISE, "b/y.png": NOISE, "all masks/x.png": DISC},
+    ],
+)
+def test_where_name_and_pixels_disagree_no_image_is_lost(tmp_path, files):
+    with pytest.raises(BoolmodelError, match=r"may be the mask of .* write a manifest"):
+        read_folder(saved(tmp_path, files))
+    with pytest.warns(Note, match="read as an image"):
+        assert {s.name for s in read_folder(tmp_path, labelled=False)} == set(files)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"noise/1.png": NOISE, "discs/1.png": DISC},
+        {"a/x_raw.png": NOISE, "a/x_gt.png": DISC},
+    ],
+)
+def test_a_flat_texture_keeps_its_class_with_a_note(tmp_path, files):
+    with pytest.warns(Note, match="may be the mask"):
+        found = read_folder(saved(tmp_path, files))
+    assert {s.name: s.label for s in found} == {name: name.split("/")[0] for name in files}
 
 
 @pytest.mark.parametrize(
@@ -170,8 +197,6 @@ def test_images_that_are_named_alike_are_all_samples(tmp_path, files):
         {"training/x.png": NOISE},
         {"images/x.png": NOISE, "annotations/x.png": DISC},
         {"images/x.png": NOISE, "gt/y.png": DISC},
-        {"photos/x.png": NOISE, "drawn/x.png": DISC},
-        {"a/x.png": NOISE, "b/y.png": NOISE, "all masks/x.png": DISC},
     ],
 )
 def test_splits_and_masks_are_no_classes(tmp_path, files):

@@ -8,7 +8,9 @@ from PIL import Image
 
 from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError
+from boolmodel.files.fields import masks_for, read_fields
 from boolmodel.files.images import write_image
+from boolmodel.files.inputs import read_input
 from boolmodel.files.samples import load_sample, load_samples
 
 
@@ -100,3 +102,28 @@ def test_an_error_names_the_place_and_the_file_once_each(tmp_path):
     errors = load_samples(Sample(path, place=place) for place in places)
     problem = f"{path}: no such file; check the path"
     assert list(map(str, errors)) == [problem, *(f"{place}: {problem}" for place in places[1:])]
+
+
+def test_a_bad_row_of_a_manifest_costs_only_itself(tmp_path, written):
+    image, manifest = written("a.png", [[1, 2]]), tmp_path / "m.csv"
+    manifest.write_text("image,pixel_size\na.png,wide\na.png,2\n")
+    bad, good = load_samples(read_input(manifest, labelled=False))
+    assert "row 2" in str(bad) and good[0].tolist() == [[1, 2]]
+    skipped = []
+    fields = read_fields([manifest, tmp_path / "absent"], tmp_path / "out", "utf-8", skipped)
+    assert [field.image for field in fields] == [image]
+    assert len(skipped) == 2 and "row 2" in skipped[0] and "absent" in skipped[1]
+    with pytest.raises(BoolmodelError, match="row 2"):
+        read_fields([manifest], tmp_path / "out", "utf-8")
+    with pytest.raises(BoolmodelError, match="absent"):
+        read_fields([tmp_path / "absent"], tmp_path / "out", "utf-8", [])
+
+
+def test_a_frame_without_one_mask_costs_only_itself(tmp_path, written):
+    frames = [written(f"{name}.png", [[1, 2]]) for name in "abc"]
+    mask, *_ = (written(f"{name}.png", [[0, 1]]) for name in ("a_mask", "c_mask", "c_gt"))
+    skipped = []
+    assert masks_for(frames, tmp_path, skipped) == [mask, None, None]
+    assert len(skipped) == 2 and "has no mask" in skipped[0] and "keep one" in skipped[1]
+    with pytest.raises(BoolmodelError, match=r"b\.png has no mask"):
+        masks_for(frames, tmp_path)

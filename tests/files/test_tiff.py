@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from boolmodel.core.dataset import Sample
 from boolmodel.errors import BoolmodelError, Note
 from boolmodel.files import images
 from boolmodel.files.binary import read_binary
 from boolmodel.files.images import read_channels, read_image, read_pixel_size, read_volume
 from boolmodel.files.masks import read_mask
+from boolmodel.files.samples import load_sample
 
 pytest.importorskip("imagecodecs")
 tifffile = pytest.importorskip("tifffile")
@@ -340,9 +342,17 @@ def test_an_electron_microscope_states_its_data_bar_and_pixel_size(path, monkeyp
     for drawn in window, window[:rows]:
         images.write_image(path.with_suffix(".png"), drawn)
         same(read_binary(path, path.with_suffix(".png"), threshold=9).mask, window[:rows])
+        same(load_sample(Sample(path, path.with_suffix(".png")), None, None)[1], window[:rows])
     monkeypatch.setitem(sys.modules, "tifffile", None)
     with pytest.raises(BoolmodelError, match="pip install"):
         read_image(path)
+
+
+def test_a_pixel_size_that_is_not_read_is_noted(path):
+    text = "0\r\nAP_PIXEL_SIZE\r\nPixel Size = 25.00 nm\r\n"
+    tifffile.imwrite(path, GREY, metadata=None, extratags=[(34118, "s", 0, text)])
+    with pytest.warns(Note, match="give --pixel-size"):
+        assert read_pixel_size(path) is None
 
 
 def test_real_electron_micrographs(data):
