@@ -191,8 +191,9 @@ def with_groups(frames: Sequence[Sample], table: Path, encoding: str) -> list[Sa
         others = [c for c in others if names[c] == name] or others
     if len(others) != 1:
         raise BoolmodelError(f"{table} needs the columns 'frame' and 'group', named in a header")
-    problems: list[str] = []
-    columns = scan(sheet, [], [key, others[0]], problems)
+    bad_rows: dict[int, str] = {}
+    columns = scan(sheet, [], [key, others[0]], bad_rows)
+    problems = list(bad_rows.values())
     groups = sheet.categories(sheet.names[others[0]], columns.texts[others[0]])
     group_of: dict[str, str] = {}
     for number, cell, group in zip(columns.rows, columns.texts[key], groups, strict=True):
