@@ -222,23 +222,26 @@ def _check_no_rival(
     """
     labels = [label for label in labels if plain(label) not in MISSING]
     n_classes, numeric = len(set(labels)), all(map(looks_numeric, labels))
-    rivals = [other for other in others if plain(other) in CLASS_NAMES]
+    called_so = [other for other in others if plain(other) in CLASS_NAMES]
+    coarser = [other for other, cells in others.items() if 1 < len(set(cells)) < n_classes]
+    rivals = called_so or [other for other in coarser if not any(map(looks_numeric, others[other]))]
+    many = numeric and n_classes > 10
     from_imagej = "label" in sheet.names[:2] and not {"Area", "Mean", "IntDen"}.isdisjoint(others)
-    many = numeric and n_classes > 10 and not is_manifest
-    numbers_objects = _counts(labels) or (many and "area" in others)
     doubtful: object
     if name != "label":
-        doubtful = numeric and rivals and sheet.kinds is None and plain(name) not in CLASS_NAMES
+        doubtful = numeric and called_so and sheet.kinds is None and plain(name) not in CLASS_NAMES
     elif n_classes > 1 and all(map(_names_an_image, labels)):
         doubtful = True
-    elif numbers_objects or (from_imagej and not is_manifest):
-        texts = (other for other, cells in others.items() if not any(map(looks_numeric, cells)))
-        rivals += (other for other in texts if 1 < len(set(others[other])) <= n_classes)
-        doubtful = rivals or (many and _counts(labels))
+    elif _counts(labels):
+        doubtful = rivals or (many and not is_manifest)
+    elif is_manifest:
+        doubtful = False
+    elif from_imagej or (many and "area" in others):
+        doubtful = rivals
     else:
-        doubtful = not is_manifest and ("class" in map(plain, rivals) or (numeric and rivals))
+        doubtful = "class" in map(plain, called_so) or (numeric and called_so)
     if doubtful:
-        rival = repr(rivals[0]) if rivals else "another column"
+        rival = repr((rivals or coarser)[0]) if rivals or coarser else "another column"
         raise BoolmodelError(
             f"{sheet.path}: either {name!r} or {rival} may be the class; choose one with --target. "
             "Give a column that names the image to --group, and one that is no feature to --ignore"

@@ -290,18 +290,11 @@ class Scan:
     texts: dict[int, list[str]]  # the cells of the columns read as text
 
 
-def scan(
-    sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: Problems | list[str]
-) -> Scan:
+def scan(sheet: Sheet, numeric: Sequence[int], text: Sequence[int], problems: Problems) -> Scan:
     """Read some columns as numbers and some as text.
 
     A row gets a problem if it is ragged, or has an error such as #REF! in one of these columns.
     """
-    if isinstance(problems, list):
-        faults: Problems = {}
-        found = scan(sheet, numeric, text, faults)
-        raise_all(list(faults.values()))
-        return found
     if sheet.count_rows and (size := sheet.count_rows() * len(sheet.names)) > MAX_CELLS:
         raise BoolmodelError(
             f"{sheet.path} has {size:,} cells, more than the limit of {MAX_CELLS:,} cells: "
