@@ -20,6 +20,7 @@ from boolmodel.evaluation.results import SPECIFICITY
 from boolmodel.files.fields import LABEL_IMAGES, relative_path, with_saved_cells
 from boolmodel.files.inputs import read_inputs
 from boolmodel.files.output import csv_lines, write_lines, write_text
+from boolmodel.files.replacing import check_replaceable
 from boolmodel.files.tables import write_table
 from boolmodel.germgrain.simulate import sample_textures
 from boolmodel.report.evaluation import evaluation_page
@@ -308,6 +309,7 @@ def show(args: argparse.Namespace) -> None:
 def features(args: argparse.Namespace) -> None:
     classifier = options.classifier_from(args)
     dataset = options.announced(options.read_images(args, labelled=False, notes=False))
+    check_replaceable(args.output, args.command, labelled=bool(dataset.classes))
     live = [feature.name for feature in classifier.descriptor_.describe_features()]
     names = list(classifier.declared) if args.superseded else live
     with workers(args.jobs) as executor:

@@ -34,13 +34,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices here are small, so NumPy's threads gain nothing; they would fight with --jobs.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
-        from boolmodel.cli.options import guarding_outputs
+        from boolmodel.cli.options import check_outputs
 
         args = build_parser().parse_args(argv)
+        check_outputs(args)
         with warnings.catch_warnings(), reporting(counter() if sys.stderr.isatty() else None):
             print_notes()
-            with guarding_outputs(args):
-                args.run(args)
+            args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would flush once more on leaving.

@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +19,7 @@ from boolmodel.files.fields import distinct_names
 from boolmodel.files.inputs import read_input
 from boolmodel.files.models import load
 from boolmodel.files.output import check_output
-from boolmodel.files.replacing import check_replaceable, remember_output
+from boolmodel.files.replacing import check_replaceable
 from boolmodel.files.roles import Roles
 from boolmodel.papers.experiments import PRESETS
 from boolmodel.table import Attribute
@@ -149,23 +148,6 @@ def check_outputs(args: argparse.Namespace, derived: Sequence[Path] = ()) -> Non
             raise BoolmodelError(f"{path} has the wrong ending; end its name in {choices}")
     for path in args.written:
         check_replaceable(path, args.command)
-
-
-@contextmanager
-def guarding_outputs(args: argparse.Namespace) -> Iterator[None]:
-    """Check a command's outputs before it runs, and afterwards remember them as its own."""
-    check_outputs(args)
-    try:
-        yield
-    except BrokenPipeError:  # Commands print last, so the files are written.
-        _remember_outputs(args)
-        raise
-    _remember_outputs(args)
-
-
-def _remember_outputs(args: argparse.Namespace) -> None:
-    for path in args.written:
-        remember_output(path, args.command)
 
 
 # Input files.

@@ -1,89 +1,114 @@
-"""Which existing files a command may replace: those that hold nothing a person has made.
+"""Which existing files a command may replace, judged by their content alone.
 
-Labels can be typed into any column, and saved in any locale or encoding, so no rule could find them
-all. Instead a file is kept unless it is known to be an untouched output. A page, a model and a
-table of answers show that by their content. Other outputs leave a checksum in their folder.
+A model, a picture, annotations and tables may hold someone's work. Labels can be typed into any
+column, and saved in any locale or encoding, so a table stays unless it has the form of an output.
 """
 
 import csv
-import hashlib
 import math
 import re
-from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.errors import BoolmodelError
+from boolmodel.files.images import read_image
 from boolmodel.files.output import unguard
+from boolmodel.files.roles import SETTINGS
+from boolmodel.files.tables import SAMPLE_FIELDS
 
-CHECKSUMS = ".boolmodel-outputs"
+SHEET_WIDTH = 1200  # of the picture that `explain` draws, in pixels
+MIN_FEATURES = 4  # With fewer numbers than this, a list of images is taken for a manifest.
 
 _ANSWER_COLUMN = re.compile(
-    r"image|row|mask|mask_value|base_folder|pixel_size|group|predicted|confidence|review|cause"
-    r"|regions|mixed|(p|votes)_.*",
+    r"image|row|mask|mask_value|base_folder|pixel_size|group|fold|repeat|run|predicted|confidence"
+    r"|review|cause|regions|mixed|(p|votes)_.*",
     re.DOTALL,
 )
+_WORDS_OF_MEASURE = {"file", "shape", "threshold", "unit", "spacing", "curve"}
+_FLOAT = re.compile(r"-?(\d+\.\d+|[\d.]+e[+-]\d+|inf)")  # as Python writes it
+_NUMBER = re.compile(rf"-?\d+|{_FLOAT.pattern}")
 
 
-def check_replaceable(path: Path, command: str) -> None:
-    """Refuse to let `command` write over a file that may hold someone's work."""
-    if _is_disposable(path, command):
-        return
-    with suppress(OSError):
-        if _checksum(path, command) in (path.resolve().parent / CHECKSUMS).read_bytes():
-            return
-    raise BoolmodelError(
-        f"{path} is not as an earlier `{command}` left it, and may hold your labels or other "
-        "work: choose another name, or remove it first"
-    )
+def check_replaceable(path: Path, command: str, *, labelled: bool = True) -> None:
+    """Refuse to let `command` write over a file that may hold someone's work.
+
+    `features` and `evaluate` copy the labels of their input, so those in their tables do not count
+    as work, unless the input is known not to be `labelled`.
+    """
+    if path.is_file() and (work := _work_in(path, command, labelled)):
+        raise BoolmodelError(f"{path} holds {work}: choose another name, or remove it first")
 
 
-def remember_output(path: Path, command: str) -> None:
-    """Note that `command` has just written this file, so that it may do so again."""
-    if _is_disposable(path, command):
-        return
-    # Appending loses no line of a command that runs at the same time. A line that cannot be
-    # written only makes the next run refuse.
-    with suppress(OSError), (path.resolve().parent / CHECKSUMS).open("a+b") as record:
-        record.seek(0)
-        if (line := _checksum(path, command)) not in record:
-            record.write(line)
-
-
-def _checksum(path: Path, command: str) -> bytes:
-    digest = hashlib.sha256(command.encode())
+def _work_in(path: Path, command: str, labelled: bool) -> str | None:
+    """What would be lost with this file, if anything."""
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest().encode() + b"\n"
+        start = file.read(2**20).removeprefix(b"\xef\xbb\xbf").strip()
+    header, *rows = start.splitlines() or [b""]
+    if re.match(rb'\{\s*"format":\s*"boolmodel"', start):
+        return None if command == "train" else "a model"
+    if start.startswith((b"<!", b'<svg xmlns="http://www.w3.org/2000/svg" width=')):
+        return None
+    if b"\0" in start or re.match(rb'<\?xml|<svg|[\[{]\s*["{]', start):
+        return None if _is_drawn_by(path, command) else f"data that `{command}` did not write"
+    # In prose, a comma is followed by a space or parts the thousands of a number.
+    has_columns = re.search(rb"\t|[,;](?! |\d{3}\b)", header)
+    if rows and (has_columns or path.suffix.lower() in (".csv", ".arff")):
+        # We end lines with LF alone, so a CR shows that a spreadsheet has saved the file.
+        copied = {"label"} if labelled and b"\r" not in start else set()
+        if header == b"@relation boolmodel" or _is_output_table(path, copied):
+            return None
+        return "a table that may have your labels in it"
+    return None
 
 
-def _is_disposable(path: Path, command: str) -> bool:
-    """Whether there is no file, or its content alone shows that `command` may replace it."""
-    if not path.is_file() or not path.stat().st_size:
-        return True
-    with path.open("rb") as file:
-        start = file.read(100).lower()
-    if command == "train":
-        return re.match(rb'\{\s*"format":\s*"boolmodel"', start) is not None
-    return start.startswith(b"<!doctype html") or _holds_only_answers(path)
+def _is_drawn_by(path: Path, command: str) -> bool:
+    """Whether this is like the command's picture: a binary square, or a white sheet."""
+    if command not in ("simulate", "explain"):
+        return False
+    try:
+        pixels = read_image(path)
+    except BoolmodelError:
+        return False
+    if command == "explain":
+        return pixels.shape[1] == SHEET_WIDTH and bool((pixels[:, [0, -1]] == 255).all())
+    is_binary = pixels.dtype == bool or bool(np.isin(pixels, (0, 255)).all())
+    return is_binary and pixels.shape == (len(pixels),) * 2
 
 
-def _holds_only_answers(path: Path) -> bool:
-    """Whether this is a table from `predict` in which no class has been added or corrected."""
+def _is_output_table(path: Path, copied: set[str]) -> bool:
+    """Whether a command wrote this table, and no class has been added or corrected since.
+
+    The columns `copied` may have come from the command's input.
+    """
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             rows = csv.DictReader(file, restkey="", restval="")
-            return "predicted" in (rows.fieldnames or ()) and all(map(_is_plain_answer, rows))
-    except (ValueError, KeyError, csv.Error):
+            names = list(rows.fieldnames or ())
+            if names[:2] in (["file", "shape"], ["file", "curve"]):  # from `measure`
+                numbers = {*names} - _WORDS_OF_MEASURE
+                cells = (row[name] for row in rows for name in numbers)
+                return "label" not in names and all(_NUMBER.fullmatch(x) for x in cells if x)
+            if "cause" in names:  # `predict` leaves the labels for a person to fill in.
+                copied = set()
+            filled = ({k: x for k, x in row.items() if x and k not in copied} for row in rows)
+            if "predicted" in names:
+                return all(map(_is_plain_answer, filled))
+            carried = {*SAMPLE_FIELDS, SETTINGS}
+            if names[0] != "image" or len({*names} - carried - copied) < MIN_FEATURES:
+                return False
+            return all(_FLOAT.fullmatch(row[k]) for row in filled for k in row.keys() - carried)
+    except (ValueError, KeyError, TypeError, csv.Error):
         return False
 
 
 def _is_plain_answer(row: dict[str, str]) -> bool:
-    if not all(_ANSWER_COLUMN.fullmatch(name) for name, cell in row.items() if cell):
+    """Whether the filled cells of a row are all ours, and its class still has its confidence."""
+    if not all(map(_ANSWER_COLUMN.fullmatch, row)):
         return False
-    if row["review"] == UNFAMILIAR:
-        return not row["predicted"]
+    if "predicted" not in row:
+        return row["review"] == UNFAMILIAR
     probability = float(row[f"p_{unguard(row['predicted'])}"])
     is_best = math.isclose(probability, float(row["confidence"]), abs_tol=1e-6)
-    return is_best and row["review"] in ("", UNSURE)
+    return is_best and row.get("review") in (None, UNSURE, UNFAMILIAR)

@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from boolmodel.core.arrays import Array, Floats
 from boolmodel.core.dataset import Sample
+from boolmodel.files.replacing import SHEET_WIDTH
 from boolmodel.report.pictures import Captioned, sheet
 
 
@@ -117,7 +118,7 @@ def _lines(parts: Iterable[Part]) -> Iterator[str]:
                 yield from _lines([part.summary, *part.parts])
 
 
-def as_picture(parts: Iterable[Part], width: int = 1200) -> Array:
+def as_picture(parts: Iterable[Part], width: int = SHEET_WIDTH) -> Array:
     """What a page shows before any click, as one picture without the charts and tables."""
     blocks: list[str | list[Captioned]] = []
     # Successive lines are set as one paragraph, and a heading stands apart.

@@ -74,6 +74,25 @@ def test_an_output_is_replaced_until_a_class_is_typed_into_it(run, command, colu
     assert_kept(run, command, "out.CSV")
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"{words} out.csv" for words in TABLE_WRITERS),
+        "features set --descriptor haralick -o out.arff",
+        "simulate --size 32 -o out.npy",
+        "show m.json -o out.txt",
+        "show m.json --format rules -o out.txt",
+        "show m.json --format svg -o out.svg",
+    ],
+)
+def test_a_placeholder_and_a_copied_output_are_replaced(run, command):
+    *words, name = command.split()
+    Path(name).write_text("old\n")
+    assert run(*words, name)[0] == 0
+    assert run(*words, shutil.copy(name, f"copy-{name}"))[0] == 0
+    assert not list(Path().glob(".*"))
+
+
 @pytest.mark.parametrize("name", ["other.json", "other", "other.html", "other.csv"])
 @pytest.mark.parametrize(
     "command", ["predict m.json set --report", "show m.json -o", *TABLE_WRITERS]
@@ -81,6 +100,15 @@ def test_an_output_is_replaced_until_a_class_is_typed_into_it(run, command, colu
 def test_a_model_is_kept_under_any_name(run, command, name):
     shutil.copy("m.json", name)
     assert_kept(run, command, name)
+
+
+def test_labels_added_to_the_features_of_unlabelled_images_stay(run):
+    words = ["features", "set/a", "--descriptor", "haralick", "-o", "out.csv"]
+    assert run(*words)[0] == 0
+    header, *rows = Path("out.csv").read_text().splitlines()
+    typed = "\n".join([f"{header},label", *(f"{row},polyp" for row in rows)]).encode()
+    Path("out.csv").write_bytes(typed)
+    assert (run(*words)[0], Path("out.csv").read_bytes()) == (2, typed)
 
 
 def test_train_replaces_a_model_and_no_other_json(run):

@@ -133,7 +133,7 @@ def test_the_page_and_the_sheet(run, tmp_path):
         ("explain whole.json 0.png -o 0.png", "would overwrite"),
         ("explain whole.json 0.png --mask disc.png -o disc.png", "would overwrite"),
         ("explain whole.json 0.png -o whole.json", "would overwrite"),
-        ("explain whole.json colour.png --training set.csv -o 7.png", "not as an earlier"),
+        ("explain whole.json colour.png --training set.csv -o 7.png", "did not write"),
         ("explain whole.json 0.png --training 1.png", "no class"),
         ("explain table.json table.csv --row 1 --training set.csv", "learnt from a table"),
         ("explain masked.json 0.png --mask disc.png --training set.csv", "has no masks"),
