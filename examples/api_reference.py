@@ -56,7 +56,8 @@ PUBLIC |= {base.__name__: base for base in (Learner, BooleanModel, BooleanModel3
 # These have no underscore, since the package's folders use them, but a user has no need of them.
 INTERNAL = set(
     """
-    Appearance Extractor FoundCells KernelRidge Node NormalScores Part Profile Region Settings Split Tree
+    Appearance Augmented Extractor FoundCells KernelRidge Node NormalScores Part Profile Region
+    Settings Split Tree augmented training_set
     comparison details of regions_of
     answer appearance around check_fitted check_settings declared default_settings encode fenced
     from_record from_record_header from_settings_record get_metadata_routing get_params heading

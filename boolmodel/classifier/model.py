@@ -16,11 +16,12 @@ from typing import Any
 import numpy as np
 
 from boolmodel.classifier.arguments import as_dataset, labelled
+from boolmodel.classifier.augmentation import augmented
 from boolmodel.classifier.extract import Extractor, note_segmenting_and_scaling, with_pixel_sizes
 from boolmodel.classifier.measure import measure, measure_examples
 from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.profile import Profile
-from boolmodel.classifier.table import TableClassifier, as_table_classifier
+from boolmodel.classifier.table import AUGMENTED, TableClassifier, as_table_classifier
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, to_python
 from boolmodel.core.dataset import Dataset
@@ -28,7 +29,7 @@ from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.learner import Learner, accuracy, labels_of
 from boolmodel.core.predictions import NO_CLASS, Cause, Doubt, Predictions
 from boolmodel.core.records import field, require
-from boolmodel.errors import BoolmodelError, check_number, note, raise_all
+from boolmodel.errors import BoolmodelError, check_choice, check_number, note, raise_all
 from boolmodel.files.images import channel_index
 from boolmodel.files.models import save
 from boolmodel.files.output import PathLike
@@ -54,6 +55,8 @@ class TextureClassifier(Classifier):
         learner: "tree" for one readable tree, or "ensemble" for more accuracy. A learner such as
             `C45`, or any scikit-learn classifier, is used with its own settings, and a
             `TableClassifier` adds steps before it.
+        augment: whether "tree", "linear" and "ensemble" also learn from spoilt copies of the
+            images, so that the model holds for other cameras.
         channel, page: which part of each file is read. With a list of channels, each is measured
             by itself. An (h, w, channels) array may hold all channels, or just those; if its shape
             fits both, list them in the order of the file.
@@ -76,11 +79,13 @@ class TextureClassifier(Classifier):
         descriptor: Descriptor | None = None,
         learner: Any = "tree",
         *,
+        augment: bool = True,
         channel: Any = None,
         page: int | None = None,
     ) -> None:
         self.descriptor = descriptor
         self.learner = learner
+        self.augment = augment
         self.channel = channel
         self.page = page
 
@@ -116,7 +121,7 @@ class TextureClassifier(Classifier):
         steps, descriptor = as_table_classifier(self.learner), self._chosen_descriptor()
         steps.check_settings()
         examples = labelled(as_dataset(images, labels, masks, groups, pixel_size=pixel_size))
-        regions = clone(self).measure(examples, executor=executor)
+        regions = clone(self).training_set(examples, executor)
         steps.fit(regions, executor=executor)
         profile = None
         if regions[0].appearance:
@@ -215,6 +220,22 @@ class TextureClassifier(Classifier):
             if getattr(self, "profile_", None):
                 names = list(dict.fromkeys(names + self.needed_))
         return measure_examples(dataset, extractor, names, executor)
+
+    def training_set(
+        self, dataset: Dataset, executor: Executor | None = None, **how: Any
+    ) -> Dataset:
+        """`measure` labelled images, and also spoilt copies of them if the learner takes those."""
+        check_choice("augment", self.augment, (True, False))
+        regions, steps = (
+            self.measure(dataset, None, executor, **how),
+            as_table_classifier(self.learner),
+        )
+        if not self.augment:
+            return replace(regions, augmented=None)
+        has_pixels = regions[0].appearance and self.declared.keys() >= set(regions.features.names)
+        if steps.learner in AUGMENTED and has_pixels and regions.augmented is None:
+            return augmented(regions, self.extractor(profile=None), steps.random_state, executor)
+        return regions
 
     def regions_of(
         self,

@@ -15,8 +15,11 @@ from boolmodel.classifier.sklearn_learner import ScikitLearner
 from boolmodel.classifier.tuning import (
     InnerFolds,
     best_tree,
+    fit_with_copies,
+    harmless_strength,
     inner_sample,
     misleading_families,
+    weakened,
     without,
 )
 from boolmodel.core import registry
@@ -34,7 +37,7 @@ from boolmodel.core.learner import (
 )
 from boolmodel.core.predictions import Predictions
 from boolmodel.core.records import Numbers, Texts, field, require, with_nulls
-from boolmodel.errors import BoolmodelError, check_choice, check_number
+from boolmodel.errors import BoolmodelError, check_choice, check_number, note
 from boolmodel.evaluation.calibration import tempered
 from boolmodel.evaluation.folds import per_row
 from boolmodel.files.models import VERSION
@@ -52,6 +55,8 @@ NAMED: dict[str, type[Learner]] = {
     "ensemble": Committee,
     "tuned-c45": C45,
 }
+AUGMENTED = ("tree", "linear", "ensemble")
+"""The learners that also learn from spoilt copies, if a dataset has them."""
 
 
 class TableClassifier(Classifier):
@@ -168,16 +173,35 @@ class TableClassifier(Classifier):
         self.fences_ = box_plot_fences(table) if self.outliers else None
         table = self.fenced(table)
 
+        copies = X.augmented if isinstance(X, Dataset) and self.learner in AUGMENTED else None
+        if copies:
+            copies = copies._replace(table=self.fenced(copies.table.named(table.names))).of_rows(
+                rows
+            )
+
         learner, self.temperature_ = self._unfitted(), 1.0
         if isinstance(self.learner, str):
             sample = self.fenced(inner.table.named(table.names))
             if isinstance(learner, C45):
                 learner = best_tree(sample, inner, learner)
-            self.temperature_ = inner.temperature(learner, sample)
+            strength, held_out = harmless_strength(
+                inner, learner, sample, copies and copies.of_rows(some)
+            )
+            if copies and strength < 1:
+                note(
+                    "the classes differ in what another camera would change, such as brightness, "
+                    "colour or sharpness; the model learns that, and so holds only for this camera"
+                )
+            copies, self.temperature_ = (
+                weakened(copies, table, strength),
+                inner.temperature(held_out),
+            )
             del sample
         del inner  # It holds a copy of some rows.
         sharing = accepted(learner.fit, executor=executor)
-        self.learner_ = learner.fit(table, names[index], classes=names.tolist(), **sharing)
+        self.learner_ = fit_with_copies(
+            learner, table, names[index], copies, classes=names.tolist(), **sharing
+        )
         return self
 
     def _steps(self) -> dict[str, Any]:

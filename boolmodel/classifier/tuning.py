@@ -8,17 +8,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
+from boolmodel.core.dataset import Augmented
 from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner
 from boolmodel.core.parallel import progress
 from boolmodel.evaluation.calibration import best_temperature
 from boolmodel.evaluation.folds import deal, equal_rows, numbered, units_per_class
 from boolmodel.evaluation.scores import Scores, standard_error
-from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics
+from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics, ScoreLearner
 from boolmodel.linear.scores import NormalScores
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import CONFOUNDERS
@@ -27,6 +29,10 @@ from boolmodel.tree.c45 import C45
 INNER_FOLDS = 3
 INNER_ROWS = 6_000
 FEW_GROUPS = 5
+
+STRENGTHS = 1.0, 0.4, 0.15
+USUAL_COST, MAX_COST = 0.02, 0.05
+"""Copies may cost this much accuracy, plus half the error without them, up to the maximum."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +68,20 @@ class InnerFolds:
         for fold in progress(range(count), "inner folds", count) if count > 1 else ():
             yield self.numbers == fold
 
-    def probabilities(self, learner: Learner, table: Table) -> Floats:
-        """(rows, classes), as learnt from the other folds; all 0 if there are none."""
+    def probabilities(
+        self, learner: Learner, table: Table, copies: Augmented | None = None
+    ) -> Floats:
+        """(rows, classes), as learnt from the other folds and their copies; 0 if there are none."""
         found = np.zeros((len(table), self.classes.max() + 1))
         for test in self.test_rows():
-            fitted = clone(learner).fit(table.rows(~test), self.classes[~test])
+            rows = np.flatnonzero(~test)
+            own = copies and copies.of_rows(rows)
+            fitted = fit_with_copies(clone(learner), table.rows(rows), self.classes[rows], own)
             found[np.ix_(test, fitted.classes_)] = fitted.predict_proba(table.rows(test))
         return found
 
-    def temperature(self, learner: Learner, table: Table) -> float:
-        """The temperature for a learner that is then fitted to all these rows.
+    def temperature(self, held_out: Floats) -> float:
+        """The temperature for a learner that gave these probabilities, once it learns all rows.
 
         It will know G units of each class, where a fold knew only g < G. A new unit strays from the
         mean of g others with a variance in proportion to 1 + 1/g, and log-odds go with the inverse
@@ -82,7 +92,7 @@ class InnerFolds:
         n_units = units_per_class(self.classes, self.units)
         whole = float(n_units[n_units > 0].mean())
         part = whole * (1 - 1 / (int(self.numbers.max()) + 1))
-        found = best_temperature(self.probabilities(learner, table), self.classes)
+        found = best_temperature(held_out, self.classes)
         return found * (1 + 1 / whole) / (1 + 1 / part)
 
     def accuracy(self, predicted: Ints) -> float:
@@ -102,11 +112,62 @@ class InnerFolds:
         return self.accuracy(first_best(self.probabilities(learner, table)))
 
 
-def inner_sample(n_rows: int, seed: int | None) -> Ints | slice:
+def inner_sample(n_rows: int, seed: int | None) -> Ints:
     """The rows for inner validation: all, or a random few thousand of a long table."""
     if n_rows <= INNER_ROWS:
-        return slice(None)
+        return np.arange(n_rows)
     return np.sort(np.random.default_rng(seed).choice(n_rows, INNER_ROWS, replace=False))
+
+
+def fit_with_copies(
+    learner: Learner, table: Table, labels: Array, copies: Augmented | None, **how: Any
+) -> Learner:
+    """Fit a learner to some rows and to their spoilt copies, if there are any.
+
+    The copies of a class together weigh as much as its rows, but none weighs more than one row.
+    """
+    if copies is None:
+        return learner.fit(table, labels, **how)
+    assert isinstance(learner, ScoreLearner)
+    classes = numbered(labels.tolist())
+    theirs = classes[copies.origins]
+    weights = np.minimum(np.bincount(classes)[theirs] / np.bincount(theirs)[theirs], 1)
+    return learner.fit(
+        Table(np.vstack([table.values, copies.table.values]), table.attributes),
+        np.append(labels, labels[copies.origins]),
+        np.append(np.ones(len(table)), weights),
+        observations=len(table),
+        **how,
+    )
+
+
+def weakened(copies: Augmented | None, table: Table, strength: float) -> Augmented | None:
+    """The copies, moved to only this share of their distance from their originals."""
+    if copies is None or strength in (0, 1):
+        return copies if strength else None
+    originals = table.values[copies.origins]
+    values = originals + strength * (copies.table.values - originals)
+    return Augmented(Table(values, table.attributes), copies.origins)
+
+
+def harmless_strength(
+    inner: InnerFolds, learner: Learner, table: Table, copies: Augmented | None
+) -> tuple[float, Floats]:
+    """The greatest of `STRENGTHS` at which copies erase no real difference between the classes.
+
+    They erase one if they cost clearly more on the held-out originals than they usually do, as when
+    the classes differ only in brightness. Also return the held-out probabilities at that strength.
+    """
+    plain = inner.probabilities(learner, table)
+    before = first_best(plain)
+    tolerance = min(USUAL_COST + (1 - inner.accuracy(before)) / 2, MAX_COST)
+    for strength in STRENGTHS if copies else ():
+        found = inner.probabilities(learner, table, weakened(copies, table, strength))
+        after = first_best(found)
+        error = inner.standard_error(1.0 * (before == inner.classes) - (after == inner.classes))
+        if inner.accuracy(before) - inner.accuracy(after) <= max(tolerance, 1.5 * error):
+            return strength, found
+    return 0.0, plain
 
 
 def misleading_families(inner: InnerFolds) -> list[str]:

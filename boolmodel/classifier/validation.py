@@ -17,7 +17,7 @@ from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.predict import answers_by_row
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
 from boolmodel.core.arrays import Array, Ints, first_best
-from boolmodel.core.dataset import Dataset
+from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner, Responses, encode_labels
 from boolmodel.core.parallel import progress
@@ -92,7 +92,7 @@ def cross_validate(
     dataset = dataset if test is None else with_test(dataset, test)
     if any(s.is_test for s in dataset.samples) and (folds, test_share, repeats) != (None, None, 1):
         raise BoolmodelError("folds, a test share and repeats cannot be combined with a test set")
-    regions = classifier.measure(labelled(dataset), fingerprints=True, executor=executor)
+    regions = classifier.training_set(labelled(dataset), executor, fingerprints=True)
 
     is_test = np.array([region.is_test for region in regions.samples])
     if is_test.any():
@@ -110,7 +110,9 @@ def cross_validate(
         )
 
     classes, truth = check_labels(regions.labels, len(regions), regions.classes)
-    fit_and_test = partial(_fit_and_test, steps, regions.features, classes, truth, plan)
+    # Workers need the tables, but not the images.
+    rows = Dataset((Sample(),) * len(regions), regions.features, augmented=regions.augmented)
+    fit_and_test = partial(_fit_and_test, steps, rows, classes, truth, plan)
     results = progress(_shared_out(fit_and_test, plan.runs, executor), "folds", len(plan.runs))
     predicted, runs = np.full(plan.numbers.shape, NEVER_TESTED), []
     probabilities, ranking = np.full((2, *predicted.shape, len(classes)), np.nan)
@@ -219,7 +221,7 @@ def _pooled(found: Responses, regions: Dataset, n_rows: int) -> Responses:
 
 def _fit_and_test(
     model: TableClassifier,
-    table: Table,
+    rows: Dataset,
     classes: Array,
     truth: Ints,
     folds: Folds,
@@ -230,8 +232,8 @@ def _fit_and_test(
     train, test = folds.split(*run)
     groups = None if folds.groups is None else folds.groups[train]
     fitted, labels = clone(model), classes[truth[train]]
-    fitted.fit(table.rows(train), labels, groups, classes=classes.tolist(), executor=executor)
-    held_out = table.rows(test)
+    fitted.fit(rows.rows(train), labels, groups, classes=classes.tolist(), executor=executor)
+    held_out = rows.features.rows(test)
     return fitted.responses(held_out), _run_of(fitted, held_out)
 
 

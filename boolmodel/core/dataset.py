@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.core.arrays import Array
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.errors import BoolmodelError, note
 from boolmodel.table import Table
 
@@ -141,6 +141,20 @@ class Reading:
             note(f"{self.place}: {remark}")
 
 
+class Augmented(NamedTuple):
+    """The features of spoilt copies of a table's rows. They are learnt from, and never scored."""
+
+    table: Table
+    origins: Ints  # the row that each is a copy of
+
+    def of_rows(self, rows: Ints) -> Augmented:
+        """The copies of these rows, whose origins then count within them."""
+        place = np.full(max(rows.max(initial=0), self.origins.max(initial=0)) + 1, -1)
+        place[rows] = np.arange(len(rows))
+        kept = place[self.origins] >= 0
+        return Augmented(self.table.rows(kept), place[self.origins[kept]])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Samples, and a `table` with a row for each if they were read from one or have been measured.
@@ -154,6 +168,7 @@ class Dataset:
     place: str = "the dataset"  # for messages
     settings: Settings = DEFAULT_SETTINGS  # with which `table` was measured
     readings: tuple[Reading, ...] = ()  # one for each input
+    augmented: Augmented | None = None  # once a classifier has made spoilt copies
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -238,7 +253,9 @@ class Dataset:
         """The rows with these indices."""
         indices = np.fromiter(rows, int)
         table = None if self.table is None else self.table.rows(indices)
-        return replace(self, samples=tuple(self.samples[k] for k in indices), table=table)
+        samples = tuple(self.samples[k] for k in indices)
+        augmented = self.augmented and self.augmented.of_rows(indices)
+        return replace(self, samples=samples, table=table, augmented=augmented)
 
     def unlabelled(self) -> Dataset:
         """The dataset without its classes."""

@@ -29,7 +29,8 @@ def gaussian(images: Array, sigma: float, axes: tuple[int, ...] = (-2, -1)) -> F
 def blur(image: Array, sigma: float) -> Floats:
     """Gaussian smoothing with the image mirrored at its frame, so that the edge does not darken."""
     rim = int(4 * sigma) + 1
-    return gaussian(np.pad(image, rim, mode="symmetric"), sigma)[rim:-rim, rim:-rim]
+    padded = np.pad(image, [(0, 0)] * (image.ndim - 2) + [(rim, rim)] * 2, mode="symmetric")
+    return gaussian(padded, sigma)[..., rim:-rim, rim:-rim]
 
 
 def shrink(image: Array, factor: int) -> Floats:

@@ -158,12 +158,17 @@ class ScoreLearner(Learner):
         sample_weight: Any = None,
         *,
         classes: Sequence[Any] | None = None,
+        observations: int | None = None,
     ) -> S:
         """Learn from a Table, array or DataFrame `X` and the labels `y`.
 
-        A row of weight 2 counts as two rows. `classes` declares the classes and their order.
+        A row of weight 2 counts as two rows. `classes` declares the classes and their order. If
+        some rows are copies of others, the weights are scaled to sum to the number of independent
+        `observations`, so that copies do not count as more evidence.
         """
         rows = self.weighted_rows(X, y, sample_weight, classes)
+        if observations is not None:
+            rows = rows._replace(weights=rows.weights * observations / rows.weights.sum())
         # Normal scores use the sample weights, but not the class weights.
         given = np.ones(len(rows.kept)) if sample_weight is None else np.asarray(sample_weight)
         self.scores_ = NormalScores.fit(rows.table, given[rows.kept].astype(float))
