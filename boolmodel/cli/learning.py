@@ -39,7 +39,7 @@ FORMATS = {  # with the endings of their files
 }
 COMPARED = [name for name in options.LEARNERS if name != "forest"]
 FOR_MEASURING = "preset", "descriptor", *options.DESCRIPTOR_SETTINGS
-FOR_LEARNING = "learner", *options.STEP_SETTINGS, *options.LEARNER_SETTINGS
+FOR_LEARNING = "learner", "augment", *options.STEP_SETTINGS, *options.LEARNER_SETTINGS
 FOR_FOLDS = "folds", "test_share", "repeats"
 FOR_A_MODEL = "segment", "min_confidence"
 

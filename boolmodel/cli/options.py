@@ -351,7 +351,14 @@ def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_step_options(parser: argparse.ArgumentParser) -> None:
-    _add_settings(parser.add_argument_group("steps before the learner"), STEP_SETTINGS)
+    group = parser.add_argument_group("steps before the learner")
+    group.add_argument(
+        "--augment",
+        action=argparse.BooleanOptionalAction,
+        help="let tree, linear and ensemble also learn from spoilt copies of the images, so that "
+        "the model holds for other cameras (default: yes)",
+    )
+    _add_settings(group, STEP_SETTINGS)
 
 
 def add_learner_options(parser: argparse.ArgumentParser) -> None:
@@ -436,4 +443,5 @@ def _has(learner: str | Estimator, setting: str) -> bool:
 
 def classifier_from(args: argparse.Namespace, learner: Any = "tree") -> TextureClassifier:
     """An unfitted classifier with `learner`, which measures images as the options say."""
-    return TextureClassifier(descriptor_from(args), learner, channel=args.channel, page=args.page)
+    settings = given(args, ["augment", "channel", "page"])
+    return TextureClassifier(descriptor_from(args), learner, **settings)

@@ -68,10 +68,15 @@ def add_commands(commands: Commands) -> None:
     )
     add(
         "--labels",
+        nargs=2,
+        metavar=("INSIDE", "OUTSIDE"),
+        help="the classes inside and outside the masks (default: polyp normal)",
+    )
+    add(
+        "--phases",
         nargs="+",
         metavar="NAME",
-        help="the classes inside and outside the masks (default: polyp normal); for label images, "
-        "a class for each value in rising order, or - to leave it out",
+        help="for label images: a class for each value in rising order, or - to leave it out",
     )
     add("--binary", action="store_true", help="take all objects of a label image as one class")
     options.add_reading_options(parser, "--encoding")
@@ -203,16 +208,16 @@ def cut_patches(args: argparse.Namespace) -> None:
 def _patch_classes(args: argparse.Namespace, masks: list[Path]) -> dict[int, str]:
     """The class of each value in the masks. Binary masks have 1 inside, and then 0 outside."""
     values = [0, 1] if args.binary else fields.phases_of(masks)
-    if len(values) == 2:
+    if len(values) == 2 and not args.phases:
         names = args.labels or ["polyp", "normal"]
-        if len(names) != 2 or len({value_key(name) for name in names} - {""}) < 2:
-            raise BoolmodelError("--labels needs two different names, as the masks have two values")
+        if len({value_key(name) for name in names} - {""}) < 2:
+            raise BoolmodelError("--labels needs two different names")
         return {values[1]: names[0], values[0]: names[1]}
-    names = args.labels or []
+    names = args.phases or []
     if len(names) != len(values) or not all(name.strip() for name in names):
         raise BoolmodelError(
             f"{args.masks} has the {len(values):,} values {_some([str(v) for v in values])}. If "
-            "they are phases, give --labels a name for each, in rising order, or - to leave it "
+            "they are phases, give --phases a name for each, in rising order, or - to leave it "
             "out; if they number objects of one class, give --binary"
         )
     return {value: name for value, name in zip(values, names, strict=True) if name != "-"}

@@ -80,7 +80,7 @@ def test_each_training_fold_is_fitted_with_its_own_groups(monkeypatch):
     given, fit = [], TableClassifier.fit
 
     def watched(self, X, y, groups=None, **options):
-        given.append((X.values[:, 0] // 10, groups))
+        given.append((X.features.values[:, 0] // 10, groups))
         return fit(self, X, y, groups, **options)
 
     monkeypatch.setattr(TableClassifier, "fit", watched)

@@ -31,7 +31,6 @@ def manifest(tmp_path):
 
 @pytest.fixture
 def table(tmp_path):
-    # With only two colours, that column would be left out as a copy of the class.
     kinds = "blue,even", "red,odd", "green,even", "red,odd"
     rows = [f"{k % 7},{kinds[k % 4]}" for k in range(30)]
     (tmp_path / "table.csv").write_text("\n".join(["size,colour,label", *rows]))
@@ -62,7 +61,8 @@ def test_the_demo_learns(run):
 def test_features_then_evaluate_gives_what_evaluate_gives(run, manifest, suffix):
     table = manifest.with_name(f"features.{suffix}")
     succeed(run, "features", manifest, "-o", table)
-    direct, through_table = scores(run, manifest, "--folds", 2), scores(run, table, "--folds", 2)
+    direct = scores(run, manifest, "--folds", 2, "--no-augment")  # A table has no pixels to spoil.
+    through_table = scores(run, table, "--folds", 2)
     assert direct.pop("settings")["descriptors"][0]["kind"] == "minkowski"
     # Only images have a size and a brightness to score as baselines.
     direct = {k: v for k, v in direct.items() if not k.startswith(("size_", "brightness_"))}

@@ -185,14 +185,14 @@ def patch_classes(run, masks, *options):
 @pytest.mark.parametrize(
     ("masks", "options", "expected"),
     [
-        ([[[1, 2, 1, 3]]], "--labels a b c", "a b a c"),
-        ([[[0, 1]], [[0, 2]]], "--labels 0 1 2", "0 1 0 2"),
+        ([[[1, 2, 1, 3]]], "--phases a b c", "a b a c"),
+        ([[[0, 1]], [[0, 2]]], "--phases 0 1 2", "0 1 0 2"),
         ([[[1, 1]], [[2, 2]]], "", "normal normal polyp polyp"),
-        ([[[0, 1, 2, 3]]], "--labels - a b a", "a b a"),
+        ([[[0, 1, 2, 3]]], "--phases - a b a", "a b a"),
         ([[[0, 1, 2, 3]]], "--binary", "normal polyp polyp polyp"),
         ([[[0, 1]], [[255, 0]]], "", "normal polyp polyp normal"),
         ([[[1, 2]]], "--labels in out", "out in"),
-        ([[[[0, 0, 0], [9, 0, 0]]], [[[0, 0, 0], [0, 9, 0]]]], "--labels - green red", "red green"),
+        ([[[[0, 0, 0], [9, 0, 0]]], [[[0, 0, 0], [0, 9, 0]]]], "--phases - green red", "red green"),
     ],
 )
 def test_each_phase_is_a_class(run, masks, options, expected):
