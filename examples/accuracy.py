@@ -7,22 +7,23 @@ class accuracy in per cent, with its 95 % interval in the first study.
 
 peers     our learners, and off-the-shelf features with a tuned learner (needs the `dev` extra)
 ablation  the discriminant, with each family of features left out in turn
-camera    test images that are blurred, noisy or exposed otherwise, and whether it pays to learn
-          from such copies too
+camera    test images as other cameras would give them, with and without spoilt copies in training
 """
 
 import argparse
+import io
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 import boolmodel as bm
 from boolmodel.files.images import write_image
 from boolmodel.geometry.resampling import gaussian
-from boolmodel.table import Table
 
 # Frozen DINOv2-small features with a discriminant, on the same folds. It was measured once.
 DINO = {"hep2": 67.8, "polyps": 81.1, "kth-tips": 99.9, "outex10": 97.4}
@@ -93,7 +94,9 @@ def peers(dataset, name):
         yield f"boolmodel, {learner}", *with_interval(scored)
     scored = bm.cross_validate(bm.TableClassifier(bm.C45()), result.dataset)
     yield "boolmodel, c45", *with_interval(scored)
-    result = bm.cross_validate(bm.TextureClassifier(OffTheShelf(), "ensemble"), dataset)
+    result = bm.cross_validate(
+        bm.TextureClassifier(OffTheShelf(), "ensemble", augment=False), dataset
+    )
     yield "LBP, Haralick and colour, our ensemble", *with_interval(result)
     yield "LBP, Haralick and colour, tuned SVM or discriminant", *with_interval(tuned(result))
     if name in DINO:
@@ -130,35 +133,48 @@ CAMERAS = {
 }
 
 
+def resaved(image):
+    """Resampled by 0.8 and back, brightened by a tenth, and saved as JPEG of quality 75."""
+    picture, file = Image.fromarray(image), io.BytesIO()
+    small = picture.resize([round(0.8 * side) for side in picture.size], Image.Resampling.BILINEAR)
+    brighter = 1.1 * np.array(small.resize(picture.size, Image.Resampling.BILINEAR))
+    Image.fromarray(brighter.clip(0, 255).astype(np.uint8)).save(file, "jpeg", quality=75)
+    return np.array(Image.open(file))
+
+
+def denoised(image):
+    """A 3 x 3 median filter, which no spoilt copy imitates."""
+    return np.array(Image.fromarray(image).filter(ImageFilter.MedianFilter(3)))
+
+
 def camera(dataset, _):
     classifier, rng = bm.TextureClassifier(), np.random.default_rng(0)
     result = bm.cross_validate(classifier, dataset)
-    table, y, groups = result.dataset.features, result.truth, result.folds.groups
+    regions, y, groups = result.dataset, result.truth, result.folds.groups
     originals = [bm.read_image(sample.image) for sample in dataset.samples]
     masks = [sample.mask and bm.read_mask(sample.mask) for sample in dataset.samples]
-
-    def measured(settings):
-        images = [spoilt(image, rng, **settings()) for image in originals]
-        return classifier.measure(dataset.having(image=images, mask=masks)).features
-
-    tests = {"as taken": table} | {name: measured(how.copy) for name, how in CAMERAS.items()}
-    ranges = {"blur": (0.3, 1), "noise": (0, 5), "gain": (0.7, 1.1), "gamma": (0.8, 1.25)}
-    copies = measured(lambda: {name: rng.uniform(*ends) for name, ends in ranges.items()})
-    doubled = Table(np.vstack([table.values, copies.values]), table.attributes)
-    for learner in "tree", "ensemble":
-        for times, remark in (1, ""), (2, ", learnt with copies"):
-            answers = {name: np.zeros_like(result.probabilities) for name in tests}
-            for repeat, train, test in result.folds.splits():
-                rows = np.concatenate([train, train + len(y)][:times])
-                sources = rows % len(y) if groups is None else groups[rows % len(y)]
-                sources = None if groups is None and times == 1 else sources
-                model = bm.TableClassifier(learner)
-                model.fit(doubled.rows(rows), y[rows % len(y)], sources)
-                for name, features in tests.items():
-                    answers[name][repeat, test] = model.predict_proba(features.rows(test))
-            for name, probabilities in answers.items():
-                score = replace(result, probabilities=probabilities).mean_class_accuracy
-                yield f"{learner}{remark}: {name}", score, ""
+    cameras = {"all three": partial(spoilt, rng=rng, **CAMERAS["all three"])}
+    cameras |= {"resampled, JPEG": resaved, "median filter": denoised}
+    tests = {"as taken": regions.features}
+    for name, change in cameras.items():
+        changed = dataset.having(image=map(change, originals), mask=masks)
+        tests[name] = classifier.measure(changed).features
+    plain = replace(regions, augmented=None)
+    for row, examples, steps in [
+        ("tree", regions, bm.TableClassifier()),
+        ("tree, no screening", regions, bm.TableClassifier(screen=False)),
+        ("tree, no copies", plain, bm.TableClassifier()),
+        ("ensemble", regions, bm.TableClassifier("ensemble")),
+        ("ensemble, no copies", plain, bm.TableClassifier("ensemble")),
+    ]:
+        answers = {name: np.zeros_like(result.probabilities) for name in tests}
+        for repeat, train, test in result.folds.splits():
+            steps.fit(examples.rows(train), y[train], None if groups is None else groups[train])
+            for name, features in tests.items():
+                answers[name][repeat, test] = steps.predict_proba(features.rows(test))
+        for name, probabilities in answers.items():
+            score = replace(result, probabilities=probabilities).mean_class_accuracy
+            yield f"{row}: {name}", score, ""
 
 
 def simulated(folder):
