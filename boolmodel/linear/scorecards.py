@@ -7,6 +7,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array
 from boolmodel.core.reasons import Condition
+from boolmodel.linear.multiclass import Scorecard
 from boolmodel.linear.scores import NUMERIC, NormalScores
 from boolmodel.linear.splits import Node, Split
 from boolmodel.table import Attribute
@@ -72,8 +73,7 @@ def oblique_diagram(
         card = replace(begun[node], shares=node.proportions.tolist())
         if not (split := node.split):
             size, right = int(node.counts.sum()), int(node.counts[node.label])
-            counts = f"{size:,} {'examples' if size > 1 else 'example'}, {size - right:,} wrong"
-            heading = f"{classes[node.label]} ({counts})"
+            heading = _leaf_heading(classes[node.label], size, right)
             cards.append(replace(card, heading=heading, label=node.label, cover=size, right=right))
             continue
         if split.is_threshold:
@@ -93,6 +93,49 @@ def oblique_diagram(
         begun[node.children[0]] = Card(depth=depth + 1, branch="no", condition=no, test="x <= 0")
         begun[node.children[1]] = Card(depth=depth + 1, branch="yes", condition=yes)
     return Diagram(cards, classes.tolist(), KEY if n_sums else (), _definitions(scores, attributes))
+
+
+def scorecard_diagram(
+    card: Scorecard,
+    scores: NormalScores,
+    attributes: tuple[Attribute, ...],
+    classes: Array,
+    titles: Titles,
+) -> Diagram:
+    """One question, and a leaf for each class with that class's sum, its largest terms first."""
+    names = scores.names(titled(attributes, titles))
+    code = [f"points = {card.starts.tolist()}"]
+    for v, name in enumerate(names):
+        code += (
+            f"weights = zip({card.slopes[v].tolist()}, {card.bends[v].tolist()})  # {name}",
+            f"points = [p + term(measurements, {v}, *w) for p, w in zip(points, weights)]",
+        )
+    code.append("x = next(k for k, p in enumerate(points) if p >= max(points) - 1e-9)")
+    shares = np.bincount(card.classes, card.cover) / max(card.cover.sum(), 1)
+    heading = "Which class has the most points?"
+    cards = [Card(depth=0, heading=heading, shares=shares.tolist(), code=code)]
+    for k, label in enumerate(card.classes.tolist()):
+        slopes, bends = card.slopes[:, k], card.bends[:, k]
+        order = np.argsort(-abs(slopes) - abs(bends), kind="stable")
+        own = Split(order, float(card.starts[k]), slopes[order], bends[order])
+        size, right = int(card.cover[k]), int(card.right[k])
+        leaf = Card(
+            depth=1,
+            condition=Condition("the class with the most points", equals=str(classes[label])),
+            heading=_leaf_heading(classes[label], size, right),
+            lines=_scorecard(own, scores, names),
+            shares=[int(other == label) for other in range(len(classes))],
+            label=label,
+            cover=size,
+            right=right,
+            test=f"x == {k}",
+        )
+        cards.append(leaf)
+    return Diagram(cards, classes.tolist(), KEY, _definitions(scores, attributes))
+
+
+def _leaf_heading(name: object, size: int, right: int) -> str:
+    return f"{name} ({size:,} {'example' if size == 1 else 'examples'}, {size - right:,} wrong)"
 
 
 def _scorecard(split: Split, scores: NormalScores, names: list[str]) -> list[str]:

@@ -16,8 +16,21 @@ from boolmodel.core.parallel import progress
 from boolmodel.core.reasons import Step, Term
 from boolmodel.core.records import Numbers, field, read, require
 from boolmodel.errors import check_choice, check_number
-from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics, ScoreLearner, subsample
-from boolmodel.linear.scorecards import class_names, oblique_diagram, threshold_condition
+from boolmodel.linear.discriminant import (
+    SHRINKAGE,
+    ClassStatistics,
+    ScoreLearner,
+    runner_up,
+    softmax,
+    subsample,
+)
+from boolmodel.linear.multiclass import BUDGET, Scorecard, default_budget, fit_scorecard
+from boolmodel.linear.scorecards import (
+    class_names,
+    oblique_diagram,
+    scorecard_diagram,
+    threshold_condition,
+)
 from boolmodel.linear.scores import NormalScores
 from boolmodel.linear.splits import Node, Split, SplitSearch, sigmoid
 from boolmodel.tree.gain import information
@@ -27,6 +40,7 @@ MAX_LEAVES = 400
 ROWS_PER_LEAF = 3  # for each variable of the table
 IMPURITY = 0.3  # times the scarcity of rows: the misclassified fraction at which splitting stops
 MAX_ROWS = 4_000  # A split is chosen from a sample of about so many rows at most.
+VARIABLE_COST, SUM_COST = 0.5, 1  # in misclassified rows, to compare a tree with a scorecard
 
 
 def grow(stats: ClassStatistics, max_leaves: int, budget: int, seed: int | None) -> Node:
@@ -61,7 +75,7 @@ def grow(stats: ClassStatistics, max_leaves: int, budget: int, seed: int | None)
                 heappush(waiting, (priority, node, split, rows, measured))
         return node
 
-    root = leaf(np.arange(len(z)), [])
+    root = leaf(np.arange(len(z)), [], max_leaves == 1)
     for leaves in progress(range(2, max_leaves + 1), "leaves", max_leaves - 1):
         if not waiting:
             break
@@ -85,16 +99,39 @@ def _collapse(root: Node) -> None:
                 node.split, node.children = None, []
 
 
+def _variables(root: Node) -> Ints:
+    """All the variables that the splits of a tree use."""
+    used = {v for node, _ in root.walk() if node.split for v in node.split.variables}
+    return np.array(sorted(used), int)
+
+
+def _cost(root: Node) -> float:
+    """The weight that a tree misclassifies in training, plus the cost of its variables and sums.
+
+    Each sum is fitted to the few rows at its node, so its errors there understate those to come.
+    """
+    sums = sum(not node.split.is_threshold for node, _ in root.walk() if node.split)
+    leaves = [node.totals for node, _ in root.walk() if not node.children]
+    errors = sum(totals.sum() - totals.max() for totals in leaves)
+    return float(errors + VARIABLE_COST * len(_variables(root)) + SUM_COST * sums)
+
+
 class SumTree(ScoreLearner):
     """The default: a small oblique decision tree, each of whose answers uses a few measurements.
 
     A split tests one measurement or a short weighted sum. The class is that of the leaf which a row
     reaches. The probabilities also depend on its margin at each split on its path.
 
+    With three classes or more, one scorecard with a sum for each class takes the place of the
+    splits if it misclassifies fewer training rows. Each variable used counts as half a row, and
+    each split by a sum as one.
+
     Args:
-        measurements: the most variables that the splits on one path may use.
+        measurements: the most variables that one answer may use. None allows 20, and in a
+            scorecard 10 more each time that the classes double beyond 25.
         max_leaves: None allows two leaves for each class, or, in a long and narrow table, one for
             every three rows per variable, up to 400. A split must gain more than it costs.
+            With a number, the model is always a tree of splits.
         class_weight: "balanced" for the same weight in each class, None, or a dict of factors.
         random_state: seeds the sample from which a split is chosen if rows are very many.
 
@@ -104,11 +141,12 @@ class SumTree(ScoreLearner):
     """
 
     root_: Node
+    scorecard_: Scorecard | None  # If there is one, it gives the answers, and the root is a leaf.
 
     def __init__(
         self,
         *,
-        measurements: int = 20,
+        measurements: int | None = None,
         max_leaves: int | None = None,
         class_weight: ClassWeight = "balanced",
         random_state: int | None = 0,
@@ -120,16 +158,25 @@ class SumTree(ScoreLearner):
 
     def check_settings(self) -> None:
         super().check_settings()
-        check_number("measurements", self.measurements, 1, 200, whole=True)
+        if self.measurements is not None:
+            check_number("measurements", self.measurements, 1, 200, whole=True)
         check_seed(self.random_state)
         if self.max_leaves is not None:
             check_number("max_leaves", self.max_leaves, 1, 10_000, whole=True)
 
     def _learn(self, rows: WeightedRows, stats: ClassStatistics) -> None:
         supported = int(rows.weights.sum() / ROWS_PER_LEAF / max(len(self.scores_), 1))
-        usual = max(2 * int(np.count_nonzero(stats.shares)), min(supported, MAX_LEAVES))
-        self.root_ = grow(stats, self.max_leaves or usual, self.measurements, self.random_state)
-        used = np.array(sorted({v for _, q in self._splits() for v in q.variables}), int)
+        n_classes, seed = int(np.count_nonzero(stats.shares)), self.random_state
+        # With more classes than leaves allowed, a tree cannot name them all, so none is grown.
+        usual = min(max(2 * n_classes, supported), MAX_LEAVES) if n_classes <= MAX_LEAVES else 1
+        self.root_ = grow(stats, self.max_leaves or usual, self.measurements or BUDGET, seed)
+        self.scorecard_, used = None, _variables(self.root_)
+        if n_classes > 2 and len(self.scores_) and self.max_leaves is None:
+            budget = self.measurements or default_budget(n_classes)
+            card, variables, errors = fit_scorecard(stats, budget, seed)
+            if errors + VARIABLE_COST * len(variables) < _cost(self.root_) - EPSILON:
+                self.root_ = Node(self.root_.counts, self.root_.totals)
+                self.scorecard_, used = card, variables
         self.scores_ = self.scores_[used]
         for node, split in self._splits():
             node.split = replace(split, variables=used.searchsorted(split.variables))
@@ -154,9 +201,13 @@ class SumTree(ScoreLearner):
         At each split, the branch not taken gets the share sigmoid(-|points|) of what is left.
         That share is spread like the training weight in that branch, and the rest like the leaf's.
         The leaf's class is then raised, if need be, to just above all others.
+        A scorecard's probabilities are proportional to exp(points).
         """
         values = self.encode(X)
         probabilities, left = np.zeros((len(values), len(self.classes_))), np.ones(len(values))
+        if card := self.scorecard_:
+            probabilities[:, card.classes] = softmax(card.points(self.scores_(values)))
+            return probabilities
         for node, rows, points in self._descend(self.scores_(values)):
             if node.children:
                 lost = left[rows] * sigmoid(-abs(points))
@@ -171,16 +222,19 @@ class SumTree(ScoreLearner):
         return probabilities
 
     def reasons(self, values: Floats, answer: int) -> list[Step]:
-        """A step for each split on the path. Positive points favour the branch taken."""
+        """A step for each split on the path. Positive points favour the branch taken.
+
+        A scorecard has one step: the points by which the answer leads the best other class.
+        """
         z, steps = self.scores_(values[None]), []
+        if self.scorecard_:
+            return [self._lead(self.scorecard_, z[0], answer)]
         for node, _, points in self._descend(z):
             if split := node.split:
                 yes = bool(points[0] > 0)
                 sign, taken, other = 2 * yes - 1, node.children[yes], node.children[not yes]
                 parts = sign * split.terms(z[0, split.variables])
-                columns = self.scores_.columns[split.variables]
-                distinct = dict.fromkeys(columns.tolist())
-                terms = tuple(Term(c, float(parts[columns == c].sum())) for c in distinct)
+                terms = _terms(self.scores_.columns[split.variables], parts)
                 ruled_out = tuple(self.classes_[sorted(node.answers - taken.answers)].tolist())
                 if split.is_threshold:
                     condition = threshold_condition(split, yes, self.scores_, self.attributes_)
@@ -192,8 +246,21 @@ class SumTree(ScoreLearner):
                     steps.append(Step(terms, ruled_out, sign * split.start, meaning, int(yes)))
         return steps
 
+    def _lead(self, card: Scorecard, z: Floats, answer: int) -> Step:
+        """The sum of the answer less that of the runner-up, for one row of scores."""
+        parts, own = card.terms(z), card.classes.tolist().index(answer)
+        rival = runner_up(card.starts + parts.sum(axis=0), own)
+        ahead, behind = self.classes_[card.classes[[own, rival]]]
+        return Step(
+            _terms(self.scores_.columns, parts[:, own] - parts[:, rival]),
+            baseline=float(card.starts[own] - card.starts[rival]),
+            meaning=f"the lead of {ahead} over {behind}, in points",
+        )
+
     def measurements_per_answer(self, X: Any) -> float:
         values = self.encode(X)
+        if self.scorecard_:
+            return len(self.attributes_used_)
         asked = np.zeros(values.shape, bool)
         for node, rows, _ in self._descend(self.scores_(values)):
             if node.split:
@@ -202,7 +269,12 @@ class SumTree(ScoreLearner):
 
     @property
     def feature_importances_(self) -> Floats:
-        """The information that each split gains, shared among its terms by their size."""
+        """The information that each split gains, shared among its terms by their size.
+
+        In a scorecard, a variable counts by the size of its terms in all the sums.
+        """
+        if card := self.scorecard_:
+            return self._shares((abs(card.slopes) + abs(card.bends)).sum(axis=1))
         bits = np.zeros(len(self.scores_))
         for node, split in self._splits():
             before, *after = information(np.array([x.totals for x in [node, *node.children]]))
@@ -212,6 +284,9 @@ class SumTree(ScoreLearner):
 
     @property
     def size_(self) -> dict[str, int]:
+        if card := self.scorecard_:  # It is drawn as one question, with a leaf for each class.
+            leaves = len(card.classes)
+            return {"trees": 1, "nodes": leaves + 1, "leaves": leaves, "depth": 1}
         depths = [depth for _, depth in self.root_.walk()]
         leaves = (len(depths) + 1) // 2
         return {"trees": 1, "nodes": len(depths), "leaves": leaves, "depth": max(depths)}
@@ -220,11 +295,15 @@ class SumTree(ScoreLearner):
         self.check_fitted()
         check_choice("format", format, RENDERERS)
         check_number("member", member, 0, 0, whole=True)
-        parts = self.root_, self.scores_, self.attributes_, self.classes_, titles
-        return RENDERERS[format](oblique_diagram(*parts))
+        parts = self.scores_, self.attributes_, self.classes_, titles
+        if self.scorecard_:
+            return RENDERERS[format](scorecard_diagram(self.scorecard_, *parts))
+        return RENDERERS[format](oblique_diagram(self.root_, *parts))
 
     def to_record(self) -> dict[str, Any]:
         record = self.record_header() | self.scores_.to_record()
+        if self.scorecard_:
+            record["scorecard"] = self.scorecard_.to_record()
         return record | {"nodes": [_node_to_record(node) for node, _ in self.root_.walk()]}
 
     @classmethod
@@ -242,8 +321,17 @@ class SumTree(ScoreLearner):
             else:
                 subtrees.append(_leaf_from_record(entry, len(model.classes_)))
         require(len(subtrees) == 1, "'nodes' do not make a tree")
-        model.root_ = subtrees[0]
+        model.root_, model.scorecard_ = subtrees[0], None
+        if "scorecard" in record:
+            sizes = len(model.scores_), len(model.classes_)
+            model.scorecard_ = Scorecard.from_record(record["scorecard"], *sizes)
         return model
+
+
+def _terms(columns: Ints, points: Floats) -> tuple[Term, ...]:
+    """A term for each attribute, from the column and the points of each variable."""
+    distinct = dict.fromkeys(columns.tolist())
+    return tuple(Term(column, float(points[columns == column].sum())) for column in distinct)
 
 
 def _node_to_record(node: Node) -> dict[str, Any]:

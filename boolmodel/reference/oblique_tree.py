@@ -1,7 +1,7 @@
 """The default learner, `SumTree`: an oblique decision tree, with each step as its plain formula.
 
 It starts from the normal scores of linear/scores.py, and classes count from 0. The sampling of
-nodes with over 4,000 rows is left out.
+rows in long tables is left out.
 
     z        (rows, p): the normal scores of the p variables
     y, w     each row's class and weight; n is the total weight
@@ -20,7 +20,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import log, sqrt
+from math import log, log2, sqrt
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,6 +37,9 @@ class Split(NamedTuple):
     def points(self, z: Array) -> Any:
         """start + sum of (slope z + bend |z|). A row goes to the yes side if this is above 0."""
         return self.start + sum(a * z.T[j] + b * abs(z.T[j]) for j, (a, b) in self.terms.items())
+
+    def is_threshold(self) -> bool:
+        return [abs(slope) > abs(bend) for slope, bend in self.terms.values()] == [True]
 
 
 @dataclass
@@ -57,18 +60,43 @@ class Node:
         return int(np.argmax(self.totals() >= self.totals().max() - EPSILON * self.w.sum()))
 
 
-def fit(z: Array, y: Array, w: Array, budget: int = 20) -> Node:
-    """Give all classes the same weight, and split the leaf of the highest net gain repeatedly.
+def fit(z: Array, y: Array, w: Array, budget: int | None = None) -> Node | list[Split]:
+    """A tree, or a scorecard with a sum for each class: the one that misclassifies less weight.
 
-    A leaf that holds more than half of each of two classes comes first, whatever it gains.
-    Weights are at least 1. A path may use `budget` distinct variables.
+    Each variable used counts as half a row, and each split by a sum as one. All classes get the
+    same weight, and weights are at least 1. An answer may use `budget` variables.
     """
     totals, n, p = np.bincount(y, w), w.sum(), z.shape[1]
-    w, scarcity = w * totals.mean() / totals[y], p / (p + n / 5)
-    root = Node(z, y, w, discriminant(z, y, w, len(totals)), [])
+    k, w, scarcity = len(totals), w * totals.mean() / totals[y], p / (p + n / 5)
+    root = Node(z, y, w, discriminant(z, y, w, k), [])
+    leaves = min(max(2 * k, int(n / 3 / p)), 400) if k <= 400 else 1
+    tree = grow(root, scarcity, leaves, budget or 20)
+    if k < 3:
+        return tree
+    sums = scorecard(root, scarcity, budget or 20 + round(10 * log2(max(k / 25, 1))))
+
+    def errors(model: Node | list[Split]) -> float:
+        return float(w @ (y != [predict(model, row).argmax() for row in z]))
+
+    splits = splits_of(tree)
+    used = {j for split in splits for j in split.terms}
+    cost = errors(tree) + len(used) / 2 + sum(not split.is_threshold() for split in splits)
+    return sums if errors(sums) + len(sums[0].terms) / 2 < cost - EPSILON else tree
+
+
+def splits_of(node: Node) -> list[Split]:
+    below = [split for child in node.children for split in splits_of(child)]
+    return [node.split, *below] if node.split else []
+
+
+def grow(root: Node, scarcity: float, leaves: int, budget: int) -> Node:
+    """Split the leaf of the highest net gain repeatedly. A path may use `budget` variables.
+
+    A leaf that holds more than half of each of two classes comes first, whatever it gains.
+    """
     queue: list[tuple[bool, float, Node, Split]] = []
     new_leaves = [root]
-    for _ in range(max(2 * len(totals), min(int(n / 3 / p), 400)) - 1):
+    for _ in range(leaves - 1):
         for leaf in new_leaves:
             needed = sum(leaf.totals() > root.totals() / 2) > 1
             if needed or leaf.w.sum() - leaf.totals().max() > max(0.3 * scarcity * leaf.w.sum(), 2):
@@ -98,8 +126,54 @@ def collapse(node: Node) -> Node:
     return node
 
 
-def predict(node: Node, z: Array) -> Array:
+def scorecard(root: Node, scarcity: float, budget: int) -> list[Split]:
+    """A sum for each class, over the same variables, with its numbers rounded to two decimals.
+
+    Up to 25 classes, it is a multinomial regression on z and |z|. With more, it is the discriminant
+    of those variables, shrunk by their own scarcity.
+    """
+    z, y, w, k = root.z, root.y, root.w, len(root.totals())
+    codes = np.eye(k) if k <= z.shape[1] else moments(z, y, w, k)[0]  # the same span, if shorter
+    pool = forward_selection(z, codes[y], w, [], budget)
+    m, x = len(pool), z[:, pool]
+    if k > 25:
+        means, within = moments(x, y, w, k)
+        centre, s = means.mean(axis=0), m / (m + w.sum() / 5)
+        shrunk = (1 - s) * within + s * np.diag(np.maximum(within.diagonal(), 0.01))
+        slopes = np.linalg.solve(shrunk, (means - centre).T)
+        starts = -log(k) - ((means + centre).T / 2 * slopes).sum(axis=0)
+        b = np.vstack([starts, slopes, np.zeros((m, k))])
+    else:
+        second, first = np.sort(root.teacher)[:, -2:].T
+        scale = 0.3 * np.average(first - second, weights=w) + 1e-9
+        targets = scarcity * softmax(root.teacher / scale) + (1 - scarcity) * np.eye(k)[y]
+        b = multinomial_regression(np.column_stack([np.ones(len(x)), x, abs(x)]), targets, w)
+    return [
+        Split(start, {j: (rest[t], rest[m + t]) for t, j in enumerate(pool)})
+        for start, *rest in b.round(2).T.tolist()
+    ]
+
+
+def multinomial_regression(x: Array, targets: Array, w: Array) -> Array:
+    """30 steps with momentum on log-loss + sum(b^2) / 2, with X^T W X / 2 for the Hessian."""
+    ridge = np.diag([0.001] + [1] * (x.shape[1] - 1))
+    b = ahead = np.zeros((x.shape[1], targets.shape[1]))
+    for step in range(30):
+        gradient = x.T * w @ (softmax(x @ ahead) - targets) + ridge @ ahead
+        previous, b = b, ahead - np.linalg.solve(x.T * w @ x / 2 + ridge, gradient)
+        ahead = b + step / (step + 3) * (b - previous)
+    return b
+
+
+def softmax(points: Array) -> Array:
+    """Probabilities in proportion to exp(points), along the last axis."""
+    return np.array(np.exp(points - np.logaddexp.reduce(points, axis=-1, keepdims=True)))
+
+
+def predict(node: Node | list[Split], z: Array) -> Array:
     """One row's probabilities. Each branch not taken gets sigmoid(-|points|) of what is left."""
+    if isinstance(node, list):
+        return softmax(np.array([own.points(z) for own in node]))
     p, left = np.zeros(len(node.totals())), 1.0
     while node.split:
         points = node.split.points(z)
@@ -161,7 +235,7 @@ def best_split(node: Node, scarcity: float, budget: int) -> tuple[Split, float]:
         """(gain - gain by chance - ln n) / split info. A threshold gains ln p more by chance."""
         yes = split.points(z) > 0
         chance = np.count_nonzero([*split.terms.values()]) * (1 - scarcity) ** 2
-        if [abs(slope) > abs(bend) for slope, bend in split.terms.values()] == [True]:
+        if split.is_threshold():
             chance += log(p)
         return float((gain(node, yes) - chance - log(n)) / max(information(np.bincount(yes, w)), 1))
 

@@ -40,6 +40,12 @@ def compare(X, y, weights, budget):
     tree = SumTree(measurements=budget).fit(X[:-20], y[:-20], weights)
     z = np.column_stack([normal_scores(column[:-20], weights, column) for column in X.T])
     root = reference.fit(z[:-20], y[:-20], weights, budget)
+    expected = np.array([reference.predict(root, row) for row in z])
+    assert tree.predict_proba(X) == pytest.approx(expected, abs=1e-4)
+    assert isinstance(root, list) == bool(tree.scorecard_)
+    if tree.scorecard_:
+        assert tree.scores_.columns.tolist() == list(root[0].terms)
+        return tree
     for (node, _), expected in zip(tree.root_.walk(), preorder(root), strict=True):
         assert node.totals == pytest.approx(expected.totals())
         if split := node.split:
@@ -49,8 +55,7 @@ def compare(X, y, weights, budget):
             terms = [x for column in columns for x in expected.split.terms[column]]
             # SumTree keeps the training scores in single precision.
             assert numbers == pytest.approx([expected.split.start, *terms], abs=1e-4)
-    expected = np.array([reference.predict(root, row) for row in z])
-    assert tree.predict_proba(X) == pytest.approx(expected, abs=1e-4)
+    return tree
 
 
 # Rounding decides exact ties, so these are tables whose trees do not depend on the order of rows.
@@ -63,6 +68,13 @@ def compare(X, y, weights, budget):
 def test_the_tree_equals_the_reference(seed, rows, columns, n_classes, distance, budget):
     weights = 1 + seed % 3 * np.random.default_rng(seed).random(rows - 20)
     compare(*gaussians(seed, rows, columns, n_classes, distance), weights, budget)
+
+
+@pytest.mark.parametrize(("n_classes", "columns"), [(6, 14), (12, 8), (26, 28)])
+def test_the_scorecard_equals_the_reference(n_classes, columns):
+    rng, y = np.random.default_rng(0), np.arange(6 * n_classes + 20) % n_classes
+    X = rng.normal(size=(n_classes, columns))[y] + rng.normal(size=(len(y), columns))
+    assert compare(X, y, np.ones(len(y) - 20), 6).scorecard_
 
 
 def test_a_sum_keeps_16_of_many_useful_variables_as_in_the_reference():

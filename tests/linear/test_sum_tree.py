@@ -68,7 +68,7 @@ def test_the_scorecard_and_rules_by_hand():
 @settings(max_examples=15)
 @given(problems())
 def test_the_python_source_and_the_reasons_give_the_models_answer(problem):
-    tree, (unseen, _) = SumTree().fit(*problem), random_problem(1, rows=25)
+    tree, (unseen, _) = SumTree(max_leaves=20).fit(*problem), random_problem(1, rows=25)
     classify = run_source(tree.view("python"))["classify"]
     assert [classify(row) for row in named_rows(unseen)] == tree.predict(unseen).tolist()
     for values, answer in zip(unseen.values, tree.predict_proba(unseen).argmax(1), strict=True):
@@ -80,7 +80,7 @@ def test_the_python_source_and_the_reasons_give_the_models_answer(problem):
 
 def test_an_answer_rests_only_on_the_measurements_in_its_reasons():
     X, y = gaussians(400, 60, 8, 0.6)
-    tree = SumTree().fit(X, y)
+    tree = SumTree(max_leaves=16).fit(X, y)
     probabilities, others, counts = tree.predict_proba(X[:40]), X[40:80].copy(), []
     for row, values in enumerate(X[:40]):
         steps = tree.reasons(values, probabilities[row].argmax())
