@@ -7,6 +7,7 @@ Every use of a model takes the same three steps:
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from copy import deepcopy
@@ -19,8 +20,10 @@ from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.augmentation import augmented
 from boolmodel.classifier.extract import Extractor, note_segmenting_and_scaling, with_pixel_sizes
 from boolmodel.classifier.measure import measure, measure_examples
+from boolmodel.classifier.novelty import points
 from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.profile import Profile
+from boolmodel.classifier.shift import batches
 from boolmodel.classifier.table import AUGMENTED, TableClassifier, as_table_classifier
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, to_python
@@ -227,7 +230,7 @@ class TextureClassifier(Classifier):
         """`measure` labelled images, and also spoilt copies of them if the learner takes those."""
         check_choice("augment", self.augment, (True, False))
         regions, steps = (
-            self.measure(dataset, None, executor, **how),
+            self.measure(dataset, None, executor, **how | {"fingerprints": True}),
             as_table_classifier(self.learner),
         )
         if not self.augment:
@@ -262,28 +265,60 @@ class TextureClassifier(Classifier):
         min_confidence: float | None = None,
         executor: Executor | None = None,
     ) -> Predictions:
-        """Predict each region of a dataset that holds the features `needed_`.
+        """Predict the regions of a dataset that holds the features `needed_`.
 
-        A region that is unlike the training images gets no class.
+        Besides the marks of `answer_each`, those of a batch, group or field that has changed as a
+        whole are unsure. No class or probability depends on the other regions.
         """
+        answers, profile = self.answer_each(regions, min_confidence, executor), self.profile_
+        if not (profile and profile.novelty and profile.shift and len(regions)):
+            return answers
+        z, changed = points(regions.features, profile.novelty.features), dict[int, Doubt]()
+        for kind, rows in batches(regions):
+            rows = rows[answers.winners[rows] != NO_CLASS]
+            samples, predicted = [regions[row] for row in rows], answers.winners[rows]
+            if profile.shift.shift(samples, z[rows], predicted) > 1:
+                change = profile.shift.change(samples, predicted)
+                text = f"its {kind} as a whole is {change} than the training images"
+                changed = dict.fromkeys(rows.tolist(), Doubt(Cause.CHANGED, text)) | changed
+        for doubt, count in Counter(changed.values()).items():
+            note(
+                f"{count:,} of {len(regions):,} regions are unsure, each because {doubt.text}; "
+                "if the camera or the preparation has changed, add some labelled images from it"
+            )
+        doubts = (
+            doubt or profile.rescaling_doubt(regions[row]) or changed.get(row)
+            for row, doubt in enumerate(answers.doubts)
+        )
+        return replace(answers, doubts=tuple(doubts))
+
+    def answer_each(
+        self,
+        regions: Dataset,
+        min_confidence: float | None = None,
+        executor: Executor | None = None,
+    ) -> Predictions:
+        """Predict each region by itself. One that is unlike the training images gets no class."""
         doubts: list[Doubt | None] = [None] * len(regions)
+        distances = None
         # The rows of a table have no appearance.
-        if self.profile_ and (looks := [r.appearance for r in regions if r.appearance]):
-            doubts = self.profile_.mismatches(looks, self.needs_)
-        if self.profile_ and len(regions) and (detector := self.profile_.novelty):
+        if self.profile_ and any(region.appearance for region in regions):
+            doubts = self.profile_.mismatches(regions.samples, self.needs_)
+        if self.profile_ and (detector := self.profile_.novelty):
             values, declared = regions.features.named(detector.features).values, self.declared
-            novelty = detector.novelty(values)
-            for row in np.flatnonzero(novelty > 1).tolist():
+            distances = detector.distances(regions.features)
+            distances[[bool(region.problem) for region in regions]] = np.nan
+            for row in np.flatnonzero(distances > 1).tolist():
                 doubts[row] = doubts[row] or detector.doubt(values[row], declared)
             familiar = [row for row, doubt in enumerate(doubts) if doubt is None]
-            for row in self._of_ambiguous_size(regions, familiar, novelty, executor):
+            for row in self._of_ambiguous_size(regions, familiar, distances, executor):
                 doubts[row] = Doubt(
                     Cause.SIZE,
                     f"scaled to the {self.profile_.side:.0f} px of the training images, it would "
                     f"get another class; {self.profile_.size_remedy}, or use `map` to search a "
                     "frame",
                 )
-        return predict(self.model_, regions, doubts, min_confidence)
+        return replace(predict(self.model_, regions, doubts, min_confidence), distances=distances)
 
     def _of_ambiguous_size(
         self, regions: Dataset, rows: list[int], novelty: Floats, executor: Executor | None
@@ -304,7 +339,7 @@ class TextureClassifier(Classifier):
         images = regions.rows(zooms).having(pixel_size=zooms.values())
         resized, _ = measure(images, self.extractor(pixel_size=1), self.needed_, executor)
         odd = np.array(list(zooms))[[region.origin for region in resized]]
-        if_resized = detector.novelty(resized.features.named(detector.features).values)
+        if_resized = detector.distances(resized.features)
         before, after = map(self.model_.predict, (regions.features.rows(odd), resized.features))
         return list(odd[(before != after) & (if_resized < RESCALING_TOLERANCE * novelty[odd])])
 
@@ -371,7 +406,9 @@ class TextureClassifier(Classifier):
         for channel in model.channel if isinstance(model.channel, list) else [model.channel]:
             channel_index(channel)
         check_number("page", 0 if model.page is None else model.page, 0, 10**9, whole=True)
-        profile = Profile.from_record(field(images, "seen", dict), steps.format_version_)
+        profile = Profile.from_record(
+            field(images, "seen", dict), steps.format_version_, len(steps.classes_)
+        )
         model._adopt(model._chosen_descriptor(), steps, profile)
         given = model.declared.keys() >= {*steps.columns_, *model.needed_}
         require(given, "'descriptors' do not give its features")

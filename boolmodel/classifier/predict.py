@@ -15,12 +15,16 @@ from boolmodel.core.learner import Responses
 from boolmodel.core.predictions import NO_CLASS, UNSURE, Cause, Doubt, Predictions
 from boolmodel.errors import check_number, note
 from boolmodel.evaluation.folds import members, numbered
+from boolmodel.files.samples import same_files
 
 MIN_CONFIDENCE = 0.75
 """An answer whose probability is lower is marked as unsure."""
 
 MIXED_SHARE, MIXED_VOTES = 0.25, 3
-"""A second class is reported if it has at least this share, and this number, of the sure votes."""
+"""A second class is reported if it has this share and number of the sure votes, in any field."""
+
+SHARED_CAUSES = Cause.CHANGED, Cause.RESCALED
+"""These mark a whole field or batch, so they pass from its confident regions to their call."""
 
 BLOCK_ROWS = 4096
 
@@ -110,6 +114,14 @@ def answers_by_row(dataset: Dataset, regions: Predictions, faults: dict[int, str
     return replace(answers, groups=_elections(regions, numbered(keys)[origins], names))
 
 
+def field_numbers(regions: Sequence[Sample]) -> Ints:
+    """A number for each region, which the regions of one label image share."""
+    return numbered(
+        row if region.mask_value is None or region.image is None else same_files(region)
+        for row, region in enumerate(regions)
+    )
+
+
 def _origins(regions: Predictions) -> Ints:
     return np.array([region.origin for region in regions.samples], int)
 
@@ -120,27 +132,38 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
     winners, shares = np.full(shape[0], NO_CLASS), np.full(shape, np.nan)
     best = winners.copy()
     votes, counts = np.zeros(shape, int), np.bincount(owners, minlength=shape[0])
-    is_sure = np.array([doubt is None for doubt in regions.doubts], bool)
+    is_sure = np.array([not d or d.cause in SHARED_CAUSES for d in regions.doubts], bool)
+    fields, distances = field_numbers(regions.samples), np.full(shape[0], np.nan)
     doubts, mixed = [], []
     for row, own in enumerate(members(owners, len(samples))):
         voters = own[regions.winners[own] != NO_CLASS]
         winner, votes[row] = vote(regions.probabilities[voters], regions.winners[voters])
-        sure = np.bincount(regions.winners[own[is_sure[own]]], minlength=shape[1])
+        confident = own[is_sure[own]]
+        sure = np.bincount(regions.winners[confident], minlength=shape[1])
+        if regions.distances is not None and len(own):
+            distances[row] = np.median(regions.distances[own])
         if len(own) == 1:
             doubt, shares[row] = regions.doubts[own[0]], regions.probabilities[own[0]]
             best[row] = regions.best[own[0]]
         else:
             doubt = _doubt_of_vote(len(own), len(voters), votes[row, winner], sure[winner])
+            shared = [mark for k in confident if (mark := regions.doubts[k])]
+            if doubt is None and 2 * len(shared) >= len(confident):
+                doubt = shared[0]
             shares[row] = votes[row] / len(voters) if len(voters) else np.nan
             best[row] = winner if len(voters) else NO_CLASS
         rivals = np.zeros(shape[1], bool)
         if doubt is None or doubt.cause.mark == UNSURE:
             winners[row] = winner
-            rivals = sure >= max(MIXED_SHARE * sure.sum(), MIXED_VOTES)
+            for part in [confident, *(confident[k] for k in members(numbered(fields[confident])))]:
+                tally = np.bincount(regions.winners[part], minlength=shape[1])
+                rivals |= tally >= max(MIXED_SHARE * len(part), MIXED_VOTES)
             rivals[winner] = False
         doubts.append(doubt)
         mixed.append(tuple(regions.classes[rivals].tolist()))
     answers = Predictions(regions.classes, tuple(samples), best, winners, shares, tuple(doubts))
+    if regions.distances is not None:
+        answers = replace(answers, distances=distances)
     return replace(answers, counts=counts, votes=votes, mixed=tuple(mixed))
 
 

@@ -11,19 +11,24 @@ Besides its size and pixel type, three numbers describe a region whatever the de
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.classifier.novelty import NoveltyDetector, held_out_folds, novelty_features
-from boolmodel.core.arrays import Array, Bools, Floats
-from boolmodel.core.dataset import PIXEL_SIZES, Appearance, Dataset
+from boolmodel.classifier.mahalanobis import TRIMMED, outliers
+from boolmodel.classifier.novelty import NoveltyDetector, held_out_folds, novelty_features, points
+from boolmodel.classifier.predict import field_numbers
+from boolmodel.classifier.shift import ShiftDetector
+from boolmodel.core.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.dataset import PIXEL_SIZES, Appearance, Dataset, Sample
 from boolmodel.core.predictions import Cause, Doubt
 from boolmodel.core.records import Numbers, Texts, field, read, require, with_nulls
 from boolmodel.errors import BoolmodelError, note
-from boolmodel.evaluation.folds import numbered
+from boolmodel.evaluation.folds import members, numbered
+from boolmodel.regions.cutting import SAME_SIZE
 from boolmodel.table import Table
 from boolmodel.texture.grey_levels import DEEP, MID_DEEP, are_comparable, grey_unit, scales_of_set
 
@@ -38,6 +43,9 @@ TOO_SMALL = 0.6
 
 FAINT = 1.5
 """A region is too faint, or too like noise, if nearly all of training exceed it by this factor."""
+
+FAR_BELOW = 5
+"""A training region is bad if most of its class has this many times its brightness or structure."""
 
 PROMINENCE_MARGIN = 0.1  # how far a region's prominence may fall below that of training
 GRID = 128  # A larger region is judged by a grid of about this many pixels a side.
@@ -54,69 +62,97 @@ class Profile:
     masked: bool  # whether most have a mask
     side: float  # the square root of their median area, in pixels
     scales: tuple[str, ...]  # see `boolmodel.texture.grey_levels.pixel_scale`
-    sides: tuple[float, ...]  # the side at each of SIZE_PERCENTS
+    sides: tuple[float, ...]  # the side at each of SIZE_PERCENTS, in the most extreme class
     kinds: tuple[str, ...] = ()  # those that occur of "grey", "colour", "masked" and "whole"
     least: tuple[float, ...] = ()  # the brightness, structure and prominence that nearly all reach
     pixel_size: float | None = None  # in microns
     novelty: NoveltyDetector | None = None
     spread: Spread | None = None  # of the features that a prediction measures
+    shift: ShiftDetector | None = None  # from format version 3, as is the next
+    size_ratio: float = 1.0  # the median side of the largest class over that of the smallest
 
     @classmethod
     def fit(cls, regions: Dataset, used: list[str], classes: list[Any], version: int) -> Profile:
-        """The profile of measured regions, for a learner of these `classes` and `used` features."""
-        looks, table = [s.appearance for s in regions if s.appearance], regions.features
-        areas = [look.area for look in looks]
-        smallest, low, high, largest = np.sqrt(np.percentile(areas, SIZE_PERCENTS)).tolist()
+        """The profile of measured regions, for a learner of these `classes` and `used` features.
+
+        Outliers, such as a black frame, are named and left out of all that sets a limit.
+        """
+        every_look, table = [s.appearance for s in regions if s.appearance], regions.features
+        needs = {need for a in table.attributes if a.name in used for need in a.feature.needs}
+        features = novelty_features(table, needs)
+        spread = Spread.of(table.named(dict.fromkeys(used + features)), regions.labels, classes)
+        labels = numbered([*classes, *regions.labels])[len(classes) :]
+        facts = np.array([(x.brightness, x.structure, x.prominence) for x in every_look])
+        z = points(table, features)
+        bad = outliers(z, labels) | _far_below_their_class(facts, labels)
+        _name_outliers(regions, np.flatnonzero(bad))
+
+        regions, labels = regions.rows(np.flatnonzero(~bad)), labels[~bad]
+        looks = [s.appearance for s in regions if s.appearance]
+        areas = np.array([look.area for look in looks])
+        sides = np.sqrt([np.percentile(areas[k], [*SIZE_PERCENTS, 50]) for k in members(labels)])
+        (smallest, low), (high, largest) = sides[:, :2].min(axis=0), sides[:, 2:4].max(axis=0)
         # A new field is not scaled if its cells' side is from `low` to `high`. Training fields
         # were not scaled either, so that range is widened to take in all of them.
         fields = [look.field_side for look in looks if look.field_side]
         low, high = min([low, *(x / 1.1 for x in fields)]), max([high, *(x * 1.1 for x in fields)])
-        facts = [(look.brightness, look.structure, look.prominence) for look in looks]
-
-        labels = numbered(regions.labels)
-        folds = held_out_folds(
-            labels, numbered(regions.groups or regions.folds or range(len(looks)))
-        )
-        needs = {need for a in table.attributes if a.name in used for need in a.feature.needs}
-        novelty = NoveltyDetector.fit(table.named(novelty_features(table, needs)), labels, folds)
-        measured = table.named(dict.fromkeys(used + novelty.features))
+        groups = numbered(regions.groups or regions.folds or range(len(looks)))
+        folds = held_out_folds(labels, groups)
         return cls(
             format_version=version,
             masked=2 * sum(look.masked for look in looks) > len(looks),
             side=float(np.median(areas)) ** 0.5,
-            scales=scales_of_set(look.scale for look in looks),
-            sides=(smallest, max(low, 1), high, largest),
-            kinds=tuple(sorted({kind for look in looks for kind in _kinds(look)})),
-            least=tuple(np.quantile(facts, 0.002, axis=0, method="lower").tolist()),
+            scales=scales_of_set(look.scale for look in every_look),
+            sides=tuple(np.maximum([smallest, low, high, largest], 1).tolist()),
+            kinds=tuple(sorted({kind for look in every_look for kind in _kinds(look)})),
+            least=tuple(np.quantile(facts[~bad], 0.002, axis=0, method="lower").tolist()),
             pixel_size=looks[0].pixel_size,
-            novelty=novelty,
-            spread=Spread.of(measured, regions.labels, classes),
+            novelty=NoveltyDetector.fit(regions, features, labels, folds),
+            spread=spread,
+            shift=ShiftDetector.fit(regions, z[~bad], labels, folds),
+            size_ratio=float(sides[:, 4].max() / sides[:, 4].min()),
         )
 
-    def mismatches(self, looks: Sequence[Appearance], needs: set[str]) -> list[Doubt | None]:
+    def mismatches(self, regions: Sequence[Sample], needs: set[str]) -> list[Doubt | None]:
         """For each region, why a model with these `needs` cannot judge it; None if it can.
 
         If the brightness of all of them would be misread, this raises instead.
         """
-        found = {look.scale for look in looks}
+        looks = [region.appearance for region in regions if region.appearance]
+        scales = [look.scale for look in looks]
         if self.format_version == 1:  # It knew no scale between 12 and 16 bits.
-            found = {DEEP if scale == MID_DEEP else scale for scale in found}
-        scales, misread = scales_of_set(found), set()
-        if "brightness" in needs and not are_comparable(self.scales, scales):
-            # A dark image may be on the scale of a bright one, and so be misread with it.
-            misread = found - {scale for scale in scales if are_comparable(self.scales, (scale,))}
-            if misread == found or self.format_version == 1:
-                raise BoolmodelError(self._other_scale(scales).text)
+            scales = [DEEP if scale == MID_DEEP else scale for scale in scales]
+        images = Counter(dict(zip(field_numbers(regions), scales, strict=True)).values())
+        misread = self._misread(images) if "brightness" in needs else {}
+        if len(misread) == len(images):
+            raise BoolmodelError(self._other_scale(scales_of_set(images)).text)
         if self.format_version == 1:
             if self.masked and not any(look.masked for look in looks):
                 note("the model learnt from masked regions, but these images are measured whole")
-            return [None] * len(looks)
-        return [
-            self._other_scale([look.scale])
-            if look.scale in misread
-            else self._mismatch(look, needs)
-            for look in looks
-        ]
+            return [misread.get(scale) for scale in scales]
+        return [misread.get(look.scale) or self._mismatch(look, needs) for look in looks]
+
+    def _misread(self, images: Counter[str]) -> dict[str, Doubt]:
+        """Given the number of images on each scale, those on which brightness means another thing.
+
+        A dark image is taken to be on a brighter scale of its type if more images are on that. So
+        one image with a hot pixel decides nothing about the others.
+        """
+        doubts = {}
+        for scale, count in images.items():
+            likely = scales_of_set([scale, *(other for other in images if images[other] > count)])
+            own = [other for other in likely if scales_of_set([scale, other]) == (other,)]
+            if not are_comparable(self.scales, tuple(own)):
+                doubts[scale] = self._other_scale(own)
+        return doubts
+
+    def rescaling_doubt(self, region: Sample) -> Doubt | None:
+        """Cells that were scaled by their own size are in doubt, if size tells classes apart."""
+        look, is_stated = region.appearance, region.pixel_size and self.pixel_size
+        if look is None or look.zoom == 1 or is_stated or self.size_ratio <= SAME_SIZE:
+            return None
+        text = "its field was scaled by the size of its cells, but the classes differ in size"
+        return Doubt(Cause.RESCALED, f"{text}; {self.size_remedy}")
 
     def is_odd_size(self, look: Appearance) -> bool:
         return not self.sides[0] / ODD_SIZE < look.area**0.5 < self.sides[-1] * ODD_SIZE
@@ -175,6 +211,8 @@ class Profile:
         record = {"masked": self.masked, "side": self.side, "scales": list(self.scales)}
         if self.novelty is None or self.spread is None:
             return record
+        if self.shift:
+            record |= {"shift": self.shift.to_record(), "size_ratio": self.size_ratio}
         return record | {
             "sides": list(self.sides),
             "kinds": list(self.kinds),
@@ -185,7 +223,7 @@ class Profile:
         }
 
     @classmethod
-    def from_record(cls, record: Any, version: int) -> Profile:
+    def from_record(cls, record: Any, version: int, classes: int) -> Profile:
         masked, side = field(record, "masked", bool), field(record, "side", Numbers((), 1, 10**6))
         scales = tuple(field(record, "scales", Texts()))
         require(scales, "'scales' is empty")
@@ -193,6 +231,16 @@ class Profile:
             return cls(version, masked, side, scales, (side,) * len(SIZE_PERCENTS))
         sides = field(record, "sides", Numbers((len(SIZE_PERCENTS),), 1, 10**6))
         pixel_size = field(record, "pixel_size", Numbers((), *PIXEL_SIZES, nulls=True))
+        novelty, shift, size_ratio = (
+            NoveltyDetector.from_record(field(record, "familiarity", dict)),
+            None,
+            1.0,
+        )
+        if version > 2:
+            shift = ShiftDetector.from_record(
+                field(record, "shift", dict), classes, len(novelty.features)
+            )
+            size_ratio = field(record, "size_ratio", Numbers((), 1, 10**6))
         return cls(
             version,
             masked,
@@ -202,8 +250,30 @@ class Profile:
             kinds=tuple(field(record, "kinds", Texts())),
             least=tuple(field(record, "least", Numbers((3,))).tolist()),
             pixel_size=None if np.isnan(pixel_size) else pixel_size,
-            novelty=NoveltyDetector.from_record(field(record, "familiarity", dict)),
+            novelty=novelty,
             spread=Spread.from_record(field(record, "spread", dict)),
+            shift=shift,
+            size_ratio=size_ratio,
+        )
+
+
+def _far_below_their_class(facts: Floats, classes: Ints) -> Bools:
+    """Which rows of (brightness, structure, prominence) are far fainter, noisier or darker."""
+    # Measured from black, from pure noise and from a perfect inversion. Less than 0.05 is chance.
+    amounts, far = np.maximum(facts - (0, 1, -1), 0.05), np.zeros(len(facts), bool)
+    for own in members(classes):
+        usual = np.quantile(amounts[own], TRIMMED, axis=0)
+        far[own] = (FAR_BELOW * amounts[own] < usual).any(axis=1)
+    return far
+
+
+def _name_outliers(regions: Dataset, rows: Ints) -> None:
+    names = [regions[k].name or regions[k].place or f"row {k + 1}" for k in rows]
+    if names := list(dict.fromkeys(names)):
+        listed = ", ".join(names[:10]) + (", ..." if names[10:] else "")
+        note(
+            f"{len(rows):,} of {len(regions):,} training regions are far from all others, and "
+            f"their like will be unfamiliar; check {listed}"
         )
 
 
@@ -281,6 +351,10 @@ def appearance(
         mask = _known(image)
     inside = np.broadcast_to(True, image.shape[:2]) if mask is None else mask
     [brightness], [structure] = brightness_and_structure(np.asarray(image)[None], inside)
+    pixels = (
+        _colours(image, inside) if image.shape[2:] == (3,) and not is_stack else np.ones((1, 3))
+    )
+    lit, light = pixels[:, pixels.any(axis=0)], np.abs(pixels).sum(axis=0) + 1e-12
     return Appearance(
         fingerprint=b"",
         masked=mask is not None,
@@ -289,17 +363,17 @@ def appearance(
         shape=image.shape,
         brightness=brightness,
         structure=structure,
-        coloured=image.shape[2:] == (3,) and not is_stack and _has_colour(image, inside),
+        # A picture in green alone has no colour: it becomes grey without loss.
+        coloured=(coloured := bool((lit != lit[:, :1]).any())),
+        tint=tuple((light[::2] / light.sum()).tolist()) if coloured else (1 / 3, 1 / 3),
         prominence=_prominence(image, mask),
     )
 
 
-def _has_colour(image: Array, inside: Bools) -> bool:
-    """A picture in green alone has none: it becomes grey without loss, as do equal channels."""
+def _colours(image: Array, inside: Bools) -> Floats:
+    """(pixels, 3): a sample of the colours inside a mask."""
     step = max(image.shape) // GRID + 1
-    pixels = _finite(np.asarray(image)[::step, ::step][inside[::step, ::step]])
-    lit = pixels[:, pixels.any(axis=0)]
-    return bool((lit != lit[:, :1]).any())
+    return _finite(np.asarray(image)[::step, ::step][inside[::step, ::step]])
 
 
 def brightness_and_structure(images: Array, inside: Bools) -> tuple[list[float], list[float]]:

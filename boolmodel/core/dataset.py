@@ -78,6 +78,7 @@ class Appearance(NamedTuple):
     structure: float = 1.0  # 1 for noise, and more the smoother the region is
     coloured: bool = False  # whether making it grey would lose anything
     prominence: float = 0.0  # the correlation between the grey values and the mask
+    tint: tuple[float, float] = (1 / 3, 1 / 3)  # the shares of red and of blue in its light
     field_side: float | None = None  # the typical width of the regions of its label image
     zoom: float = 1.0  # the factor by which it was scaled
     pixel_size: float | None = None  # in microns, after that scaling

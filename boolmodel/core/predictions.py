@@ -26,6 +26,8 @@ class Cause(Enum):
     LOW_CONFIDENCE = auto()
     NO_MAJORITY = auto()
     UNSURE_VOTES = auto()
+    CHANGED = auto()
+    RESCALED = auto()
     # The input does not suit the model, so that its probabilities mean nothing.
     UNREADABLE = auto()
     NO_CELLS = auto()
@@ -43,8 +45,7 @@ class Cause(Enum):
     @property
     def mark(self) -> str:
         """Whether the class is given as "unsure", or withheld as "unfamiliar"."""
-        is_given = self in (Cause.LOW_CONFIDENCE, Cause.NO_MAJORITY, Cause.UNSURE_VOTES)
-        return UNSURE if is_given else UNFAMILIAR
+        return UNSURE if self.value <= Cause.RESCALED.value else UNFAMILIAR
 
 
 class Doubt(NamedTuple):
@@ -59,7 +60,8 @@ class Predictions:
     """A row for each row of the input. An image of several regions gets their vote.
 
     `review` is empty, "unsure" or "unfamiliar", and `causes` says why. An unfamiliar row has no
-    class, though it has probabilities if it could be measured.
+    class, though it has probabilities if it could be measured. For a model of images, `distances`
+    tells how unlike the training images each row is; a vote has the median of its regions.
     """
 
     classes: Array
@@ -74,6 +76,7 @@ class Predictions:
     mixed: tuple[tuple[Any, ...], ...] = ()  # per row: the classes that also get many sure votes
     regions: Predictions | None = None
     groups: Predictions | None = None
+    distances: Floats | None = None  # per row: from the training regions, where the limit is 1
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -138,7 +141,10 @@ class Predictions:
             columns["mixed"] = [" + ".join(map(str, others)) for others in self.mixed]
         columns |= {"review": list(self.review), "cause": list(self.causes)} | group
         shares = self.probabilities.T.tolist()
-        return columns | {f"p_{k}": p for k, p in zip(self.classes, shares, strict=True)}
+        columns |= {f"p_{k}": p for k, p in zip(self.classes, shares, strict=True)}
+        if self.distances is not None:
+            columns["distance"] = self.distances.tolist()
+        return columns
 
     def __repr__(self) -> str:
         marked = ", ".join(f"{self.review.count(mark):,} {mark}" for mark in (UNSURE, UNFAMILIAR))

@@ -111,7 +111,9 @@ def _shared_appearance(classifier: TextureClassifier, frame: Array, size: int) -
     look = appearance(frame, None, pixel_scale(frame), is_stack=is_stack)
     look = look._replace(area=size**2, shape=(size, size))
     any_window = look._replace(brightness=np.inf, structure=np.inf)
-    [mismatch] = classifier.image_profile().mismatches([any_window], classifier.needs_)
+    [mismatch] = classifier.image_profile().mismatches(
+        [Sample(appearance=any_window)], classifier.needs_
+    )
     if mismatch and mismatch.cause is Cause.NO_MASK:
         raise BoolmodelError(
             "the model learnt from masked objects, and a window is none; use `predict` to "
@@ -129,7 +131,8 @@ def _answer_band(
     table = classifier.features(list(windows), [None] * len(windows), classifier.needed_)
     found = zip(*brightness_and_structure(windows, np.ones(look.shape, bool)), strict=True)
     looks = (look._replace(brightness=light, structure=structure) for light, structure in found)
-    answers = classifier.answer(Dataset(tuple(Sample(appearance=each) for each in looks), table))
+    regions = Dataset(tuple(Sample(appearance=each) for each in looks), table)
+    answers = classifier.answer_each(regions)
     withheld = answers.winners[:, None] == NO_CLASS
     # For a classifier without probabilities, the map shows the votes of the windows.
     votes = answers.winners[:, None] == np.arange(len(answers.classes))

@@ -6,6 +6,7 @@ import numpy as np
 
 import boolmodel as bm
 from boolmodel.classifier.novelty import NoveltyDetector
+from boolmodel.core.dataset import Dataset
 from boolmodel.report.charts import Panel, Series, line_chart
 from boolmodel.table import Table
 
@@ -17,14 +18,19 @@ def draw(folder: Path) -> None:
     descriptor = bm.Haralick(normalize="none")
     values = descriptor.transform(images, features=NAMES)
     names, classes = np.unique(labels, return_inverse=True)
-    found = NoveltyDetector.fit(Table.numeric(values, NAMES), classes, np.arange(len(labels)) % 5)
+    regions = Dataset((), Table.numeric(values, NAMES))
+    found = NoveltyDetector.fit(regions, NAMES, classes, np.arange(len(labels)) % 5)
 
     angles = np.linspace(0, 2 * np.pi, 60)
-    ring = found.limit * np.c_[np.cos(angles), np.sin(angles)] @ np.linalg.inv(found.whitening)
+    ring = (
+        found.limit
+        * np.c_[np.cos(angles), np.sin(angles)]
+        @ np.linalg.inv(found.gaussians.whitening)
+    )
     series = []
     for k, name in enumerate(names):
         series += [Series(name, *point[:, None]) for point in np.sqrt(values[classes == k])]
-        series.append(Series(name, *(found.means[k] + ring).T))
+        series.append(Series(name, *(found.gaussians.means[k] + ring).T))
     strangers = [
         np.zeros((64, 64)),
         np.random.default_rng(0).normal(128, 14, (64, 64)),

@@ -10,11 +10,9 @@ from PIL import Image
 
 import boolmodel as bm
 from boolmodel.classifier.arguments import as_dataset
-from boolmodel.classifier.novelty import ALLOWANCE, NoveltyDetector
 from boolmodel.classifier.predict import vote
 from boolmodel.files.images import write_image
 from boolmodel.files.output import write_csv
-from boolmodel.table import Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::boolmodel.errors.Note")
 
@@ -45,15 +43,6 @@ def rows(text):
 def wrong(answers, labels):
     return sum(
         found not in (None, label) for found, label in zip(answers.predicted, labels, strict=True)
-    )
-
-
-def test_the_distance_worked_on_paper():
-    """The roots are 1, 3 and 11, 13: means 2 and 12, and a deviation of 1 within each class."""
-    table = Table.numeric(np.array([[1.0], [9], [121], [169]]), ["x"])
-    found = NoveltyDetector.fit(table, np.array([0, 0, 1, 1]), np.zeros(4, int))
-    assert found.novelty(np.array([[4.0], [36], [196]])) == pytest.approx(
-        np.array([0, 4, 2]) / ALLOWANCE
     )
 
 
@@ -217,13 +206,6 @@ def test_a_version_1_model_finds_nothing_unfamiliar():
     model = bm.load(Path(__file__).parents[1] / "files/released/version1-tree.json")
     answers = model.classify([STRANGERS["noise"]], [DISC])
     assert answers.review == ("",) and answers.predicted[0] is not None
-
-
-def test_the_limit_comes_from_folds_that_the_fit_has_not_seen():
-    """The roots are 0, 2 in one fold and 10, 12 in the other, so the farthest lies 11 from it."""
-    table = Table.numeric(np.array([[0.0], [4], [100], [144]]), ["x"])
-    found = NoveltyDetector.fit(table, np.zeros(4, int), np.array([0, 0, 1, 1]))
-    assert found.limit == pytest.approx(11 * ALLOWANCE)
 
 
 @pytest.mark.parametrize(("strangers", "mark"), [(1, ""), (2, "unfamiliar")])

@@ -1,0 +1,132 @@
+"""Dataset shift: whether a batch of regions, as a whole, lies away from the training regions.
+
+Another camera moves every region a little, and all of them the same way. No single one need be
+unfamiliar, but their mean shows it.
+
+    r      a region's whitened residual from the mean of the class that is predicted for it
+    D      the median length of r in training
+    shift  the length of the mean of r over the n regions of a batch
+
+A clean batch has some shift too: by chance, since its specimens are new, and since it may hold few
+classes. It has changed if
+
+    shift^2 > 2 max(V, D^2) / n + max(G^2 g, (0.85 D)^2 max(c, 1/3))
+
+where V is the total variance of r in the batch, G is the shift that training groups reach, and g
+and c are the shares of the batch that its largest group and its commonest class have.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boolmodel.classifier.mahalanobis import Gaussians
+from boolmodel.classifier.novelty import ALLOWANCE, LEAST_SPREAD
+from boolmodel.classifier.predict import field_numbers
+from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.dataset import Appearance, Dataset, Sample
+from boolmodel.core.records import Numbers, read
+from boolmodel.evaluation.folds import members, numbered
+
+FEWEST_REGIONS = 5  # Fewer are judged only one by one.
+
+SPECIMEN, LEAST_SHARE = 0.85, 1 / 3
+"""A new specimen of one class may shift by this share of D. Many classes count as three."""
+
+CHANGES = (
+    ("darker", "brighter", 0.15),
+    ("noisier or sharper", "softer", 0.1),
+    ("of another colour", "of another colour", 0.02),
+    ("of another colour", "of another colour", 0.02),
+)
+"""For each number of `_look`: what a fall and a rise are called, and the least that is named."""
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftDetector:
+    """The classes as the training camera saw them, without spoilt copies."""
+
+    gaussians: Gaussians
+    typical: float  # D
+    between_groups: float  # G; 0 if the training regions had no groups
+    looks: Floats  # (classes, 4): the mean of `_look`
+
+    @classmethod
+    def fit(cls, regions: Dataset, z: Floats, classes: Ints, folds: Ints) -> ShiftDetector:
+        """Learn from the regions' points `z`. Each group is measured with its fold held out."""
+        least = LEAST_SPREAD * z.std(axis=0)
+        gaussians = Gaussians.fit(z, classes, least)
+        typical = float(np.median(np.linalg.norm(gaussians.residuals(z, classes), axis=1)))
+        groups, squares = numbered(regions.groups or range(len(z))), []
+        for fold in np.unique(folds):
+            known = np.unique(classes[folds != fold])
+            if not len(test := np.flatnonzero((folds == fold) & np.isin(classes, known))):
+                continue
+            others = Gaussians.fit(z[folds != fold], classes[folds != fold], least)
+            residuals = others.residuals(z[test], np.searchsorted(known, classes[test]))
+            squares += [
+                (residuals[own].mean(axis=0) ** 2).sum() - typical**2 / len(own)
+                for own in members(groups[test])
+                if len(own) >= FEWEST_REGIONS
+            ]
+        between = ALLOWANCE * max(float(np.quantile(squares or [0], 0.9)), 0) ** 0.5
+        looks = np.array([_look(region.appearance) for region in regions if region.appearance])
+        means = np.array([looks[own].mean(axis=0) for own in members(classes)])
+        return cls(gaussians, max(typical, 1.0), between, means)
+
+    def shift(self, regions: Sequence[Sample], z: Floats, predicted: Ints) -> float:
+        """The shift of a batch, divided by its limit. The batch has changed if this is above 1."""
+        if (n := len(z)) < FEWEST_REGIONS:
+            return 0.0
+        group_share = max(Counter(region.group for region in regions).values()) / n
+        class_share = max(np.bincount(predicted).max() / n, LEAST_SHARE)
+        specimens = max(
+            self.between_groups**2 * group_share, (SPECIMEN * self.typical) ** 2 * class_share
+        )
+        residuals = self.gaussians.residuals(z, predicted)
+        chance = 2 * max(residuals.var(axis=0, ddof=1).sum(), self.typical**2) / n
+        return float(np.linalg.norm(residuals.mean(axis=0)) / np.sqrt(chance + specimens))
+
+    def change(self, regions: Sequence[Sample], predicted: Ints) -> str:
+        """In what a batch differs, as words that fit "it is ... than the training images"."""
+        words: list[str] = []
+        if looks := [_look(region.appearance) for region in regions if region.appearance]:
+            moves = np.median(looks - self.looks[predicted], axis=0)
+            for move, (fall, rise, least) in zip(moves, CHANGES, strict=True):
+                if abs(move) > least:
+                    words.append(rise if move > 0 else fall)
+        return " and ".join(dict.fromkeys(words)) or "of another texture"
+
+    def to_record(self) -> dict[str, Any]:
+        own = {"typical": self.typical, "between_groups": self.between_groups}
+        return own | {"looks": self.looks.tolist()} | self.gaussians.to_record()
+
+    @classmethod
+    def from_record(cls, record: Any, classes: int, variables: int) -> ShiftDetector:
+        parts = read(
+            record,
+            typical=Numbers((), 1, 1e100),
+            between_groups=Numbers((), 0, 1e100),
+            looks=Numbers((classes, len(CHANGES)), -1e100, 1e100),
+        )
+        return cls(Gaussians.from_record(record, variables, classes), **parts)
+
+
+def batches(regions: Dataset) -> Iterator[tuple[str, Ints]]:
+    """The rows that may share a camera, and what to call them: all, each group, and each field."""
+    yield "batch", np.arange(len(regions))
+    for rows in members(numbered(region.group for region in regions)):
+        if regions[rows[0]].group is not None:
+            yield "group", rows
+    for rows in members(field_numbers(regions.samples)):
+        yield "field", rows
+
+
+def _look(look: Appearance) -> tuple[float, ...]:
+    """The logarithms of brightness and structure, and the shares of red and blue."""
+    return np.log(max(look.brightness, 1e-3)), np.log(max(look.structure, 0.5)), *look.tint
