@@ -49,7 +49,8 @@ def sum_against_tests():
 
 
 def scorecards():
-    classifier = bm.TextureClassifier().fit(*bm.sample_textures(40))
+    tree = bm.SumTree(max_leaves=4)
+    classifier = bm.TextureClassifier(learner=tree).fit(*bm.sample_textures(40))
     titles = {name: feature.title for name, feature in classifier.declared.items()}
     return classifier.model_.learner_.view("svg", titles=titles)
 

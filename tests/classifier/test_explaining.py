@@ -14,6 +14,7 @@ from boolmodel import (
     Haralick,
     MinkowskiCurves,
     RandomSet,
+    SumTree,
     TableClassifier,
     TextureClassifier,
     load,
@@ -159,7 +160,8 @@ def tree():
     return TextureClassifier().fit(IMAGES, LABELS)
 
 
-def test_a_trees_steps_rule_out_every_class_but_the_answer(tree):
+def test_a_trees_steps_rule_out_every_class_but_the_answer():
+    tree = TextureClassifier(learner=SumTree(max_leaves=8)).fit(IMAGES, LABELS)
     for image in IMAGES[:4]:
         why = explain(tree, image)
         lost = [name for stage in why.stages for name in stage.step.ruled_out]
@@ -187,7 +189,7 @@ def diagonal(learner):
 
 @pytest.mark.parametrize("row", [[0.1, 0.1], [0.5, 0.5], [0.9, 0.9]])
 def test_a_training_row_is_above_0_in_the_last_sum_if_it_reaches_the_same_leaf(row):
-    model, X, y = diagonal("tree")
+    model, X, y = diagonal(SumTree(max_leaves=25))
 
     def path(row):
         return [stage.step.meaning for stage in explain_row(model, [row]).stages]
