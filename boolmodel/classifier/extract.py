@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boolmodel.classifier.profile import Profile, appearance
+from boolmodel.classifier.appearance import appearance
+from boolmodel.classifier.profile import Profile
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Dataset, FoundCells, Sample, Settings
 from boolmodel.errors import BoolmodelError, note

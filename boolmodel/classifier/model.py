@@ -274,13 +274,16 @@ class TextureClassifier(Classifier):
         if not (profile and profile.novelty and profile.shift and len(regions)):
             return answers
         z, changed = points(regions.features, profile.novelty.features), dict[int, Doubt]()
-        for kind, rows in batches(regions):
-            rows = rows[answers.winners[rows] != NO_CLASS]
+        # What is unfamiliar or has changed is set aside, so that it does not mark the others.
+        left = answers.winners != NO_CLASS
+        for kind, batch in batches(regions):
+            rows = batch[left[batch]]
             samples, predicted = [regions[row] for row in rows], answers.winners[rows]
             if profile.shift.shift(samples, z[rows], predicted) > 1:
                 change = profile.shift.change(samples, predicted)
                 text = f"its {kind} as a whole is {change} than the training images"
-                changed = dict.fromkeys(rows.tolist(), Doubt(Cause.CHANGED, text)) | changed
+                changed |= dict.fromkeys(rows.tolist(), Doubt(Cause.CHANGED, text))
+                left[rows] = False
         for doubt, count in Counter(changed.values()).items():
             note(
                 f"{count:,} of {len(regions):,} regions are unsure, each because {doubt.text}; "

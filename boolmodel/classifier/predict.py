@@ -141,7 +141,7 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
         confident = own[is_sure[own]]
         sure = np.bincount(regions.winners[confident], minlength=shape[1])
         if regions.distances is not None and len(own):
-            distances[row] = np.median(regions.distances[own])
+            distances[row] = np.quantile(regions.distances[own], 0.5, method="lower")
         if len(own) == 1:
             doubt, shares[row] = regions.doubts[own[0]], regions.probabilities[own[0]]
             best[row] = regions.best[own[0]]

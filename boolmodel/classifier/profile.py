@@ -1,13 +1,4 @@
-"""What the training regions of a model were like, and what in a new region does not match.
-
-Besides its size and pixel type, three numbers describe a region whatever the descriptor:
-
-    brightness   the mean grey value
-    structure    the variance of the grey values, divided by half the mean squared difference of
-                 neighbours; 1 for independent noise, and larger for a smoother region
-    prominence   the correlation of the grey values with the mask; 1 for an even, bright object on
-                 a dark ground
-"""
+"""What the training regions of a model were like, and what in a new region does not match."""
 
 from __future__ import annotations
 
@@ -22,7 +13,7 @@ from boolmodel.classifier.mahalanobis import TRIMMED, outliers
 from boolmodel.classifier.novelty import NoveltyDetector, held_out_folds, novelty_features, points
 from boolmodel.classifier.predict import field_numbers
 from boolmodel.classifier.shift import ShiftDetector
-from boolmodel.core.arrays import Array, Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
 from boolmodel.core.dataset import PIXEL_SIZES, Appearance, Dataset, Sample
 from boolmodel.core.predictions import Cause, Doubt
 from boolmodel.core.records import Numbers, Texts, field, read, require, with_nulls
@@ -30,7 +21,7 @@ from boolmodel.errors import BoolmodelError, note
 from boolmodel.evaluation.folds import members, numbered
 from boolmodel.regions.cutting import SAME_SIZE
 from boolmodel.table import Table
-from boolmodel.texture.grey_levels import DEEP, MID_DEEP, are_comparable, grey_unit, scales_of_set
+from boolmodel.texture.grey_levels import DEEP, MID_DEEP, are_comparable, scales_of_set
 
 SIZE_PERCENTS = 1, 10, 90, 99
 PERCENTS = 10, 50, 90
@@ -48,7 +39,6 @@ FAR_BELOW = 5
 """A training region is bad if most of its class has this many times its brightness or structure."""
 
 PROMINENCE_MARGIN = 0.1  # how far a region's prominence may fall below that of training
-GRID = 128  # A larger region is judged by a grid of about this many pixels a side.
 
 
 @dataclass(frozen=True, eq=False)
@@ -334,101 +324,3 @@ def percentiles(values: Floats, percents: Sequence[int]) -> Floats:
     in_order = np.sort(values, axis=0)  # NaN sorts last
     last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
     return np.take_along_axis(in_order, np.outer(percents, last) // 100, axis=0)
-
-
-def appearance(
-    image: Array, mask: Array | None, scale: str, *, is_stack: bool = False
-) -> Appearance:
-    """Describe a region. Brightness and structure are those of its brightest channel.
-
-    The channels of a stack are no colours, even if there are three.
-
-    >>> look = appearance(np.tile([0, 0, 10, 10], (4, 1)), None, "integers from 0 to 255")
-    >>> look.area, look.brightness, round(look.structure, 2)
-    (16, 5.0, 3.0)
-    """
-    if mask is None and _is_cut_out(image):
-        mask = _known(image)
-    inside = np.broadcast_to(True, image.shape[:2]) if mask is None else mask
-    [brightness], [structure] = brightness_and_structure(np.asarray(image)[None], inside)
-    pixels = (
-        _colours(image, inside) if image.shape[2:] == (3,) and not is_stack else np.ones((1, 3))
-    )
-    lit, light = pixels[:, pixels.any(axis=0)], np.abs(pixels).sum(axis=0) + 1e-12
-    return Appearance(
-        fingerprint=b"",
-        masked=mask is not None,
-        area=inside.size if mask is None else int(np.count_nonzero(mask)),
-        scale=scale,
-        shape=image.shape,
-        brightness=brightness,
-        structure=structure,
-        # A picture in green alone has no colour: it becomes grey without loss.
-        coloured=(coloured := bool((lit != lit[:, :1]).any())),
-        tint=tuple((light[::2] / light.sum()).tolist()) if coloured else (1 / 3, 1 / 3),
-        prominence=_prominence(image, mask),
-    )
-
-
-def _colours(image: Array, inside: Bools) -> Floats:
-    """(pixels, 3): a sample of the colours inside a mask."""
-    step = max(image.shape) // GRID + 1
-    return _finite(np.asarray(image)[::step, ::step][inside[::step, ::step]])
-
-
-def brightness_and_structure(images: Array, inside: Bools) -> tuple[list[float], list[float]]:
-    """The mean in 8-bit grey levels, and the structure, of images that share one mask."""
-    n, step = len(images), max(inside.shape) // GRID + 1
-    planes = np.moveaxis(images.reshape(n, *inside.shape, -1), 3, 1)
-    pixels = _finite(planes[..., ::step, ::step][..., inside[::step, ::step]])
-    count = max(pixels.shape[2], 1)
-    light = pixels.sum(axis=2) / count
-    brightest = np.arange(n), light.argmax(axis=1)
-    deviations = pixels[brightest] - light[brightest][:, None]
-
-    squares, pairs = np.zeros(n), 0
-    for first, second in (
-        (np.s_[::step, :-1:step], np.s_[::step, 1::step]),
-        (np.s_[:-1:step, ::step], np.s_[1::step, ::step]),
-    ):
-        both = inside[first] & inside[second]
-        steps = _finite(planes[brightest + first]) - _finite(planes[brightest + second])
-        squares += np.einsum("nyx,nyx->n", steps * both, steps)
-        pairs += int(np.count_nonzero(both))
-    variance = np.einsum("np,np->n", deviations, deviations) / count
-    structure = np.divide(2 * pairs * variance, squares, out=np.ones(n), where=squares > 0)
-    return (light[brightest] / grey_unit(images.dtype)).tolist(), structure.tolist()
-
-
-def _prominence(image: Array, mask: Bools | None) -> float:
-    """The correlation of grey values and mask; 0 if there is no ground to compare with."""
-    if mask is None:
-        return 0.0
-    step = max(mask.shape) // 32 + 1
-    known = _known(image[::step, ::step])
-    inside = mask[::step, ::step][known]
-    if inside.all() or not inside.any():
-        return 0.0
-    grey = _finite(np.asarray(image)[::step, ::step][known]).reshape(len(inside), -1).sum(axis=1)
-    grey, weights = grey - grey.sum() / len(grey), inside - np.count_nonzero(inside) / len(grey)
-    spread = float(grey @ grey) ** 0.5 * float(weights @ weights) ** 0.5
-    return float(grey @ weights) / spread if spread else 0.0
-
-
-def _is_cut_out(image: Array) -> bool:
-    """Whether enough of an image is transparent, hidden or NaN for the rest to be its own mask."""
-    may_be = isinstance(image, np.ma.MaskedArray) or image.dtype.kind == "f"
-    return may_be and bool(_known(image).mean() < 0.95)
-
-
-def _known(image: Array) -> Bools:
-    known = np.isfinite(np.asarray(image)) & ~np.ma.getmask(image)
-    return np.asarray(known if known.ndim == 2 else known.all(axis=2))
-
-
-def _finite(values: Array) -> Array:
-    """The values as floats, with 0 for NaN and infinity, clipped so that no square overflows."""
-    if values.dtype.kind != "f":
-        return values.astype(float)
-    finite: Array = np.nan_to_num(values.astype(float), posinf=0, neginf=0).clip(-1e100, 1e100)
-    return finite

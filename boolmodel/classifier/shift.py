@@ -118,13 +118,14 @@ class ShiftDetector:
 
 
 def batches(regions: Dataset) -> Iterator[tuple[str, Ints]]:
-    """The rows that may share a camera, and what to call them: all, each group, and each field."""
-    yield "batch", np.arange(len(regions))
+    """The rows that may share a camera, and what to call them: each field, each group, and all."""
+    for rows in members(field_numbers(regions.samples)):
+        if len(rows) >= FEWEST_REGIONS:
+            yield "field", rows
     for rows in members(numbered(region.group for region in regions)):
         if regions[rows[0]].group is not None:
             yield "group", rows
-    for rows in members(field_numbers(regions.samples)):
-        yield "field", rows
+    yield "batch", np.arange(len(regions))
 
 
 def _look(look: Appearance) -> tuple[float, ...]:

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from boolmodel.classifier.appearance import appearance, brightness_and_structure
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.profile import appearance, brightness_and_structure
 from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.dataset import Appearance, Dataset, Sample
 from boolmodel.core.parallel import parallel_map, progress

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from boolmodel import BoolmodelError, RandomSet, TextureClassifier
-from boolmodel.classifier.profile import appearance, brightness_and_structure
+from boolmodel.classifier.appearance import appearance, brightness_and_structure
 from boolmodel.errors import Note
 from boolmodel.files.images import read_image, write_image
 from boolmodel.germgrain.simulate import grey_texture, simulate_discs
