@@ -24,7 +24,7 @@ from boolmodel.classifier.tuning import (
 )
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, Ints, to_python
-from boolmodel.core.dataset import DEFAULT_SETTINGS, Dataset, Sample, Settings
+from boolmodel.core.dataset import DEFAULT_SETTINGS, Augmented, Dataset, Sample, Settings
 from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.frames import as_table, given_names, groups_in
 from boolmodel.core.learner import (
@@ -38,7 +38,8 @@ from boolmodel.core.learner import (
 from boolmodel.core.predictions import Predictions
 from boolmodel.core.records import Numbers, Texts, field, require, with_nulls
 from boolmodel.errors import BoolmodelError, check_choice, check_number, note
-from boolmodel.evaluation.calibration import tempered
+from boolmodel.evaluation.calibration import Calibrator
+from boolmodel.evaluation.confounders import note_confounders
 from boolmodel.evaluation.folds import per_row
 from boolmodel.files.models import VERSION
 from boolmodel.linear.committee import Committee
@@ -77,7 +78,7 @@ class TableClassifier(Classifier):
 
     After `fit`, `learner_` is the fitted learner and `left_out_` names the families screened out.
     `typical_` is each class's median of each of the learner's attributes; NaN if nominal.
-    `temperature_` calibrates the learner's probabilities; 1 leaves them as they are.
+    `calibrator_` calibrates the learner's probabilities, and `temperature_` is its temperature.
     """
 
     columns_: list[str]
@@ -88,7 +89,7 @@ class TableClassifier(Classifier):
     measured_with_: Settings | None  # those of the training table; None if they are not known
     fences_: Floats | None
     typical_: Floats
-    temperature_: float
+    calibrator_: Calibrator
 
     def __init__(
         self,
@@ -114,7 +115,7 @@ class TableClassifier(Classifier):
         model = cls(clone(learner), balance="none", screen=False)
         model.learner_, model.left_out_, model.fences_ = learner, [], None
         model.format_version_, model.steps_ = VERSION, model._steps()
-        model.measured_with_, model.temperature_ = None, 1.0
+        model.measured_with_, model.calibrator_ = None, Calibrator()
         model.columns_ = [attribute.name for attribute in learner.attributes_]
         model.typical_ = np.full((len(learner.classes_), len(model.columns_)), np.nan)
         return model
@@ -147,62 +148,80 @@ class TableClassifier(Classifier):
         """
         self.check_settings()
         table = as_table(X)
-        if not isinstance(X, Dataset):
-            groups = groups_in(X) if groups is None else groups
-        elif y is None:
-            y, classes = X.labels, classes or X.classes
-            groups = (X.groups or X.folds) if groups is None else groups
-        names, index = encode_labels(y, len(table), classes)
-        rows = np.flatnonzero(index >= 0)
-        if self.balance == "sample":
-            rows = rows[balanced_sample(index[rows], np.random.default_rng(self.random_state))]
-        group = None if groups is None else per_row("groups", groups, len(table))[rows]
-        table, index = table if len(rows) == len(table) else table.rows(rows), index[rows]
-
         self.format_version_, self.steps_, self.columns_ = VERSION, self._steps(), table.names
         self.measured_with_ = X.settings if isinstance(X, Dataset) else DEFAULT_SETTINGS
-        table = offered(table)
-        some = inner_sample(len(table), self.random_state)
-        inner_groups = None if group is None else group[some]
-        inner = InnerFolds(table.rows(some), index[some], inner_groups, self.random_state)
+        names, index, groups = _labels_and_groups(X, y, groups, classes, len(table))
+        frequencies = np.bincount(index[index >= 0], minlength=len(names)) / np.sum(index >= 0)
+        rows = self._rows_to_learn(index)
+        table = offered(table if len(rows) == len(table) else table.rows(rows))
+
+        some = inner_sample(len(rows), self.random_state)
+        inner = self._inner_folds(X, table.rows(some), index, groups, rows[some])
+        note_confounders(inner.confounders)
+        table = self._fit_preprocessing(table, index[rows], len(names), inner)
+        learner, copies, self.calibrator_ = self._unfitted(), None, Calibrator()
+        if isinstance(self.learner, str):
+            copies = self._copies(X, table, rows)
+            learner, strength, held_out = self._tuned(
+                learner, inner, table, copies and copies.of_rows(some)
+            )
+            copies = weakened(copies, table, strength)
+            self.calibrator_ = inner.calibrator(held_out, frequencies, self.balance != "none")
+        del inner  # It holds a copy of some rows.
+
+        how = accepted(learner.fit, executor=executor) | {"classes": names.tolist()}
+        self.learner_ = fit_with_copies(learner, table, names[index[rows]], copies, **how)
+        return self
+
+    def _rows_to_learn(self, index: Ints) -> Ints:
+        rows = np.flatnonzero(index >= 0)
+        if self.balance != "sample":
+            return rows
+        return rows[balanced_sample(index[rows], np.random.default_rng(self.random_state))]
+
+    def _inner_folds(
+        self, X: Any, table: Table, index: Ints, groups: Ints | None, rows: Ints
+    ) -> InnerFolds:
+        """Folds of these `rows` of `X`, whose features are `table`."""
+        regions = None
+        if isinstance(X, Dataset):
+            regions = Dataset(X.samples).rows(rows).having(label=index[rows].tolist())
+        groups = None if groups is None else groups[rows]
+        return InnerFolds(table, index[rows], groups, self.random_state, regions)
+
+    def _fit_preprocessing(
+        self, table: Table, index: Ints, n_classes: int, inner: InnerFolds
+    ) -> Table:
+        """Screen, pre-select and fence the features. Return the table that the learner gets."""
         self.left_out_ = misleading_families(inner) if self.screen else []
         table = without(table, self.left_out_)
         if self.preselect is not None:
             table = table.columns(preselect(table, index, self.preselect))
-        self.typical_ = _medians(table, index, len(names))
+        self.typical_ = _medians(table, index, n_classes)
         self.fences_ = box_plot_fences(table) if self.outliers else None
-        table = self.fenced(table)
+        return self.fenced(table)
 
-        copies = X.augmented if isinstance(X, Dataset) and self.learner in AUGMENTED else None
-        if copies:
-            copies = copies._replace(table=self.fenced(copies.table.named(table.names))).of_rows(
-                rows
-            )
+    def _copies(self, X: Any, table: Table, rows: Ints) -> Augmented | None:
+        """The spoilt copies of these `rows` of `X`, preprocessed like `table`, if they are used."""
+        if not (isinstance(X, Dataset) and X.augmented and self.learner in AUGMENTED):
+            return None
+        preprocessed = self.fenced(X.augmented.table.named(table.names))
+        return X.augmented._replace(table=preprocessed).of_rows(rows)
 
-        learner, self.temperature_ = self._unfitted(), 1.0
-        if isinstance(self.learner, str):
-            sample = self.fenced(inner.table.named(table.names))
-            if isinstance(learner, C45):
-                learner = best_tree(sample, inner, learner)
-            strength, held_out = harmless_strength(
-                inner, learner, sample, copies and copies.of_rows(some)
+    def _tuned(
+        self, learner: Learner, inner: InnerFolds, table: Table, copies: Augmented | None
+    ) -> tuple[Learner, float, Floats]:
+        """The best learner, the strength of its copies, and its held-out probabilities."""
+        sample = self.fenced(inner.table.named(table.names))
+        if isinstance(learner, C45):
+            learner = best_tree(sample, inner, learner)
+        strength, held_out = harmless_strength(inner, learner, sample, copies)
+        if copies and strength < 1:
+            note(
+                "the classes differ in what another camera would change, such as brightness, "
+                "colour or sharpness; the model learns that, and so holds only for this camera"
             )
-            if copies and strength < 1:
-                note(
-                    "the classes differ in what another camera would change, such as brightness, "
-                    "colour or sharpness; the model learns that, and so holds only for this camera"
-                )
-            copies, self.temperature_ = (
-                weakened(copies, table, strength),
-                inner.temperature(held_out),
-            )
-            del sample
-        del inner  # It holds a copy of some rows.
-        sharing = accepted(learner.fit, executor=executor)
-        self.learner_ = fit_with_copies(
-            learner, table, names[index], copies, classes=names.tolist(), **sharing
-        )
-        return self
+        return learner, strength, held_out
 
     def _steps(self) -> dict[str, Any]:
         """The settings as plain data. A learner that is an object has a record of its own."""
@@ -259,7 +278,7 @@ class TableClassifier(Classifier):
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes) probabilities, in the order of `classes_`."""
         table = self.fenced(self.selected(X))
-        return tempered(self.learner_.predict_proba(table), self.temperature_)
+        return self.calibrator_(self.learner_.predict_proba(table))
 
     def predict(self, X: Any) -> Array:
         """Each row's most probable class; with a scikit-learn classifier, its own answer."""
@@ -270,9 +289,9 @@ class TableClassifier(Classifier):
         """Each row's class, probabilities and scores, in one pass."""
         table = self.fenced(self.selected(X))
         found = self.learner_.responses(table)
-        if self.temperature_ == 1:
+        if isinstance(self.learner_, ScikitLearner):
             return found
-        return Responses.of(tempered(found.probabilities, self.temperature_))
+        return Responses.of(self.calibrator_(found.probabilities))
 
     def classify(self, X: Any, *, min_confidence: float | None = None) -> Predictions:
         """What the command `predict` writes: each row's class, and whether it is unsure.
@@ -306,6 +325,10 @@ class TableClassifier(Classifier):
         return self.learner_.classes_
 
     @property
+    def temperature_(self) -> float:
+        return self.calibrator_.temperature
+
+    @property
     def n_features_in_(self) -> int:
         return len(self.columns_)
 
@@ -315,6 +338,7 @@ class TableClassifier(Classifier):
 
     def to_record(self) -> dict[str, Any]:
         self.check_fitted()
+        priors = self.calibrator_.priors
         return {
             "version": self.format_version_,
             "kind": "table-classifier",
@@ -325,6 +349,8 @@ class TableClassifier(Classifier):
             "fences": None if self.fences_ is None else with_nulls(self.fences_),
             "typical": with_nulls(self.typical_),
             "temperature": self.temperature_,
+            "priors": None if priors is None else priors.tolist(),
+            "ceiling": self.calibrator_.ceiling,
             "learner": self.learner_.to_record(),
         }
 
@@ -344,17 +370,38 @@ class TableClassifier(Classifier):
         require(kept == names, "'columns' are not its learner's")
         shape = len(learner.classes_), len(names)
         model.typical_ = field(record, "typical", Numbers(shape, nulls=True))
-        model.measured_with_, model.temperature_, model.fences_ = None, 1.0, None
-        if model.format_version_ > 1:
-            model.temperature_ = field(record, "temperature", Numbers((), 0.05, 100))
-            if field(record, "measured_with", object) is not None:
-                model.measured_with_ = Settings.from_file(field(record, "measured_with", str))
+        model.measured_with_, model.fences_ = None, None
+        model.calibrator_ = _saved_calibrator(record, model.format_version_, shape[0])
+        if model.format_version_ > 1 and field(record, "measured_with", object) is not None:
+            model.measured_with_ = Settings.from_file(field(record, "measured_with", str))
         if model.outliers:
             fences = field(record, "fences", Numbers((2, len(names)), nulls=True))
             nominal = [attribute.values is not None for attribute in learner.attributes_]
             require(np.isnan(fences[:, nominal]).all(), "'fences' bound a nominal column")
             model.fences_ = np.where(np.isnan(fences), [[-np.inf], [np.inf]], fences)
         return model
+
+
+def _saved_calibrator(record: Any, version: int, n_classes: int) -> Calibrator:
+    temperature = field(record, "temperature", Numbers((), 0.05, 100)) if version > 1 else 1.0
+    if version < 3 or field(record, "priors", object) is None:
+        return Calibrator(temperature)
+    priors = field(record, "priors", Numbers((n_classes,), 0, 1))
+    require(abs(priors.sum() - 1) < 1e-6, "'priors' must sum to 1")
+    return Calibrator(temperature, priors, field(record, "ceiling", Numbers((), 0.6, 1)))
+
+
+def _labels_and_groups(
+    X: Any, y: Any, groups: Any, classes: Sequence[Any] | None, n_rows: int
+) -> tuple[Array, Ints, Ints | None]:
+    """The classes, each row's index in them and its group: as given, or else as `X` holds them."""
+    if not isinstance(X, Dataset):
+        groups = groups_in(X) if groups is None else groups
+    elif y is None:
+        y, classes = X.labels, classes or X.classes
+        groups = (X.groups or X.folds) if groups is None else groups
+    names, index = encode_labels(y, n_rows, classes)
+    return names, index, None if groups is None else per_row("groups", groups, n_rows)
 
 
 def accepted(function: Any, **offers: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ patient or slide.
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -13,13 +13,20 @@ from typing import Any
 import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Floats, Ints, first_best
-from boolmodel.core.dataset import Augmented
+from boolmodel.core.dataset import Augmented, Dataset
 from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner
 from boolmodel.core.parallel import progress
-from boolmodel.evaluation.calibration import best_temperature
-from boolmodel.evaluation.folds import deal, equal_rows, numbered, units_per_class
-from boolmodel.evaluation.scores import Scores, standard_error
+from boolmodel.evaluation.calibration import (
+    LOWEST_CEILING,
+    Calibrator,
+    best_calibrator,
+    confidence_ceiling,
+)
+from boolmodel.evaluation.confounders import accidental, baseline_tree, fact_tables, tells_the_class
+from boolmodel.evaluation.duplicates import repeated_rows, same_image
+from boolmodel.evaluation.folds import deal, joined_groups, merge_groups, numbered, units_per_class
+from boolmodel.evaluation.scores import Scores, beats_guessing, standard_error
 from boolmodel.linear.discriminant import SHRINKAGE, ClassStatistics, ScoreLearner
 from boolmodel.linear.scores import NormalScores
 from boolmodel.table import Table
@@ -43,6 +50,7 @@ class InnerFolds:
     classes: Ints
     groups: Ints | None
     seed: int | None
+    regions: Dataset | None = None  # what the rows were measured from, if that is known
 
     @cached_property
     def grouped(self) -> bool:
@@ -53,9 +61,19 @@ class InnerFolds:
 
     @cached_property
     def units(self) -> Ints:
+        """The groups, if folds go by them, and else the rows. Duplicates are of one unit."""
+        equal = repeated_rows(self.table.values)
+        pictures = same_image(self.regions) if self.regions else equal
         if self.groups is not None and self.grouped:
-            return numbered(self.groups)
-        return equal_rows(self.table.values)
+            return joined_groups(numbered(self.groups), merge_groups(equal, pictures))
+        if self.regions:  # The cells of a field are no duplicates, and there may be only one field.
+            pictures = numbered(zip(pictures, (r.mask_value for r in self.regions), strict=True))
+        return merge_groups(equal, pictures)
+
+    @cached_property
+    def blocks(self) -> Ints:
+        """The rows of one class in one unit, which count as one observation."""
+        return numbered(zip(self.units, self.classes, strict=True))
 
     @cached_property
     def numbers(self) -> Ints:
@@ -80,32 +98,57 @@ class InnerFolds:
             found[np.ix_(test, fitted.classes_)] = fitted.predict_proba(table.rows(test))
         return found
 
-    def temperature(self, held_out: Floats) -> float:
-        """The temperature for a learner that gave these probabilities, once it learns all rows.
+    def calibrator(self, held_out: Floats, frequencies: Floats, balanced: bool) -> Calibrator:
+        """The calibrator for a learner that gave these probabilities, once it learns all rows.
 
         It will know G units of each class, where a fold knew only g < G. A new unit strays from the
         mean of g others with a variance in proportion to 1 + 1/g, and log-odds go with the inverse
-        of the variance. So the temperature of the folds is lowered by (1 + 1/G) / (1 + 1/g).
+        of the variance. The scatter of the rows within a unit does not shrink, so the temperature
+        of the folds is lowered by only the square root of (1 + 1/G) / (1 + 1/g).
+
+        The classes occur at these `frequencies`, which a `balanced` learner does not know.
+        A class that lies in one fold was not learnt when it was tested, so its rows do not count.
+        Unless the others clearly beat guessing, no answer is to be sure.
         """
-        if not self.numbers.any():
-            return 1.0
-        n_units = units_per_class(self.classes, self.units)
-        whole = float(n_units[n_units > 0].mean())
+        learnt = units_per_class(self.classes, self.numbers) > 1
+        priors = frequencies if balanced else np.sign(frequencies) / np.count_nonzero(frequencies)
+        unproven = max(LOWEST_CEILING, float(frequencies.max()))  # what mere guessing supports
+        if not learnt.any():
+            return Calibrator(1.0, priors, unproven)
+        rows, n_units = learnt[self.classes], units_per_class(self.classes, self.units)
+        truth = self.classes[rows]
+        held_out = np.pad(held_out[rows], ((0, 0), (0, len(priors) - len(learnt))))
+        right, n_classes = first_best(held_out) == truth, len(np.flatnonzero(priors))
+        proven = beats_guessing(truth, right, self.blocks[rows], n_classes)
+        ceiling = confidence_ceiling(n_units) if proven else unproven
+        # These undo a balanced sample, and are otherwise about 1.
+        weights = frequencies[truth] * len(self.classes) / np.bincount(truth)[truth]
+        found = best_calibrator(held_out, truth, priors, ceiling, weights)
+        whole = float(n_units[learnt].mean())
         part = whole * (1 - 1 / (int(self.numbers.max()) + 1))
-        found = best_temperature(held_out, self.classes)
-        return found * (1 + 1 / whole) / (1 + 1 / part)
+        return replace(
+            found, temperature=found.temperature * ((1 + 1 / whole) / (1 + 1 / part)) ** 0.5
+        )
+
+    @cached_property
+    def confounders(self) -> dict[str, Floats]:
+        """The accidents of camera or file that tell the class, and their probabilities."""
+        regions, found = self.regions.samples if self.regions else (), {}
+        suspects = accidental(regions)
+        for fact, table in fact_tables(regions).items():
+            if fact in suspects and (table.values != table.values[0]).any():
+                shares = self.probabilities(baseline_tree(self.classes), table)
+                if tells_the_class(self.classes, first_best(shares) == self.classes, self.blocks):
+                    found[fact] = shares
+        return found
 
     def accuracy(self, predicted: Ints) -> float:
         """The mean class accuracy of some predictions."""
         return Scores.count(self.classes, predicted, self.classes.max() + 1).mean_class_accuracy
 
     def standard_error(self, right: Array) -> float:
-        """The standard error of the accuracy, or of a gain in it, from each row's part in it.
-
-        The rows of one class in one unit count as one observation.
-        """
-        blocks = numbered(zip(self.units, self.classes, strict=True))
-        return standard_error(self.classes, right, blocks)
+        """The standard error of the accuracy, or of a gain in it, from each row's part in it."""
+        return standard_error(self.classes, right, self.blocks)
 
     def score(self, learner: Learner, table: Table) -> float:
         """The mean class accuracy of a learner."""
@@ -155,17 +198,24 @@ def harmless_strength(
 ) -> tuple[float, Floats]:
     """The greatest of `STRENGTHS` at which copies erase no real difference between the classes.
 
-    They erase one if they cost clearly more on the held-out originals than they usually do, as when
+    They erase one if they cost more on the held-out originals than they usually do, as when
     the classes differ only in brightness. Also return the held-out probabilities at that strength.
+
+    A confounder is no real difference. So each learner is judged as if it were told the
+    confounders, and loses nothing by copies that hide them.
     """
+
+    def accuracy(probabilities: Floats) -> float:
+        for told in inner.confounders.values():
+            probabilities = (probabilities + 1e-3) * told
+        return inner.accuracy(first_best(probabilities))
+
     plain = inner.probabilities(learner, table)
-    before = first_best(plain)
-    tolerance = min(USUAL_COST + (1 - inner.accuracy(before)) / 2, MAX_COST)
+    before = accuracy(plain)
+    tolerance = min(USUAL_COST + (1 - before) / 2, MAX_COST)
     for strength in STRENGTHS if copies else ():
         found = inner.probabilities(learner, table, weakened(copies, table, strength))
-        after = first_best(found)
-        error = inner.standard_error(1.0 * (before == inner.classes) - (after == inner.classes))
-        if inner.accuracy(before) - inner.accuracy(after) <= max(tolerance, 1.5 * error):
+        if before - accuracy(found) <= tolerance:
             return strength, found
     return 0.0, plain
 

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import partial
 from itertools import chain
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner, Responses, encode_labels
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
+from boolmodel.evaluation.confounders import note_confounders
 from boolmodel.evaluation.duplicates import duplicates
 from boolmodel.evaluation.folds import (
     NEVER_TESTED,
@@ -69,7 +71,8 @@ def cross_validate(
         X: a dataset; or images for a `TextureClassifier`, and a table for the others. Features are
             measured once.
         y, masks, groups: each row's class, mask and patient, unless the dataset holds them.
-        folds: a number, "leave-one-out", or each row's fold. By default the dataset's own, or 10.
+        folds: a number, "leave-one-out", or each row's fold. By default the dataset's own, or
+            up to 10.
         test_share, test: ask for a single split instead, by a share or by a second dataset.
         repeats, seed: how often the folds are drawn, and from which seed.
         specificity: at which each class's sensitivity is given.
@@ -92,7 +95,7 @@ def cross_validate(
     dataset = dataset if test is None else with_test(dataset, test)
     if any(s.is_test for s in dataset.samples) and (folds, test_share, repeats) != (None, None, 1):
         raise BoolmodelError("folds, a test share and repeats cannot be combined with a test set")
-    regions = classifier.training_set(labelled(dataset), executor, fingerprints=True)
+    regions = classifier.training_set(labelled(dataset), executor)
 
     is_test = np.array([region.is_test for region in regions.samples])
     if is_test.any():
@@ -110,8 +113,8 @@ def cross_validate(
         )
 
     classes, truth = check_labels(regions.labels, len(regions), regions.classes)
-    # Workers need the tables, but not the images.
-    rows = Dataset((Sample(),) * len(regions), regions.features, augmented=regions.augmented)
+    samples = tuple(map(_without_pixels, regions, plan.copies.tolist()))
+    rows = Dataset(samples, regions.features, augmented=regions.augmented)
     fit_and_test = partial(_fit_and_test, steps, rows, classes, truth, plan)
     results = progress(_shared_out(fit_and_test, plan.runs, executor), "folds", len(plan.runs))
     predicted, runs = np.full(plan.numbers.shape, NEVER_TESTED), []
@@ -121,7 +124,9 @@ def cross_validate(
         predicted[tested], probabilities[tested], ranking[tested] = found
         runs.append(run)
     own = _own(steps, Responses(predicted, probabilities, ranking))
-    return Evaluation(regions, classes, truth, probabilities, plan, runs, specificity, own=own)
+    result = Evaluation(regions, classes, truth, probabilities, plan, runs, specificity, own=own)
+    note_confounders(result.confounders)
+    return result
 
 
 def evaluate(
@@ -217,6 +222,14 @@ def _pooled(found: Responses, regions: Dataset, n_rows: int) -> Responses:
             scores[row] = (votes + np.nan_to_num(mean)) / (len(own) + 1)
             best[row] = first_best(scores[row])
     return Responses(best, shares, scores)
+
+
+def _without_pixels(region: Sample, picture: int) -> Sample:
+    """What a worker needs of a region. Duplicates share a name, so none is searched for again."""
+    look, path = region.appearance, region.image if isinstance(region.image, Path) else None
+    name = str(picture) if look or region.name else ""
+    look = look and look._replace(fingerprint=b"")
+    return Sample(path, mask_value=region.mask_value, name=name, appearance=look)
 
 
 def _fit_and_test(

@@ -1,11 +1,12 @@
 """Calibration: whether answers given with 80 % confidence are right 80 % of the time.
 
-`Calibration` measures it, and temperature scaling (Guo, Pleiss, Sun and Weinberger 2017) improves
-it. Every probability is raised to the power 1 / T, and each row is scaled to sum to 1 again. A
-temperature T above 1 lowers the confidence, and no T changes the order of the classes.
+`Calibration` measures it, and a `Calibrator` improves it. Its temperature T (Guo, Pleiss, Sun and
+Weinberger 2017) undoes a learner's exaggeration, its priors undo the balancing of the classes by
+Bayes' rule, and its ceiling is the most confidence that the number of examples can support.
 """
 
 from dataclasses import dataclass
+from math import exp, lgamma
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from boolmodel.core.arrays import Bools, Floats, Ints, first_best
 
 CALIBRATION_BINS = 10
 TEMPERATURES = 2 ** (np.arange(-24, 49) / 8)  # from 1/8 to 64
+HOTTEST = TEMPERATURES[-1]
+CLEAR_GAIN = 3  # in log-loss, which is a likelihood ratio of 20
+LOWEST_CEILING = 2 / 3  # At a half, no class of two could be the most probable.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,30 +45,84 @@ class Calibration:
         return float(np.average(abs(self.accuracy - self.confidence), weights=self.rows))
 
 
-def tempered(probabilities: Floats, temperature: float) -> Floats:
-    """The (rows, classes) probabilities at a temperature.
+@dataclass(frozen=True, eq=False)
+class Calibrator:
+    """Turns a learner's probabilities p into chances of being right. The best class b stays best.
 
-    >>> tempered(np.array([[0.9, 0.1]]), 2).round(2).tolist()
-    [[0.75, 0.25]]
+    The odds of class k against b become (p_k / p_b)^(1 / T) times prior_k / prior_b, but at most
+    what `HOTTEST` alone would make them, which is just under 1. The result is mixed with equal
+    shares of the classes, so that certainty becomes the `ceiling`.
+
+    >>> claimed = np.array([[0.9, 0.1], [0.1, 0.9]])
+    >>> Calibrator(2, np.array([0.5, 0.5]))(claimed).round(2).tolist()
+    [[0.75, 0.25], [0.25, 0.75]]
+    >>> Calibrator(1, np.array([0.98, 0.02]))(claimed).round(3).tolist()
+    [[0.998, 0.002], [0.491, 0.509]]
     """
-    if temperature == 1:
-        return probabilities
-    odds = probabilities ** (1 / temperature)
-    result: Floats = odds / odds.sum(axis=1, keepdims=True)
-    return result
+
+    temperature: float = 1.0
+    priors: Floats | None = None  # 0 for a class that has no row; None for temperature alone
+    ceiling: float = 1.0
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        if self.priors is None:
+            if self.temperature == 1:
+                return probabilities
+            return _normalised(probabilities ** (1 / self.temperature))
+        best, present = first_best(probabilities), self.priors > 0
+        odds = probabilities / probabilities.max(axis=1, keepdims=True)
+        bayes = odds ** (1 / self.temperature) * self.priors / self.priors[best, None]
+        chances = _normalised(np.minimum(bayes, odds ** (1 / HOTTEST)))
+        doubt = (1 - self.ceiling) / max(present.sum() - 1, 1) * present
+        return np.asarray((1 - doubt.sum()) * chances + doubt if present.sum() > 1 else chances)
 
 
-def best_temperature(probabilities: Floats, truth: Ints) -> float:
-    """The T that minimises the log-loss of held-out confidences, as predictions of being right.
+def _normalised(odds: Floats) -> Floats:
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def best_calibrator(
+    probabilities: Floats,
+    truth: Ints,
+    priors: Floats | None = None,
+    ceiling: float = 1.0,
+    weights: Floats | float = 1.0,
+) -> Calibrator:
+    """The one that minimises the log-loss of held-out confidences, as predictions of being right.
 
     As in Platt's method, the targets are smoothed by one more right and one more wrong answer, so
     that a few answers with no mistake do not imply certainty. A tie goes to the T nearest to 1.
+    A flexible learner favours frequent classes despite balancing, so the square roots of unequal
+    priors replace them if they fit clearly better.
     """
     right = (len(truth) * (first_best(probabilities) == truth) + 1) / (len(truth) + 2)
 
-    def log_loss(temperature: float) -> float:
-        confidence = tempered(probabilities, temperature).max(axis=1).clip(1e-9, 1 - 1e-9)
-        return float(-(right * np.log(confidence) + (1 - right) * np.log1p(-confidence)).sum())
+    def log_loss(calibrator: Calibrator) -> float:
+        confidence = calibrator(probabilities).max(axis=1).clip(1e-9, 1 - 1e-9)
+        losses = -right * np.log(confidence) - (1 - right) * np.log1p(-confidence)
+        return float((weights * losses).sum())
 
-    nearest_to_1_first = sorted(TEMPERATURES.tolist(), key=lambda t: max(t, 1 / t))
-    return float(min(nearest_to_1_first, key=log_loss))
+    def best_with(priors: Floats | None) -> Calibrator:
+        nearest_to_1_first = sorted(TEMPERATURES.tolist(), key=lambda t: max(t, 1 / t))
+        return min((Calibrator(t, priors, ceiling) for t in nearest_to_1_first), key=log_loss)
+
+    full = best_with(priors)
+    if priors is None or not np.ptp(priors[priors > 0]):
+        return full
+    half = best_with(np.sqrt(priors) / np.sqrt(priors).sum())
+    return half if log_loss(half) + CLEAR_GAIN < log_loss(full) else full
+
+
+def confidence_ceiling(n_units: Ints) -> float:
+    """The most confidence that so many independent units of each class can support.
+
+    U units can be parted into K classes of these sizes in N = U! / (K! U_1! ... U_K!) ways. Even
+    with chance labels, the way that the features favour is the true one once in N times. So the
+    ceiling is 1 - 1 / N, or `LOWEST_CEILING` if that is more.
+
+    >>> [round(confidence_ceiling(np.array([n, n])), 2) for n in (1, 2, 3, 4, 10)]
+    [0.67, 0.67, 0.9, 0.97, 1.0]
+    """
+    sizes = n_units[n_units > 0].tolist()
+    log_ways = lgamma(sum(sizes) + 1) - sum(lgamma(n + 1) for n in [len(sizes), *sizes])
+    return max(1 - exp(-log_ways), LOWEST_CEILING)

@@ -56,6 +56,18 @@ def duplicates(regions: Dataset) -> Ints:
     return merge_groups(same_image(regions), equal_rows(regions.features.values))
 
 
+def repeated_rows(values: Floats) -> Ints:
+    """Like `equal_rows`, unless the columns take so few values that rows are equal by chance.
+
+    That is so if they allow fewer combinations than there are pairs of rows.
+    """
+    equal = equal_rows(values)
+    if equal.max() + 1 == len(values):
+        return equal
+    log_combinations = sum(np.log(len(np.unique(column))) for column in values.T)
+    return equal if log_combinations >= 2 * np.log(len(values)) else np.arange(len(values))
+
+
 def _without_class_patterns(near: Ints, exact: Ints, classes: Ints) -> Ints:
     """Dissolve any set of near-duplicates with most of a class and over `ORIENTATIONS` images.
 

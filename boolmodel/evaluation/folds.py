@@ -77,6 +77,15 @@ def merge_groups(*partitions: Ints) -> Ints:
     return union_find(len(rows), np.tile(rows, len(firsts)), np.concatenate(firsts))[0]
 
 
+def joined_groups(groups: Ints, duplicates: Ints) -> Ints:
+    """Join the groups that share an image, which are most likely one patient under two names.
+
+    But images that would merge half the groups or more, such as a black one, say nothing of them.
+    """
+    units = merge_groups(duplicates, groups)
+    return units if 2 * (units.max() + 1) > groups.max() + 1 else groups
+
+
 def units_per_class(classes: Ints, units: Ints) -> Ints:
     """In how many units each class occurs."""
     span = int(units.max()) + 1
@@ -202,6 +211,9 @@ def make_folds(
         _note_scarce_classes(labels, parts, 2, what)
         return Folds(parts[None], duplicates, units, group, f"{folds}, {count:,} folds{kept_whole}")
 
+    if folds is None:
+        # A fold that tests only some classes leaves those short in training, and so scores too low.
+        folds = min(DEFAULT_FOLDS, max(int(units_per_class(classes, parts).max()), 2))
     shares = _shares(folds, test_share, count, what)
     _note_scarce_classes(labels, parts, len(shares), what)
     if fixed is not None and test_share is None and len(shares) == count and repeats > 1:
@@ -224,10 +236,7 @@ def _units(group: Ints | None, duplicates: Ints) -> tuple[Ints, str]:
         repeated = len(units) - units.max() - 1
         words = f", with {repeated:,} repeated images kept with their originals" if repeated else ""
     else:
-        # Groups that share an image are most likely one patient under two names. But an image
-        # that would merge half the groups or more, such as a black one, says nothing about them.
-        units, count = merge_groups(duplicates, group), group.max() + 1
-        units = units if 2 * (units.max() + 1) > count else group
+        units, count = joined_groups(group, duplicates), group.max() + 1
         words = f", with each of the {count:,} groups kept whole"
         if units.max() + 1 < count:
             words += f" and those that share an image joined, into {units.max() + 1:,}"
@@ -236,12 +245,10 @@ def _units(group: Ints | None, duplicates: Ints) -> tuple[Ints, str]:
     return units, words
 
 
-def _shares(folds: Any, test_share: float | None, units: int, what: str) -> Floats:
+def _shares(folds: int, test_share: float | None, units: int, what: str) -> Floats:
     """The relative sizes of the folds; for a single split, of training and test."""
     if test_share is not None:
         return np.array([1 - test_share, test_share])
-    if folds is None:
-        return np.ones(min(DEFAULT_FOLDS, units))
     if folds > units:
         note(f"there are only {units} independent {what}, so there are {units} folds")
     return np.ones(min(folds, units))

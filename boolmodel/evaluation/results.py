@@ -12,6 +12,13 @@ from boolmodel.core.arrays import Array, Bools, Floats, Ints
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.learner import Responses
 from boolmodel.evaluation.calibration import Calibration
+from boolmodel.evaluation.confounders import (
+    FACTS,
+    accidental,
+    baseline_tree,
+    fact_tables,
+    tells_the_class,
+)
 from boolmodel.evaluation.folds import NEVER_TESTED, Folds, members, numbered
 from boolmodel.evaluation.scores import (
     Coverage,
@@ -21,11 +28,12 @@ from boolmodel.evaluation.scores import (
     jackknife_variance,
     wilson_interval,
 )
-from boolmodel.table import Table
-from boolmodel.tree.c45 import C45
 
 SPECIFICITY = 0.9
-LEAVES_PER_CLASS = 4  # about the most that a baseline's tree can have
+
+SHARED_TRAINING = 2
+"""By this factor cross-validation can inflate a score's variance. A chance likeness of two units
+counts twice, since each is tested on a model that learnt from the other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,15 +128,48 @@ class Evaluation:
         return Scores(np.sum([scores.confusion for scores in self.by_repeat], axis=0))
 
     @cached_property
-    def baselines(self) -> dict[str, Scores]:
-        """The scores of always naming the "majority", and of using only "size" or "brightness".
-
-        The last two are there only after a cross-validation on images.
-        """
-        found = {"majority": self.scores.majority}
-        if self.review is None:
-            found |= _baselines(self.dataset, self.truth, len(self.classes), self.folds)
+    def _baseline_answers(self) -> dict[str, Ints]:
+        """For each fact about the images, what its baseline says in place of each of `answers`."""
+        found = {}
+        for fact, table in fact_tables(self.dataset.samples if self.review is None else ()).items():
+            predicted = self.predicted.copy()
+            for repeat, train, test in self.folds.splits():
+                tree = baseline_tree(self.truth[train]).fit(table.rows(train), self.truth[train])
+                predicted[repeat, test] = tree.predict(table.rows(test))
+            found[fact] = predicted[self.answers.repeats, self.answers.rows]
         return found
+
+    @property
+    def baselines(self) -> dict[str, Scores]:
+        """The scores of always naming the "majority", and of using only one fact about the images.
+
+        After a cross-validation on images, those are "size" and "brightness", and also "shape",
+        "file format" and "bit depth" if they vary.
+        """
+        return {"majority": self.scores.majority} | {
+            fact: Scores.count(self.answers.truth, predicted, len(self.classes))
+            for fact, predicted in self._baseline_answers.items()
+        }
+
+    @cached_property
+    def confounders(self) -> list[str]:
+        """The accidents of camera or file, such as "file format", by which the classes differ."""
+        suspects = accidental(self.dataset.samples)
+        return [
+            fact
+            for fact, predicted in self._baseline_answers.items()
+            if fact in suspects and tells_the_class(*self._by_row(predicted))
+        ]
+
+    def _by_row(self, predicted: Ints) -> tuple[Ints, Floats, Ints]:
+        """Each tested row's class, the share of its answers that are right, and its unit."""
+        rows, which = np.unique(self.answers.rows, return_inverse=True)
+        right = np.bincount(which, predicted == self.answers.truth) / np.bincount(which)
+        return self.truth[rows], right, self.folds.units[rows]
+
+    @property
+    def _inflation(self) -> int:
+        return SHARED_TRAINING if self.folds.numbers.max() > 0 else 1  # 1 for a single split
 
     @property
     def error_rate(self) -> float:
@@ -143,9 +184,7 @@ class Evaluation:
     @cached_property
     def interval(self) -> tuple[float, float]:
         """The 95 % interval of the mean class accuracy. Repeats add no row, so do not narrow it."""
-        rows, which = np.unique(self.answers.rows, return_inverse=True)
-        right = np.bincount(which, self.answers.right) / np.bincount(which)
-        return accuracy_interval(self.truth[rows], right, self.folds.units[rows])
+        return accuracy_interval(*self._by_row(self.answers.predicted), self._inflation)
 
     def rocs(self, kept: Bools | slice = slice(None)) -> list[Roc]:
         """The ROC curve of each class against the rest, from all answers or those `kept`."""
@@ -200,7 +239,8 @@ class Evaluation:
         for (name, k), value, variance in zip(keys, values, variances, strict=True):
             rows = tested if k is None else tested[self.truth[tested] == k]
             if not np.isnan(value):
-                ends = wilson_interval(value, variance, self.truth[rows], self.folds.units[rows])
+                truth, units = self.truth[rows], self.folds.units[rows]
+                ends = wilson_interval(value, variance, truth, units, self._inflation)
                 estimates[name, k] = Estimate(value, *ends)
         return estimates
 
@@ -250,7 +290,7 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         """All results as plain data, with None for NaN. Tree sizes are means over the folds."""
         scores, estimates, runs = self.scores, self.estimates, self.runs
-        indices = range(len(self.classes))
+        indices, baselines = range(len(self.classes)), self.baselines
 
         def per_class(values: Any) -> dict[str, Any]:
             return {str(name): _plain(x) for name, x in zip(self.classes, values, strict=True)}
@@ -266,10 +306,11 @@ class Evaluation:
             "mean_class_accuracy_interval": list(self.interval),
             "mean_class_accuracy_by_repeat": [s.mean_class_accuracy for s in self.by_repeat],
             **{
-                f"{name}_{score}": getattr(self.baselines.get(name), score, None)
-                for name in ("majority", "size", "brightness")
+                f"{name.replace(' ', '_')}_{score}": getattr(baselines.get(name), score, None)
+                for name in ("majority", *FACTS)
                 for score in ("error_rate", "mean_class_accuracy")
             },
+            "confounders": self.confounders,
             "auc": _plain(estimates["auc", None].value),
             "auc_interval": _plain(estimates["auc", None][1:]),
             "calibration_error": _plain(self.calibration.error),
@@ -302,29 +343,6 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         return registry.render("evaluation", self)
-
-
-def _baselines(regions: Dataset, truth: Ints, n_classes: int, folds: Folds) -> dict[str, Scores]:
-    """The scores of two small trees: one sees only each region's "size", one its "brightness".
-
-    The rows of a table have neither, and give an empty result.
-    """
-    looks = [region.appearance for region in regions if region.appearance]
-    if not looks:
-        return {}
-    sizes = np.array([(look.area, *look.shape[:2]) for look in looks], float)
-    tables = {
-        "size": Table.numeric(sizes, ["area", "height", "width"]),
-        "brightness": Table.numeric(np.array([[look.brightness] for look in looks]), ["mean"]),
-    }
-    confusions = {name: np.zeros((n_classes, n_classes), int) for name in tables}
-    for _, train, test in folds.splits():
-        least = max(len(train) // (LEAVES_PER_CLASS * n_classes), 2)
-        tree = C45(criterion="gain", min_cases=least, class_weight="balanced")
-        for name, table in tables.items():
-            predicted = tree.fit(table.rows(train), truth[train]).predict(table.rows(test))
-            confusions[name] += Scores.count(truth[test], predicted, n_classes).confusion
-    return {name: Scores(confusion) for name, confusion in confusions.items()}
 
 
 def _mean_of_known(values: Any) -> float:

@@ -158,13 +158,24 @@ def standard_error(truth: Ints, right: Array, units: Ints) -> float:
     return float(np.linalg.norm(errors))
 
 
-def accuracy_interval(truth: Ints, right: Array, units: Ints) -> tuple[float, float]:
+def accuracy_interval(
+    truth: Ints, right: Array, units: Ints, inflation: float = 1
+) -> tuple[float, float]:
     """A 95 % interval for the mean class accuracy, from the arguments of `standard_error`.
 
-    It covers the choice of the test units, and not that of the training rows.
+    `inflation` is as for `wilson_interval`.
     """
     accuracy = float(np.mean([right[truth == k].mean() for k in np.unique(truth)]))
-    return wilson_interval(accuracy, standard_error(truth, right, units) ** 2, truth, units)
+    return wilson_interval(
+        accuracy, standard_error(truth, right, units) ** 2, truth, units, inflation
+    )
+
+
+def beats_guessing(truth: Ints, right: Array, units: Ints, n_classes: int) -> bool:
+    """Whether the mean class accuracy exceeds 1 / `n_classes`, by a t-test at the 5 % level."""
+    recalls = [right[truth == k].mean() for k in np.unique(truth)]
+    t = student_t(max(_degrees_of_freedom(truth, units), 1))
+    return bool(np.mean(recalls) - t * standard_error(truth, right, units) > 1 / n_classes)
 
 
 def jackknife_variance(statistic: Callable[[Bools], Floats], units: Ints) -> Floats:
@@ -182,22 +193,30 @@ def jackknife_variance(statistic: Callable[[Bools], Floats], units: Ints) -> Flo
     return np.asarray((len(replicates) - 1) * np.var(replicates, axis=0))
 
 
-def wilson_interval(m: float, variance: float, truth: Ints, units: Ints) -> tuple[float, float]:
+def wilson_interval(
+    m: float, variance: float, truth: Ints, units: Ints, inflation: float = 1
+) -> tuple[float, float]:
     """A 95 % interval for a score m from 0 to 1, found on rows with these classes and units.
 
     It is Wilson's interval with Student's t, at the effective sample size n = m (1 - m) / variance,
     capped at the number of rows. If the variance is 0, n is the number U of units. With K classes,
     t has U - K degrees of freedom, or U_k - 1 if that is more, where U_k is the most units that any
     one class occurs in. With no degree of freedom the interval is (0, 1).
+
+    Where the units' results depend on each other, n is divided by their variance's `inflation`.
     """
-    count, classes = len(np.unique(units)), len(np.unique(truth))
-    freedom = max(count - classes, int(units_per_class(truth, units).max()) - 1)
+    count, freedom = len(np.unique(units)), _degrees_of_freedom(truth, units)
     if freedom < 1 or np.isnan(variance):
         return 0.0, 1.0
     n = min(m * (1 - m) / variance, len(truth)) if min(variance, m, 1 - m) > 1e-20 else count
-    t = student_t(freedom)
+    n, t = n / inflation, student_t(freedom)
     centre, half = m + t**2 / (2 * n), t * (m * (1 - m) / n + (t / (2 * n)) ** 2) ** 0.5
     return max((centre - half) / (1 + t**2 / n), 0.0), min((centre + half) / (1 + t**2 / n), 1.0)
+
+
+def _degrees_of_freedom(truth: Ints, units: Ints) -> int:
+    most = int(units_per_class(truth, units).max())
+    return max(len(np.unique(units)) - len(np.unique(truth)), most - 1)
 
 
 def student_t(freedom: int) -> float:

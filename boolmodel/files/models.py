@@ -12,7 +12,7 @@ from boolmodel.errors import BoolmodelError
 from boolmodel.files.output import PathLike, write_text
 
 FORMAT = "boolmodel"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 1_000_000_000
 REMEDY = "give the JSON file that `train` wrote"
 

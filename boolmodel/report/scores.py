@@ -12,15 +12,12 @@ from boolmodel.classifier.predict import MIN_CONFIDENCE
 from boolmodel.classifier.table import as_table_classifier
 from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
+from boolmodel.evaluation.confounders import FACTS, warning
 from boolmodel.evaluation.results import Estimate, Evaluation
 from boolmodel.report.document import Grid, Part, as_text, decimal, percent
 from boolmodel.texture.tables import declared, descriptor_to_record
 
-BASELINES = {
-    "majority": "always the majority",
-    "size": "size alone",
-    "brightness": "brightness alone",
-}
+BASELINES = {"majority": "always the majority"} | {fact: f"{fact} alone" for fact in FACTS}
 WIDTH = 100  # of a line of text
 GROUPS, FEATURES = 3, 5  # how many the text lists
 
@@ -178,6 +175,7 @@ def verdict(result: Evaluation) -> Iterator[str]:
                 f"The {name} of the images alone scores {_whole(rival.mean_class_accuracy)}, so "
                 "these results do not show that their texture matters."
             )
+    yield from (f"Beware: {warning(fact)}." for fact in result.confounders)
     answered, error = result.coverage.at_confidence(MIN_CONFIDENCE)
     if 0 < answered < 1:
         yield (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boolmodel import C45, TableClassifier
-from boolmodel.evaluation.calibration import best_temperature, tempered
+from boolmodel.evaluation.calibration import best_calibrator
 from boolmodel.linear.discriminant import softmax
 
 
@@ -12,15 +12,15 @@ def test_the_temperature_undoes_an_exaggeration(exaggeration):
     points = 2 * rng.normal(size=(5000, 3))
     truth = (points + rng.gumbel(size=points.shape)).argmax(axis=1)  # drawn from softmax(points)
     claimed = softmax(exaggeration * points)
-    found = best_temperature(claimed, truth)
-    assert found == pytest.approx(exaggeration, rel=0.1)  # one step of the grid
-    assert np.array_equal(tempered(claimed, found).argmax(axis=1), claimed.argmax(axis=1))
+    found = best_calibrator(claimed, truth)
+    assert found.temperature == pytest.approx(exaggeration, rel=0.1)  # one step of the grid
+    assert np.array_equal(found(claimed).argmax(axis=1), claimed.argmax(axis=1))
 
 
 def test_eight_right_answers_prove_nine_in_ten():
     claimed = np.tile([0.99, 0.01], (8, 1))
-    found = best_temperature(claimed, np.zeros(8, int))
-    assert tempered(claimed, found)[0, 0] == pytest.approx(0.9, abs=0.01)
+    found = best_calibrator(claimed, np.zeros(8, int))
+    assert found(claimed)[0, 0] == pytest.approx(0.9, abs=0.01)
 
 
 @pytest.mark.parametrize("learner", ["tree", "linear", "ensemble"])
