@@ -43,7 +43,7 @@ from boolmodel.texture.minkowski_curves import MinkowskiCurves
 from boolmodel.texture.tables import applicable, descriptor_from_record, descriptor_to_record
 
 RESCALING_TOLERANCE = 1.5
-"""If rescaling makes an image this many times more novel, its magnification was right as it was."""
+"""If rescaling changes an image's distance by this factor, the nearer magnification is right."""
 
 
 class TextureClassifier(Classifier):
@@ -314,22 +314,23 @@ class TextureClassifier(Classifier):
             for row in np.flatnonzero(distances > 1).tolist():
                 doubts[row] = doubts[row] or detector.doubt(values[row], declared)
             familiar = [row for row, doubt in enumerate(doubts) if doubt is None]
-            for row in self._of_ambiguous_size(regions, familiar, distances, executor):
+            for row in self._of_ambiguous_size(regions, familiar, executor):
                 doubts[row] = Doubt(
                     Cause.SIZE,
                     f"scaled to the {self.profile_.side:.0f} px of the training images, it would "
-                    f"get another class; {self.profile_.size_remedy}, or use `map` to search a "
-                    "frame",
+                    f"fit them better or get another class; {self.profile_.size_remedy}, or use "
+                    "`map` to search a frame",
                 )
         return replace(predict(self.model_, regions, doubts, min_confidence), distances=distances)
 
     def _of_ambiguous_size(
-        self, regions: Dataset, rows: list[int], novelty: Floats, executor: Executor | None
+        self, regions: Dataset, rows: list[int], executor: Executor | None
     ) -> list[int]:
-        """Those of the `rows` whose class depends on how their odd size is interpreted.
+        """Those of the `rows` whose odd size may well be another magnification.
 
         An image without a mask or a pixel size may show more or less of the texture, or show it at
-        another magnification. If both are plausible and lead to different classes, it gets neither.
+        another magnification. It gets no class if the second is clearly more plausible, or if both
+        are plausible and lead to different classes.
         """
         profile, zooms = self.image_profile(), {}
         for row in rows:
@@ -342,9 +343,13 @@ class TextureClassifier(Classifier):
         images = regions.rows(zooms).having(pixel_size=zooms.values())
         resized, _ = measure(images, self.extractor(pixel_size=1), self.needed_, executor)
         odd = np.array(list(zooms))[[region.origin for region in resized]]
-        if_resized = detector.distances(resized.features)
-        before, after = map(self.model_.predict, (regions.features.rows(odd), resized.features))
-        return list(odd[(before != after) & (if_resized < RESCALING_TOLERANCE * novelty[odd])])
+        # Spoilt copies make a soft image familiar, so the classes without them tell more here.
+        gaussians = (profile.shift or detector).gaussians
+        tables = regions.features.rows(odd), resized.features
+        as_given, if_resized = (gaussians.distances(points(t, detector.features)) for t in tables)
+        before, after = map(self.model_.predict, tables)
+        tolerance = np.where(before == after, 1 / RESCALING_TOLERANCE, RESCALING_TOLERANCE)
+        return list(odd[if_resized < tolerance * as_given])
 
     # What the model knows.
 

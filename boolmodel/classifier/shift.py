@@ -10,10 +10,11 @@ unfamiliar, but their mean shows it.
 A clean batch has some shift too: by chance, since its specimens are new, and since it may hold few
 classes. It has changed if
 
-    shift^2 > 2 max(V, D^2) / n + max(G^2 g, (0.85 D)^2 max(c, 1/3))
+    shift^2 > 2 max(V, D^2) / n + max(G^2 g, C^2 max(c, 1/3))
 
-where V is the total variance of r in the batch, G is the shift that training groups reach, and g
-and c are the shares of the batch that its largest group and its commonest class have.
+where V is the total variance of r in the batch. G is the shift that held-out training groups reach,
+and C that which one class of a group or fold reaches. The batch's largest group has the share g of
+it, and its commonest class the share c.
 """
 
 from __future__ import annotations
@@ -35,8 +36,10 @@ from boolmodel.evaluation.folds import members, numbered
 
 FEWEST_REGIONS = 5  # Fewer are judged only one by one.
 
-SPECIMEN, LEAST_SHARE = 0.85, 1 / 3
-"""A new specimen of one class may shift by this share of D. Many classes count as three."""
+WITHIN_CLASS = 0.85, 1.3
+"""The range of C / D. Training may show few specimens of a class, or one that is odd."""
+
+LEAST_SHARE = 1 / 3  # The classes of a batch may all come from one specimen.
 
 CHANGES = (
     ("darker", "brighter", 0.15),
@@ -54,6 +57,7 @@ class ShiftDetector:
     gaussians: Gaussians
     typical: float  # D
     between_groups: float  # G; 0 if the training regions had no groups
+    within_class: float  # C
     looks: Floats  # (classes, 4): the mean of `_look`
 
     @classmethod
@@ -61,23 +65,23 @@ class ShiftDetector:
         """Learn from the regions' points `z`. Each group is measured with its fold held out."""
         least = LEAST_SPREAD * z.std(axis=0)
         gaussians = Gaussians.fit(z, classes, least)
-        typical = float(np.median(np.linalg.norm(gaussians.residuals(z, classes), axis=1)))
-        groups, squares = numbered(regions.groups or range(len(z))), []
+        typical = max(float(np.median(np.linalg.norm(gaussians.residuals(z, classes), axis=1))), 1)
+        held_out, is_known = np.zeros(z.shape), np.zeros(len(z), bool)
         for fold in np.unique(folds):
             known = np.unique(classes[folds != fold])
-            if not len(test := np.flatnonzero((folds == fold) & np.isin(classes, known))):
-                continue
-            others = Gaussians.fit(z[folds != fold], classes[folds != fold], least)
-            residuals = others.residuals(z[test], np.searchsorted(known, classes[test]))
-            squares += [
-                (residuals[own].mean(axis=0) ** 2).sum() - typical**2 / len(own)
-                for own in members(groups[test])
-                if len(own) >= FEWEST_REGIONS
-            ]
-        between = ALLOWANCE * max(float(np.quantile(squares or [0], 0.9)), 0) ** 0.5
+            if (test := (folds == fold) & np.isin(classes, known)).any():
+                others = Gaussians.fit(z[folds != fold], classes[folds != fold], least)
+                held_out[test] = others.residuals(z[test], np.searchsorted(known, classes[test]))
+                is_known |= test
+        groups = numbered(regions.groups or range(len(z)))
+        specimens = numbered(zip(regions.groups or folds.tolist(), classes.tolist(), strict=True))
+        between_groups, within_class = (
+            _usual_shift(held_out[is_known], parts[is_known]) for parts in (groups, specimens)
+        )
+        within_class = typical * float(np.clip(within_class / typical, *WITHIN_CLASS))
         looks = np.array([_look(region.appearance) for region in regions if region.appearance])
         means = np.array([looks[own].mean(axis=0) for own in members(classes)])
-        return cls(gaussians, max(typical, 1.0), between, means)
+        return cls(gaussians, typical, between_groups, within_class, means)
 
     def shift(self, regions: Sequence[Sample], z: Floats, predicted: Ints) -> float:
         """The shift of a batch, divided by its limit. The batch has changed if this is above 1."""
@@ -85,9 +89,7 @@ class ShiftDetector:
             return 0.0
         group_share = max(Counter(region.group for region in regions).values()) / n
         class_share = max(np.bincount(predicted).max() / n, LEAST_SHARE)
-        specimens = max(
-            self.between_groups**2 * group_share, (SPECIMEN * self.typical) ** 2 * class_share
-        )
+        specimens = max(self.between_groups**2 * group_share, self.within_class**2 * class_share)
         residuals = self.gaussians.residuals(z, predicted)
         chance = 2 * max(residuals.var(axis=0, ddof=1).sum(), self.typical**2) / n
         return float(np.linalg.norm(residuals.mean(axis=0)) / np.sqrt(chance + specimens))
@@ -103,7 +105,7 @@ class ShiftDetector:
         return " and ".join(dict.fromkeys(words)) or "of another texture"
 
     def to_record(self) -> dict[str, Any]:
-        own = {"typical": self.typical, "between_groups": self.between_groups}
+        own = {name: getattr(self, name) for name in ("typical", "between_groups", "within_class")}
         return own | {"looks": self.looks.tolist()} | self.gaussians.to_record()
 
     @classmethod
@@ -112,6 +114,7 @@ class ShiftDetector:
             record,
             typical=Numbers((), 1, 1e100),
             between_groups=Numbers((), 0, 1e100),
+            within_class=Numbers((), 0, 1e100),
             looks=Numbers((classes, len(CHANGES)), -1e100, 1e100),
         )
         return cls(Gaussians.from_record(record, variables, classes), **parts)
@@ -126,6 +129,16 @@ def batches(regions: Dataset) -> Iterator[tuple[str, Ints]]:
         if regions[rows[0]].group is not None:
             yield "group", rows
     yield "batch", np.arange(len(regions))
+
+
+def _usual_shift(residuals: Floats, parts: Ints) -> float:
+    """The shift that nine in ten of the parts stay below, less chance, times the allowance."""
+    squares = [
+        (residuals[own].mean(axis=0) ** 2 - residuals[own].var(axis=0, ddof=1) / len(own)).sum()
+        for own in members(parts)
+        if len(own) >= FEWEST_REGIONS
+    ]
+    return ALLOWANCE * float(np.sqrt(max(np.quantile(squares or [0], 0.9), 0)))
 
 
 def _look(look: Appearance) -> tuple[float, ...]:

@@ -90,7 +90,7 @@ def test_the_distance_is_a_column_and_survives_saving(model, tmp_path):
 
 def test_the_shift_worked_on_paper():
     """Eight residuals of 1.5 with D = 1: the squared limit is 2 / 8 + 0.85^2, or 2 / 8 + G^2."""
-    detector = ShiftDetector(Gaussians(np.array([[2.0]]), np.eye(1)), 1, 0, np.zeros((1, 4)))
+    detector = ShiftDetector(Gaussians(np.array([[2.0]]), np.eye(1)), 1, 0, 0.85, np.zeros((1, 4)))
     batch = [Sample()] * 8, np.full((8, 1), 3.5), np.zeros(8, int)
     assert detector.shift(*batch) == pytest.approx(1.5 / (0.25 + 0.85**2) ** 0.5)
     assert replace(detector, between_groups=2).shift(*batch) == pytest.approx(1.5 / 4.25**0.5)
