@@ -31,6 +31,7 @@ class WeightedRows(NamedTuple):
     labels: Ints  # each row's index in `classes`
     weights: Floats  # positive, and at least 1 on average
     kept: Bools  # which of the given rows these are
+    copies: int = 0  # so many of the last rows are copies of others
 
 
 class Responses(NamedTuple):

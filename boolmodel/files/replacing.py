@@ -23,7 +23,7 @@ MIN_FEATURES = 4  # With fewer numbers than this, a list of images is taken for 
 
 _ANSWER_COLUMN = re.compile(
     r"image|row|mask|mask_value|base_folder|pixel_size|group|fold|repeat|run|predicted|confidence"
-    r"|review|cause|regions|mixed|(p|votes)_.*",
+    r"|review|cause|distance|regions|mixed|(p|votes)_.*",
     re.DOTALL,
 )
 _WORDS_OF_MEASURE = {"file", "shape", "threshold", "unit", "spacing", "curve"}

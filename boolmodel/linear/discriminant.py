@@ -163,12 +163,13 @@ class ScoreLearner(Learner):
         """Learn from a Table, array or DataFrame `X` and the labels `y`.
 
         A row of weight 2 counts as two rows. `classes` declares the classes and their order. If
-        some rows are copies of others, the weights are scaled to sum to the number of independent
-        `observations`, so that copies do not count as more evidence.
+        the rows after the first `observations` are copies of those, the weights are scaled to sum
+        to that number, so that copies do not count as more evidence.
         """
         rows = self.weighted_rows(X, y, sample_weight, classes)
         if observations is not None:
-            rows = rows._replace(weights=rows.weights * observations / rows.weights.sum())
+            weights = rows.weights * observations / rows.weights.sum()
+            rows = rows._replace(weights=weights, copies=int(rows.kept[observations:].sum()))
         # Normal scores use the sample weights, but not the class weights.
         given = np.ones(len(rows.kept)) if sample_weight is None else np.asarray(sample_weight)
         self.scores_ = NormalScores.fit(rows.table, given[rows.kept].astype(float))
