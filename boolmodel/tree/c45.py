@@ -242,7 +242,7 @@ class C45(TreeLearner):
         A row of `sample_weight` 2 counts as two. `classes` declares the classes and their order,
         which settles ties. `holdout` is a mask of the rows kept back for reduced-error pruning.
         """
-        table, names, labels, weights, kept = self.weighted_rows(X, y, sample_weight, classes)
+        table, names, labels, weights, kept, _ = self.weighted_rows(X, y, sample_weight, classes)
         data = Training(table, labels, len(names), weights)
         rng = np.random.default_rng(self.random_state)
         growth = Growth(

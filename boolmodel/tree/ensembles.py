@@ -64,7 +64,7 @@ class Ensemble(TreeLearner):
         executor: Executor | None = None,
     ) -> E:
         """Learn as `C45.fit` does. The result is the same with any `executor` or none."""
-        table, names, labels, weights, _ = self.weighted_rows(X, y, sample_weight, classes)
+        table, names, labels, weights, _, _ = self.weighted_rows(X, y, sample_weight, classes)
         data = Training(table, labels, len(names), weights)
         width = len(data.nominal)
         growth = Growth(
