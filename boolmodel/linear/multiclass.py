@@ -85,13 +85,15 @@ def default_budget(n_classes: int) -> int:
 
 
 def fit_scorecard(
-    stats: ClassStatistics, budget: int, seed: int | None
+    stats: ClassStatistics, examples: int, budget: int, seed: int | None
 ) -> tuple[Scorecard, Ints, float]:
     """A scorecard, its `budget` variables, and the weight of the rows that it misclassifies.
 
     The variables are chosen by Wilks' lambda, and weighted by multinomial logistic regression. With
     many classes, their discriminant is taken instead, without bends: its time grows only linearly
     with the classes, and it needs fewer rows of each.
+
+    Only the first rows are counted as `examples`. The others are copies.
     """
     most = max(SAMPLE, SAMPLE_PER_CLASS * stats.n_classes)
     rng = np.random.default_rng(seed)
@@ -120,8 +122,8 @@ def fit_scorecard(
     parts = blocks(len(stats.z), len(classes) + len(variables), LARGE_BLOCK)
     best = np.concatenate([card.points(stats.z[part, variables]).argmax(axis=1) for part in parts])
     is_right = classes[best] == stats.labels
-    np.add.at(cover, best, 1)
-    np.add.at(right, best[is_right], 1)
+    np.add.at(cover, best[:examples], 1)
+    np.add.at(right, best[:examples], is_right[:examples])
     return card, variables, float(stats.weights @ ~is_right)
 
 

@@ -43,13 +43,17 @@ MAX_ROWS = 4_000  # A split is chosen from a sample of about so many rows at mos
 VARIABLE_COST, SUM_COST = 0.5, 1  # in misclassified rows, to compare a tree with a scorecard
 
 
-def grow(stats: ClassStatistics, max_leaves: int, budget: int, seed: int | None) -> Node:
+def grow(
+    stats: ClassStatistics, examples: int, max_leaves: int, budget: int, seed: int | None
+) -> Node:
     """Grow a tree, best split first, in which no path uses more than `budget` variables.
 
     Splitting stops when the misclassified weight is at most 2, or its fraction is at most
     0.3 p / (p + n/5) for p variables and n rows, or when the best split gains less than it costs.
     But a node that holds more than half of each of two classes is always split, and before the
     others, since one of those classes could otherwise never be predicted.
+
+    Only the first rows are counted as `examples`. The others are copies.
     """
     z, labels, weights, n_classes = stats.z, stats.labels, stats.weights, stats.n_classes
     slopes, starts = stats.discriminant(SHRINKAGE)
@@ -59,7 +63,8 @@ def grow(stats: ClassStatistics, max_leaves: int, budget: int, seed: int | None)
 
     def leaf(rows: Ints, measured: list[int], last: bool = False) -> Node:
         """A new leaf. Unless it is nearly pure, its best split joins the queue."""
-        counts, totals = (np.bincount(labels[rows], w, n_classes) for w in (None, weights[rows]))
+        counts = np.bincount(labels[rows[rows < examples]], minlength=n_classes)
+        totals = np.bincount(labels[rows], weights[rows], n_classes)
         node, needed = Node(counts, totals.astype(float)), np.count_nonzero(totals > whole / 2) > 1
         mixed = totals.sum() - totals.max() > max(IMPURITY * stats.scarcity * totals.sum(), 2)
         if last or not z.shape[1] or not (needed or mixed):
@@ -169,11 +174,12 @@ class SumTree(ScoreLearner):
         n_classes, seed = int(np.count_nonzero(stats.shares)), self.random_state
         # With more classes than leaves allowed, a tree cannot name them all, so none is grown.
         usual = min(max(2 * n_classes, supported), MAX_LEAVES) if n_classes <= MAX_LEAVES else 1
-        self.root_ = grow(stats, self.max_leaves or usual, self.measurements or BUDGET, seed)
+        examples, leaves = len(rows.labels) - rows.copies, self.max_leaves or usual
+        self.root_ = grow(stats, examples, leaves, self.measurements or BUDGET, seed)
         self.scorecard_, used = None, _variables(self.root_)
         if n_classes > 2 and len(self.scores_) and self.max_leaves is None:
             budget = self.measurements or default_budget(n_classes)
-            card, variables, errors = fit_scorecard(stats, budget, seed)
+            card, variables, errors = fit_scorecard(stats, examples, budget, seed)
             if errors + VARIABLE_COST * len(variables) < _cost(self.root_) - EPSILON:
                 self.root_ = Node(self.root_.counts, self.root_.totals)
                 self.scorecard_, used = card, variables
@@ -344,7 +350,7 @@ def _node_to_record(node: Node) -> dict[str, Any]:
 def _leaf_from_record(entry: Any, n_classes: int) -> Node:
     counts, totals = Numbers((n_classes,), 0, 2**40, int), Numbers((n_classes,), 0, 1e100)
     leaf = Node(**read(entry, counts=counts, totals=totals))
-    require(leaf.counts.any() and leaf.totals.any(), "a leaf's 'counts' or 'totals' are all 0")
+    require(leaf.totals.any(), "a leaf's 'totals' are all 0")
     return leaf
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -127,3 +128,12 @@ def test_multinomial_regression_is_scikit_learns(monkeypatch):
     weights = 1.0 + np.arange(200) % 3
     b, peer = multinomial_regression(X, np.eye(4)[y], weights), peer.fit(X, y, weights)
     assert b == pytest.approx(np.vstack([peer.intercept_, peer.coef_.T]), abs=2e-3)
+
+
+@pytest.mark.parametrize("max_leaves", [None, 12])
+def test_copies_are_not_counted_as_examples(max_leaves):
+    X, y = gaussians(240, 30, 12, 1)
+    model = SumTree(max_leaves=max_leaves).fit(X, y, observations=60)
+    assert bool(model.scorecard_) == (max_leaves is None)
+    counts = np.array(re.findall(r"(\d+) examples?, (\d+) wrong", str(model)), int)
+    assert counts.sum(axis=0).tolist() == [60, np.count_nonzero(model.predict(X[:60]) != y[:60])]
