@@ -23,7 +23,6 @@ from boolmodel.classifier.measure import measure, measure_examples
 from boolmodel.classifier.novelty import points
 from boolmodel.classifier.predict import answers_by_row, predict
 from boolmodel.classifier.profile import Profile
-from boolmodel.classifier.shift import batches
 from boolmodel.classifier.table import AUGMENTED, TableClassifier, as_table_classifier
 from boolmodel.core import registry
 from boolmodel.core.arrays import Array, Floats, to_python
@@ -273,17 +272,8 @@ class TextureClassifier(Classifier):
         answers, profile = self.answer_each(regions, min_confidence, executor), self.profile_
         if not (profile and profile.novelty and profile.shift and len(regions)):
             return answers
-        z, changed = points(regions.features, profile.novelty.features), dict[int, Doubt]()
-        # What is unfamiliar or has changed is set aside, so that it does not mark the others.
-        left = answers.winners != NO_CLASS
-        for kind, batch in batches(regions):
-            rows = batch[left[batch]]
-            samples, predicted = [regions[row] for row in rows], answers.winners[rows]
-            if profile.shift.shift(samples, z[rows], predicted) > 1:
-                change = profile.shift.change(samples, predicted)
-                text = f"its {kind} as a whole is {change} than the training images"
-                changed |= dict.fromkeys(rows.tolist(), Doubt(Cause.CHANGED, text))
-                left[rows] = False
+        z = points(regions.features, profile.novelty.features)
+        changed = profile.shift.doubts(regions, z, answers.winners)
         for doubt, count in Counter(changed.values()).items():
             note(
                 f"{count:,} of {len(regions):,} regions are unsure, each because {doubt.text}; "

@@ -1,23 +1,26 @@
 """Novelty detection: whether a region is like those that a model has learnt from.
 
-A region is a point, whose variables are the signed square roots of some of its features. It is
-unfamiliar if its Mahalanobis distance from every class exceeds a limit. The limit is set by
-training groups that are held out in turn, since those show how far a new specimen may lie.
+    z      a region as a point: the signed square roots of some of its features
+    m_k    the mean of z in class k
+    S      the covariance of z within the classes, shrunk towards its diagonal
+    W      the whitening, an upper triangular matrix with W W' = S^-1
+
+A region is unfamiliar if its Mahalanobis distance |(z - m_k) W| from every class exceeds a limit.
+Training groups that are held out in turn set it, since they show how far a new specimen may lie.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.mahalanobis import Gaussians, held_out_distances
-from boolmodel.core.arrays import Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints
 from boolmodel.core.dataset import Dataset
 from boolmodel.core.predictions import Cause, Doubt
-from boolmodel.core.records import Numbers, Texts, read
+from boolmodel.core.records import Numbers, Texts, read, require
 from boolmodel.evaluation.folds import deal, units_per_class
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import Feature
@@ -31,6 +34,69 @@ QUANTILE, ALLOWANCE = 0.99, 1.2
 
 LEAST_SPREAD = 0.05
 """A variable that never varied within a class may move by this share of its overall deviation."""
+
+
+SHRINKAGE = 0.1
+
+TRIMMED, OUTLYING = 0.15, 4.0
+"""Outliers may be up to this share of the points, and lie this many times as far as the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """A normal distribution for each class, all with the same covariance.
+
+    >>> fitted = Gaussians.fit(np.array([[1.0], [3], [11], [13]]), np.array([0, 0, 1, 1]))
+    >>> fitted.distances(np.array([[6.0], [12]])).tolist()
+    [4.0, 0.0]
+    """
+
+    means: Floats  # (classes, variables)
+    whitening: Floats  # (variables, variables)
+
+    @classmethod
+    def fit(cls, z: Floats, classes: Ints, least: Floats | float = 0.0) -> Gaussians:
+        """Fit the classes that occur, in order. No standard deviation is taken as below `least`.
+
+        The fewer the points, the more S is shrunk.
+        """
+        present, index = np.unique(classes, return_inverse=True)
+        means = np.array([z[index == k].mean(axis=0) for k in range(len(present))])
+        residuals = z - means[index]
+        covariance = residuals.T @ residuals / len(z)
+        floor = np.maximum(least, 1e-3 * (1 + np.abs(means).max(axis=0)))
+        shrunk = (1 - max(SHRINKAGE, z.shape[1] / sum(z.shape))) * covariance
+        np.fill_diagonal(shrunk, np.maximum(covariance.diagonal(), floor**2))
+        return cls(means, np.linalg.inv(np.linalg.cholesky(shrunk)).T)
+
+    def residuals(self, z: Floats, classes: Ints | None = None) -> Floats:
+        """(z - m_k) W for each point, where k is its given class, or else the nearest."""
+        points, centres = z @ self.whitening, self.means @ self.whitening
+        if classes is None:
+            classes = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+        residuals: Floats = points - centres[classes]
+        return residuals
+
+    def distances(self, z: Floats) -> Floats:
+        """The distance of each point from its nearest class."""
+        distances: Floats = np.linalg.norm(self.residuals(z), axis=1)
+        return distances
+
+    def to_record(self) -> dict[str, Any]:
+        return {"means": self.means.tolist(), "whitening": self.whitening.tolist()}
+
+    @classmethod
+    def from_record(cls, record: Any, variables: int, classes: int | None = None) -> Gaussians:
+        parts = read(
+            record,
+            means=Numbers((classes, variables), -1e100, 1e100),
+            whitening=Numbers((variables, variables), -1e100, 1e100),
+        )
+        require(len(parts["means"]), "'means' is empty")
+        whitening = parts["whitening"]
+        is_factor = (whitening.diagonal() > 0).all() and np.linalg.slogdet(whitening)[0] > 0
+        require(is_factor, "'whitening' is not that of a covariance")
+        return cls(**parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +120,9 @@ class NoveltyDetector:
             classes, folds = classes[rows], folds[rows]
         least = LEAST_SPREAD * z.std(axis=0)
         gaussians = Gaussians.fit(z, classes, least)
-        distances = np.maximum(held_out_distances(z, classes, folds, least), gaussians.distances(z))
+        distances = gaussians.distances(z)
+        for test, others, _ in held_out(z, classes, folds, least):
+            distances[test] = np.maximum(distances[test], others.distances(z[test]))
         limit = ALLOWANCE * float(np.quantile(distances, QUANTILE, method="higher"))
         ranges = np.array([values.min(axis=0), values.max(axis=0)])
         return cls(features, gaussians, ranges, max(limit, 1.0))
@@ -126,3 +194,36 @@ def held_out_folds(classes: Ints, groups: Ints) -> Ints:
     if units_per_class(classes, groups).max() < 2:
         groups = np.arange(len(classes))
     return deal(classes, groups, np.ones(min(5, groups.max() + 1)), np.random.default_rng(0))
+
+
+def held_out(
+    z: Floats, classes: Ints, folds: Ints, least: Floats, fitted: Bools | bool = True
+) -> Iterator[tuple[Bools, Gaussians, Ints]]:
+    """Each fold's points, `Gaussians` of the `fitted` points in the others, and their classes.
+
+    A point is left out if the others lack its class, since it is no new specimen of a known class.
+    """
+    for fold in np.unique(folds):
+        train = (folds != fold) & fitted
+        known = np.unique(classes[train])
+        if (test := (folds == fold) & np.isin(classes, known)).any():
+            yield test, Gaussians.fit(z[train], classes[train], least), known
+
+
+def outliers(z: Floats, classes: Ints) -> Bools:
+    """Which points lie far from all others. Classes are numbered from 0, and none loses half.
+
+    Several outliers would mask each other, by inflating S. So S is fitted without the points that
+    are farthest from the median of their class.
+    """
+    medians = np.array([np.median(z[classes == k], axis=0) for k in range(classes.max() + 1)])
+    spread = z.std(axis=0)
+    rough = np.linalg.norm((z - medians[classes]) / np.where(spread > 0, spread, 1), axis=1)
+    core = rough <= np.quantile(rough, 1 - TRIMMED, method="higher")
+    distances = np.zeros(len(z))
+    # A variable that is nearly always the same must not make an outlier by itself.
+    for test, others, _ in held_out(z, classes, np.arange(len(z)) % 5, spread / 4, core):
+        distances[test] = others.distances(z[test])
+    far = ~core & (distances > OUTLYING * max(np.quantile(distances, 1 - TRIMMED), 1))
+    are_few = 2 * np.bincount(classes, far) < np.bincount(classes)
+    return np.asarray(far & are_few[classes])

@@ -9,8 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boolmodel.classifier.mahalanobis import TRIMMED, outliers
-from boolmodel.classifier.novelty import NoveltyDetector, held_out_folds, novelty_features, points
+from boolmodel.classifier.novelty import (
+    TRIMMED,
+    NoveltyDetector,
+    held_out_folds,
+    novelty_features,
+    outliers,
+    points,
+)
 from boolmodel.classifier.predict import field_numbers
 from boolmodel.classifier.shift import ShiftDetector
 from boolmodel.core.arrays import Bools, Floats, Ints
@@ -221,11 +227,8 @@ class Profile:
             return cls(version, masked, side, scales, (side,) * len(SIZE_PERCENTS))
         sides = field(record, "sides", Numbers((len(SIZE_PERCENTS),), 1, 10**6))
         pixel_size = field(record, "pixel_size", Numbers((), *PIXEL_SIZES, nulls=True))
-        novelty, shift, size_ratio = (
-            NoveltyDetector.from_record(field(record, "familiarity", dict)),
-            None,
-            1.0,
-        )
+        novelty = NoveltyDetector.from_record(field(record, "familiarity", dict))
+        shift, size_ratio = None, 1.0
         if version > 2:
             shift = ShiftDetector.from_record(
                 field(record, "shift", dict), classes, len(novelty.features)

@@ -26,11 +26,11 @@ from typing import Any
 
 import numpy as np
 
-from boolmodel.classifier.mahalanobis import Gaussians
-from boolmodel.classifier.novelty import ALLOWANCE, LEAST_SPREAD
+from boolmodel.classifier.novelty import ALLOWANCE, LEAST_SPREAD, Gaussians, held_out
 from boolmodel.classifier.predict import field_numbers
 from boolmodel.core.arrays import Floats, Ints
 from boolmodel.core.dataset import Appearance, Dataset, Sample
+from boolmodel.core.predictions import NO_CLASS, Cause, Doubt
 from boolmodel.core.records import Numbers, read
 from boolmodel.evaluation.folds import members, numbered
 
@@ -66,22 +66,34 @@ class ShiftDetector:
         least = LEAST_SPREAD * z.std(axis=0)
         gaussians = Gaussians.fit(z, classes, least)
         typical = max(float(np.median(np.linalg.norm(gaussians.residuals(z, classes), axis=1))), 1)
-        held_out, is_known = np.zeros(z.shape), np.zeros(len(z), bool)
-        for fold in np.unique(folds):
-            known = np.unique(classes[folds != fold])
-            if (test := (folds == fold) & np.isin(classes, known)).any():
-                others = Gaussians.fit(z[folds != fold], classes[folds != fold], least)
-                held_out[test] = others.residuals(z[test], np.searchsorted(known, classes[test]))
-                is_known |= test
+        residuals, is_known = np.zeros(z.shape), np.zeros(len(z), bool)
+        for test, others, known in held_out(z, classes, folds, least):
+            residuals[test] = others.residuals(z[test], np.searchsorted(known, classes[test]))
+            is_known |= test
         groups = numbered(regions.groups or range(len(z)))
         specimens = numbered(zip(regions.groups or folds.tolist(), classes.tolist(), strict=True))
         between_groups, within_class = (
-            _usual_shift(held_out[is_known], parts[is_known]) for parts in (groups, specimens)
+            _usual_shift(residuals[is_known], parts[is_known]) for parts in (groups, specimens)
         )
         within_class = typical * float(np.clip(within_class / typical, *WITHIN_CLASS))
         looks = np.array([_look(region.appearance) for region in regions if region.appearance])
         means = np.array([looks[own].mean(axis=0) for own in members(classes)])
         return cls(gaussians, typical, between_groups, within_class, means)
+
+    def doubts(self, regions: Dataset, z: Floats, predicted: Ints) -> dict[int, Doubt]:
+        """The doubt of each row whose field, group or batch has changed."""
+        doubts: dict[int, Doubt] = {}
+        # What is unfamiliar or has changed is set aside, so that it does not mark the others.
+        left = predicted != NO_CLASS
+        for kind, batch in _batches(regions):
+            rows = batch[left[batch]]
+            samples = [regions[row] for row in rows]
+            if self.shift(samples, z[rows], predicted[rows]) > 1:
+                change = self.change(samples, predicted[rows])
+                text = f"its {kind} as a whole is {change} than the training images"
+                doubts |= dict.fromkeys(rows.tolist(), Doubt(Cause.CHANGED, text))
+                left[rows] = False
+        return doubts
 
     def shift(self, regions: Sequence[Sample], z: Floats, predicted: Ints) -> float:
         """The shift of a batch, divided by its limit. The batch has changed if this is above 1."""
@@ -120,7 +132,7 @@ class ShiftDetector:
         return cls(Gaussians.from_record(record, variables, classes), **parts)
 
 
-def batches(regions: Dataset) -> Iterator[tuple[str, Ints]]:
+def _batches(regions: Dataset) -> Iterator[tuple[str, Ints]]:
     """The rows that may share a camera, and what to call them: each field, each group, and all."""
     for rows in members(field_numbers(regions.samples)):
         if len(rows) >= FEWEST_REGIONS:

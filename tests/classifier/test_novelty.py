@@ -8,8 +8,7 @@ from scipy.spatial.distance import mahalanobis
 
 import boolmodel as bm
 from boolmodel.classifier.arguments import as_dataset
-from boolmodel.classifier.mahalanobis import Gaussians, outliers
-from boolmodel.classifier.novelty import NoveltyDetector, held_out_folds
+from boolmodel.classifier.novelty import Gaussians, NoveltyDetector, held_out_folds, outliers
 from boolmodel.classifier.shift import ShiftDetector
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Cause
@@ -86,6 +85,13 @@ def test_the_distance_is_a_column_and_survives_saving(model, tmp_path):
     images = [NEW[0], STRIPES[0]]
     near, far = bm.load(tmp_path / "m.json").classify(images).columns()["distance"]
     assert near < 1 < far and [near, far] == model.classify(images).distances.tolist()
+
+
+@pytest.mark.parametrize("whitening", [[[0, 0], [0, 0]], [[1, 0], [0, 0]], [[1, 1], [1, 1]]])
+def test_a_singular_whitening_is_refused(whitening):
+    """It would make strangers familiar, and could not name the features of a doubt."""
+    with pytest.raises(bm.BoolmodelError, match="whitening"):
+        Gaussians.from_record({"means": [[0, 0]], "whitening": whitening}, 2)
 
 
 def test_the_shift_worked_on_paper():
