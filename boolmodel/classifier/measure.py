@@ -85,15 +85,24 @@ def measure_examples(
     looks = [region.appearance for region in regions if region.appearance]
     if zoomed := sum(look.zoom != 1 for look in looks):
         note(f"{zoomed:,} regions are scaled to pixels of {extractor.pixel_size:g} microns")
-    brightness = ["brightness" in a.feature.needs for a in regions.features.attributes]
-    scales = scales_of_set(look.scale for look in looks)
-    if any(brightness) and not are_comparable(scales):
-        regions.features.values[:, brightness] = 0  # It would only tell the type of the file.
-        listed = ", ".join(scales)
+    if listed := zero_brightness(regions.features, regions):
         note(f"the pixels are on different scales ({listed}), so absolute brightness is set to 0")
     if all(region.mask_value is None for region in regions):
         return regions
     return regions.having(group=map(_group_or_image, regions))
+
+
+def zero_brightness(table: Table, regions: Dataset) -> str:
+    """Set brightness to 0 where it would only tell the regions' type of file, and list the scales.
+
+    The list is empty if the `table` is left as it was.
+    """
+    brightness = ["brightness" in a.feature.needs for a in table.attributes]
+    scales = scales_of_set(region.appearance.scale for region in regions if region.appearance)
+    if not any(brightness) or are_comparable(scales):
+        return ""
+    table.values[:, brightness] = 0
+    return ", ".join(scales)
 
 
 def _group_or_image(region: Sample) -> object:
