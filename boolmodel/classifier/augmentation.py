@@ -14,13 +14,14 @@ from math import ceil, log2
 import numpy as np
 
 from boolmodel.classifier.extract import Extracted, Extractor
-from boolmodel.classifier.measure import measure
+from boolmodel.classifier.measure import measure, zero_brightness
 from boolmodel.core.arrays import Array, Floats, Ints
 from boolmodel.core.dataset import Augmented, Dataset, Sample
+from boolmodel.errors import note
 from boolmodel.evaluation.folds import members, numbered
 from boolmodel.geometry.resampling import blur
 from boolmodel.regions.cutting import scaled
-from boolmodel.texture.grey_levels import are_comparable, grey_unit, pixel_scale, scales_of_set
+from boolmodel.texture.grey_levels import are_comparable, grey_unit, pixel_scale
 
 COPIES_PER_REGION = 4
 MAX_COPIES, MAX_PIXELS = 6_000, 100_000_000  # of all copies together
@@ -51,31 +52,32 @@ def augmented(
 ) -> Dataset:
     """The measured regions, with the features of spoilt copies of them beside their table."""
     looks = [region.appearance for region in regions if region.appearance]
+    rows = np.flatnonzero([not region.is_test for region in regions])
+    shapes = [looks[row].shape[:2] for row in rows]
     rng = np.random.default_rng(seed)
-    origins, entropy = _rows_to_copy(regions, rng), int(rng.integers(2**63))
-    cuts = {look.shape[:2] for s, look in zip(regions, looks, strict=True) if not s.is_test}
+    origins = rows[_rows_to_copy([regions[row].label for row in rows.tolist()], shapes, rng)]
     settings = vars(replace(extractor, pixel_size=looks[0].pixel_size))
-    spoiler = _Spoiler(**settings, entropy=entropy, cuts=sorted(cuts))
-    copies, _ = measure(regions.rows(origins), spoiler, regions.features.names, executor)
-    if not are_comparable(scales_of_set(look.scale for look in looks)):
-        brightness = ["brightness" in a.feature.needs for a in copies.features.attributes]
-        copies.features.values[:, brightness] = 0  # as in the originals
+    spoiler = _Spoiler(**settings, entropy=int(rng.integers(2**63)), cuts=sorted(set(shapes)))
+    try:
+        copies, _ = measure(regions.rows(origins), spoiler, regions.features.names, executor)
+    except Exception as error:  # A user's descriptor may rely on the size or values of its images.
+        note(f"the model learns from no spoilt copies, since measuring one raised {error!r}")
+        return regions
+    zero_brightness(copies.features, regions)
     made = origins[[copy.origin for copy in copies]]
     return replace(regions, augmented=Augmented(copies.features, made))
 
 
-def _rows_to_copy(regions: Dataset, rng: np.random.Generator) -> Ints:
+def _rows_to_copy(
+    labels: list[object], shapes: list[tuple[int, ...]], rng: np.random.Generator
+) -> Ints:
     """The original of each copy. Where not all rows get one, the small classes come first."""
-    rows = np.flatnonzero([not region.is_test for region in regions])
-    pixels = np.mean([np.prod(s.appearance.shape[:2]) for s in regions if s.appearance])
-    affordable = max(min(MAX_COPIES, int(MAX_PIXELS / pixels)), min(len(rows), MIN_COPIES))
-    labels, place_in_class = (
-        numbered(regions[row].label for row in rows.tolist()),
-        np.zeros(len(rows)),
-    )
-    for own in members(labels, labels.max() + 1):
+    pixels = np.prod(shapes, axis=1).mean()
+    affordable = max(min(MAX_COPIES, int(MAX_PIXELS / pixels)), min(len(labels), MIN_COPIES))
+    classes, place_in_class = numbered(labels), np.zeros(len(labels))
+    for own in members(classes, classes.max() + 1):
         place_in_class[own] = rng.permutation(len(own))
-    turns = np.tile(rows[np.argsort(place_in_class, kind="stable")], COPIES_PER_REGION)
+    turns = np.tile(np.argsort(place_in_class, kind="stable"), COPIES_PER_REGION)
     return np.sort(turns[:affordable])
 
 

@@ -216,7 +216,7 @@ class TableClassifier(Classifier):
         if isinstance(learner, C45):
             learner = best_tree(sample, inner, learner)
         strength, held_out = harmless_strength(inner, learner, sample, copies)
-        if copies and strength < 1:
+        if copies and strength < 1 and inner.beats_guessing(held_out):
             note(
                 "the classes differ in what another camera would change, such as brightness, "
                 "colour or sharpness; the model learns that, and so holds only for this camera"

@@ -142,6 +142,11 @@ class InnerFolds:
                     found[fact] = shares
         return found
 
+    def beats_guessing(self, held_out: Floats) -> bool:
+        """Whether these probabilities show any real difference between the classes."""
+        right = first_best(held_out) == self.classes
+        return beats_guessing(self.classes, right, self.blocks, len(np.unique(self.classes)))
+
     def accuracy(self, predicted: Ints) -> float:
         """The mean class accuracy of some predictions."""
         return Scores.count(self.classes, predicted, self.classes.max() + 1).mean_class_accuracy
@@ -179,7 +184,7 @@ def fit_with_copies(
         Table(np.vstack([table.values, copies.table.values]), table.attributes),
         np.append(labels, labels[copies.origins]),
         np.append(np.ones(len(table)), weights),
-        observations=len(table),
+        copies=len(copies.origins),
         **how,
     )
 

@@ -15,9 +15,9 @@ import numpy as np
 
 from boolmodel.classifier.arguments import as_dataset, check_labels, labelled, with_test
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.predict import answers_by_row
+from boolmodel.classifier.predict import answers_by_row, vote
 from boolmodel.classifier.table import TableClassifier, as_table_classifier
-from boolmodel.core.arrays import Array, Ints, first_best
+from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.estimator import clone
 from boolmodel.core.learner import Learner, Responses, encode_labels
@@ -206,7 +206,8 @@ def _own(model: TableClassifier, found: Responses) -> Responses | None:
 def _pooled(found: Responses, regions: Dataset, n_rows: int) -> Responses:
     """Each row's response, by the vote of all its regions; NaN for a row without any.
 
-    The mean probability counts as one more vote, which settles a tie as in `classify`.
+    Unlike in `classify`, withheld regions vote too. In the shares and scores, the mean probability
+    counts as one more vote, so that the winner of a tie has the most.
     """
     n_classes = found.scores.shape[1]
     best, (shares, scores) = np.zeros(n_rows, int), np.full((2, n_rows, n_classes), np.nan)
@@ -216,11 +217,10 @@ def _pooled(found: Responses, regions: Dataset, n_rows: int) -> Responses:
             best[row], shares[row] = found.best[own[0]], found.probabilities[own[0]]
             scores[row] = np.where(np.isnan(shares[row]), np.eye(n_classes)[best[row]], shares[row])
         elif len(own):
-            votes = np.bincount(found.best[own], minlength=n_classes)
+            best[row], votes = vote(found.probabilities[own], found.best[own])
             mean = found.probabilities[own].mean(axis=0)
             shares[row] = (votes + mean) / (len(own) + 1)
             scores[row] = (votes + np.nan_to_num(mean)) / (len(own) + 1)
-            best[row] = first_best(scores[row])
     return Responses(best, shares, scores)
 
 

@@ -16,6 +16,7 @@ CALIBRATION_BINS = 10
 TEMPERATURES = 2 ** (np.arange(-24, 49) / 8)  # from 1/8 to 64
 HOTTEST = TEMPERATURES[-1]
 CLEAR_GAIN = 3  # in log-loss, which is a likelihood ratio of 20
+SURE = 0.75  # the confidence from which an answer is by default unmarked
 LOWEST_CEILING = 2 / 3  # At a half, no class of two could be the most probable.
 
 
@@ -93,7 +94,8 @@ def best_calibrator(
     As in Platt's method, the targets are smoothed by one more right and one more wrong answer, so
     that a few answers with no mistake do not imply certainty. A tie goes to the T nearest to 1.
     A flexible learner favours frequent classes despite balancing, so the square roots of unequal
-    priors replace them if they fit clearly better.
+    priors replace them if they fit clearly better. That makes answers of the rarest class surer,
+    and those are too few to sway the log-loss. So the `SURE` ones must also be right that often.
     """
     right = (len(truth) * (first_best(probabilities) == truth) + 1) / (len(truth) + 2)
 
@@ -110,7 +112,10 @@ def best_calibrator(
     if priors is None or not np.ptp(priors[priors > 0]):
         return full
     half = best_with(np.sqrt(priors) / np.sqrt(priors).sum())
-    return half if log_loss(half) + CLEAR_GAIN < log_loss(full) else full
+    rarest = np.where(priors > 0, priors, 1).argmin()
+    sure = weights * (half(probabilities)[:, rarest] >= SURE)
+    borne_out = (sure[truth == rarest].sum() + 1) / (sure.sum() + 2) > SURE
+    return half if borne_out and log_loss(half) + CLEAR_GAIN < log_loss(full) else full
 
 
 def confidence_ceiling(n_units: Ints) -> float:

@@ -158,18 +158,19 @@ class ScoreLearner(Learner):
         sample_weight: Any = None,
         *,
         classes: Sequence[Any] | None = None,
-        observations: int | None = None,
+        copies: int = 0,
     ) -> S:
         """Learn from a Table, array or DataFrame `X` and the labels `y`.
 
         A row of weight 2 counts as two rows. `classes` declares the classes and their order. If
-        the rows after the first `observations` are copies of those, the weights are scaled to sum
-        to that number, so that copies do not count as more evidence.
+        the last `copies` rows are copies of others, the weights are scaled to sum to the number of
+        those others, so that copies do not count as more evidence.
         """
         rows = self.weighted_rows(X, y, sample_weight, classes)
-        if observations is not None:
-            weights = rows.weights * observations / rows.weights.sum()
-            rows = rows._replace(weights=weights, copies=int(rows.kept[observations:].sum()))
+        check_number("copies", copies, 0, len(rows.kept) - 1, whole=True)
+        if copies:
+            weights = rows.weights * rows.kept[:-copies].sum() / rows.weights.sum()
+            rows = rows._replace(weights=weights, copies=int(rows.kept[-copies:].sum()))
         # Normal scores use the sample weights, but not the class weights.
         given = np.ones(len(rows.kept)) if sample_weight is None else np.asarray(sample_weight)
         self.scores_ = NormalScores.fit(rows.table, given[rows.kept].astype(float))

@@ -1,6 +1,7 @@
 """Spoilt copies make a model hold for other cameras, and erase no real difference."""
 
 import io
+import warnings
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PIL import Image
 
 import boolmodel as bm
 from boolmodel.classifier import augmentation
-from boolmodel.classifier.arguments import as_dataset
+from boolmodel.classifier.arguments import as_dataset, with_test
 from boolmodel.classifier.augmentation import compressed, spoilt
 from boolmodel.core.dataset import Augmented
 from boolmodel.geometry.resampling import blur
@@ -62,6 +63,39 @@ def test_copies_stay_with_their_originals():
     result = bm.cross_validate(bm.TextureClassifier(learner="linear"), images, labels, folds=3)
     assert len(result.dataset.augmented.origins) > len(result.truth) == len(images)
     assert result.mean_class_accuracy < 0.5 + 3 * 0.5 / len(images) ** 0.5
+
+
+def test_test_images_have_no_say_in_the_copies(monkeypatch):
+    monkeypatch.setattr(augmentation, "MAX_PIXELS", 60 * GREY.size)
+    small, large = (
+        bm.TextureClassifier(bm.Haralick())
+        .training_set(with_test(as_dataset(IMAGES, LABELS), as_dataset([image] * 2, ["a", "b"])))
+        .augmented
+        for image in (GREY, np.tile(GREY, (4, 4)))
+    )
+    assert len(small.origins) == 60 and np.array_equal(small.table.values, large.table.values)
+
+
+def test_a_descriptor_that_fails_on_a_copy_learns_from_the_originals():
+    class Blocks(bm.Descriptor):
+        def describe_features(self):
+            return [bm.Feature("blocks", "spread of the means of 16 blocks")]
+
+        def measure_one(self, image, mask):
+            return [image.reshape(4, 8, 4, 8).mean(axis=(1, 3)).std()]
+
+    with pytest.warns(UserWarning, match="no spoilt copies.*reshape"):
+        model = bm.TextureClassifier(Blocks()).fit(IMAGES, LABELS)
+    plain = bm.TextureClassifier(Blocks(), augment=False).fit(IMAGES, LABELS)
+    assert np.array_equal(model.predict_proba(IMAGES), plain.predict_proba(IMAGES))
+
+
+def test_chance_labels_are_not_said_to_differ_by_camera():
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        for seed in range(8):
+            bm.TextureClassifier(learner="linear").fit(*two_classes({}, {}, n=6, seed=seed))
+    assert sum("another camera" in str(w.message) for w in said) <= 1
 
 
 def test_a_choice_of_rows_takes_their_copies_along():

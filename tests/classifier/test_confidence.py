@@ -66,6 +66,15 @@ def test_a_class_of_one_group_leaves_the_others_sure(learner):
     assert share_sure(bm.TableClassifier(learner).fit(X, y, groups), new[y < 2]) > 0.9
 
 
+def test_sure_answers_of_a_weak_rare_class_are_right():
+    y, right = (np.arange(10_000) % 50 == 0).astype(int), []
+    for seed in range(4):
+        X, new = np.random.default_rng(seed).normal(size=(2, 10_000, 8)) + 0.7 * y[:, None]
+        model = bm.TableClassifier("ensemble").fit(X[:2000], y[:2000])
+        right += y[model.predict_proba(new)[:, 1] >= 0.75].tolist()
+    assert right.count(0) <= 2 + len(right) / 4
+
+
 def test_rows_that_are_equal_by_chance_are_separate_cases():
     X = np.tile([[0.0], [1.0]], (40, 1))
     assert share_sure(bm.TableClassifier().fit(X, X[:, 0] > 0), X) == 1

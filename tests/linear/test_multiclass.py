@@ -133,7 +133,7 @@ def test_multinomial_regression_is_scikit_learns(monkeypatch):
 @pytest.mark.parametrize("max_leaves", [None, 12])
 def test_copies_are_not_counted_as_examples(max_leaves):
     X, y = gaussians(240, 30, 12, 1)
-    model = SumTree(max_leaves=max_leaves).fit(X, y, observations=60)
+    model = SumTree(max_leaves=max_leaves).fit(X, y, copies=180)
     assert bool(model.scorecard_) == (max_leaves is None)
     counts = np.array(re.findall(r"(\d+) examples?, (\d+) wrong", str(model)), int)
     assert counts.sum(axis=0).tolist() == [60, np.count_nonzero(model.predict(X[:60]) != y[:60])]
