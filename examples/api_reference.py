@@ -57,7 +57,7 @@ PUBLIC |= {base.__name__: base for base in (Learner, BooleanModel, BooleanModel3
 INTERNAL = set(
     """
     Appearance Augmented Extractor FoundCells KernelRidge Node NormalScores Part Profile Region
-    Settings Split Tree augmented training_set
+    Calibrator Scorecard answer_each Settings Split Tree augmented training_set
     comparison details of regions_of
     answer appearance around check_fitted check_settings declared default_settings encode fenced
     from_record from_record_header from_settings_record get_metadata_routing get_params heading

@@ -4,7 +4,6 @@ Each is judged by a *baseline*, a small tree that sees that fact alone.
 """
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -30,7 +29,7 @@ def fact_tables(regions: Sequence[Sample]) -> dict[str, Table]:
     looks = [region.appearance for region in regions if region.appearance]
     if not looks:
         return {}
-    endings = [r.image.suffix.lower() if isinstance(r.image, Path) else "" for r in regions]
+    endings = [getattr(r.image, "suffix", "").lower() for r in regions]  # An array has none.
     columns = (
         [(look.area, *look.shape[:2]) for look in looks],
         [[look.brightness] for look in looks],
