@@ -12,7 +12,7 @@ import numpy as np
 from boolmodel.core.arrays import Array, Floats, Ints, first_best
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.learner import Responses
-from boolmodel.core.predictions import NO_CLASS, UNSURE, Cause, Doubt, Predictions
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Cause, Doubt, Predictions
 from boolmodel.errors import check_number, note
 from boolmodel.evaluation.folds import members, numbered
 from boolmodel.files.samples import same_files
@@ -111,7 +111,13 @@ def answers_by_row(dataset: Dataset, regions: Predictions, faults: dict[int, str
         for k, s in enumerate(dataset)
     ]
     names = tuple(Sample(group=name) for name, _ in dict.fromkeys(keys))
-    return replace(answers, groups=_elections(regions, numbered(keys)[origins], names))
+    groups = _elections(regions, numbered(keys)[origins], names)
+    unreadable = Doubt(Cause.UNREADABLE, "none of its files can be used")
+    of_groups = (
+        unreadable if all(row in faults for row in own.tolist()) else doubt
+        for own, doubt in zip(members(numbered(keys)), groups.doubts, strict=True)
+    )
+    return replace(answers, groups=replace(groups, doubts=tuple(of_groups)))
 
 
 def field_numbers(regions: Sequence[Sample]) -> Ints:
@@ -134,11 +140,15 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
     votes, counts = np.zeros(shape, int), np.bincount(owners, minlength=shape[0])
     is_sure = np.array([not d or d.cause in SHARED_CAUSES for d in regions.doubts], bool)
     fields, distances = field_numbers(regions.samples), np.full(shape[0], np.nan)
+    is_familiar = regions.winners != NO_CLASS
+    in_called_field = (2 * np.bincount(fields, is_familiar) > np.bincount(fields))[fields]
     doubts, mixed = [], []
     for row, own in enumerate(members(owners, len(samples))):
-        voters = own[regions.winners[own] != NO_CLASS]
+        voters = own[is_familiar[own]]
+        if in_called_field[voters].any():  # A field that has no call must not sway its group's.
+            voters = voters[in_called_field[voters]]
         winner, votes[row] = vote(regions.probabilities[voters], regions.winners[voters])
-        confident = own[is_sure[own]]
+        confident = voters[is_sure[voters]]
         sure = np.bincount(regions.winners[confident], minlength=shape[1])
         if regions.distances is not None and len(own):
             distances[row] = np.quantile(regions.distances[own], 0.5, method="lower")
@@ -146,7 +156,8 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
             doubt, shares[row] = regions.doubts[own[0]], regions.probabilities[own[0]]
             best[row] = regions.best[own[0]]
         else:
-            doubt = _doubt_of_vote(len(own), len(voters), votes[row, winner], sure[winner])
+            doubt = why_no_call([regions.doubts[k] for k in own])
+            doubt = doubt or _doubt_of_vote(len(voters), votes[row, winner], sure[winner])
             shared = [mark for k in confident if (mark := regions.doubts[k])]
             if doubt is None and 2 * len(shared) >= len(confident):
                 doubt = shared[0]
@@ -167,13 +178,22 @@ def _elections(regions: Predictions, owners: Ints, samples: Sequence[Sample]) ->
     return replace(answers, counts=counts, votes=votes, mixed=tuple(mixed))
 
 
-def _doubt_of_vote(regions: int, voters: int, for_winner: int, sure: int) -> Doubt | None:
-    """Judge a vote, in which `sure` of the votes for the winner are unmarked."""
-    if not regions:
+def why_no_call(doubts: Sequence[Doubt | None]) -> Doubt | None:
+    """Given the doubt of each region, why they get no call together; None if they get one."""
+    if not doubts:
         return Doubt(Cause.NO_CELLS, "no whole cell was found; give a mask")
-    if 2 * voters <= regions:
-        unlike = f"{regions - voters:,} of its {regions:,} regions"
-        return Doubt(Cause.UNFAMILIAR_REGIONS, f"{unlike} are unlike the training images")
+    causes = [doubt.cause for doubt in doubts if doubt and doubt.cause.mark == UNFAMILIAR]
+    if 2 * len(causes) < len(doubts):
+        return None
+    regions = f"of its {len(doubts):,} regions"
+    if 2 * (faint := causes.count(Cause.FAINT)) > len(causes):
+        return Doubt(Cause.FAINT, f"{faint:,} {regions} are fainter than the training images")
+    text = f"{len(causes):,} {regions} are unlike the training images"
+    return Doubt(Cause.UNFAMILIAR_REGIONS, text)
+
+
+def _doubt_of_vote(voters: int, for_winner: int, sure: int) -> Doubt | None:
+    """Judge a vote, in which `sure` of the votes for the winner are unmarked."""
     if 2 * for_winner <= voters:
         return Doubt(Cause.NO_MAJORITY, "no class has most of the votes")
     if 3 * sure < for_winner:

@@ -119,6 +119,7 @@ class Sample(NamedTuple):
     cells: FoundCells | None = None  # once measured, if `mask_value` is a cell that was found
     pixels: tuple[Array, Array | None] | None = None  # the whole image and mask, if they were kept
     problem: str = ""  # why this row of a file cannot be read, when only predicting
+    labelled_at: float | None = None  # when the label was set or cleared, in seconds since 1970
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +77,10 @@ def masks_in(folder: Path, images: Sequence[Path]) -> list[list[Path]]:
 
 
 def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
-    """A sample for each image in or below a folder. Its class is the subfolder that holds it."""
+    """A sample for each image in or below a folder. Its class is the subfolder that holds it.
+
+    Unless `labelled`, folders may lie within folders. The outermost is then the image's group.
+    """
     folder, passed_over = Path(folder), list[Path]()
     found = list(_walk(folder, None, (), passed_over))
     if not found:
@@ -98,15 +102,17 @@ def read_folder(folder: PathLike, *, labelled: bool = True) -> Dataset:
         like = next((f" like {entry.mask.name}" for entry, _ in kept if entry.mask), "")
         remedy = f"has no mask, though there are masks{like}; add one, or write a manifest"
         raise_all([f"{entry.image} {remedy}" for entry, _ in kept if entry.mask is None])
+    has_groups = not labelled and _has_group_folders(found)
     samples = tuple(
         Sample(
             image,
             mask,
             label=label or None,
+            group=inside[0] if has_groups and inside else None,
             name=image.relative_to(folder).as_posix(),
             place=str(image),
         )
-        for (image, mask, *_), label in kept
+        for (image, mask, inside, _), label in kept
     )
     reading = _reading(folder, samples, loose, passed_over)
     return Dataset(samples, place=str(folder), readings=(reading,))
@@ -136,12 +142,17 @@ def _reading(
             counts.append(f"passed over: {some(paths)}")
         else:
             left_out.append((some(paths), "they are not images"))
-    return Reading(
+    reading = Reading(
         str(folder), "the names of the folders", left_out=tuple(left_out), counts=tuple(counts)
     )
+    if groups := list(dict.fromkeys(sample.group for sample in samples if sample.group)):
+        source = "the names of the outermost folders"
+        remark = f"the groups are {source}, such as {groups[0]}; for others, write a manifest"
+        return replace(reading, groups_from=source, assumed=(remark,))
+    return reading
 
 
-# Classes
+# Classes and groups
 
 
 def _not_classes(names: set[str]) -> list[str]:
@@ -154,6 +165,13 @@ def _not_classes(names: set[str]) -> list[str]:
     any_word = "|".join([*_SPLIT_WORDS, _IMAGE_WORD, _MASK_WORD])
     is_layout = splits > 1 or all(_is_word(any_word, name) for name in names)
     return sorted(names) if is_layout else []
+
+
+def _has_group_folders(found: list[_Found]) -> bool:
+    """Whether folders lie within several others, as in P01/40x and P02/40x, that are no splits."""
+    outermost = {entry.inside[0] for entry in found if entry.inside}
+    is_nested = any(len(entry.inside) > 1 for entry in found)
+    return is_nested and len(outermost) > 1 and not _not_classes(outermost)
 
 
 def _outside_class_folders(folder: Path, found: list[_Found]) -> list[Path]:

@@ -191,9 +191,12 @@ def _are_cells(objects: Ints, depth: Floats, height: Floats, noise: float) -> Bo
     if cells.any():
         # Medians over pixels, not over objects: a crowd of specks then counts for little.
         owners = objects[cells[objects]]
-        least_area = np.full(len(area), 0.15 * np.median(area[owners]))
-        least_area[on_frame(objects)] /= 3
-        cells &= (area > least_area) & (sharpness >= 0.4 * np.median(sharpness[owners]))
+        size = area / np.median(area[owners])
+        is_cut = np.isin(np.arange(len(area)), on_frame(objects))
+        cells &= size > np.where(is_cut, 0.05, 0.15)
+        cells &= sharpness >= 0.4 * np.median(sharpness[owners])
+        # A whole cell may be small or dim. What is both is a scrap of cytoplasm, or debris.
+        cells &= is_cut | (size > 0.8) | (size * brightness > 0.3 * np.median(brightness[owners]))
     return cells
 
 

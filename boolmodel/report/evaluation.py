@@ -14,14 +14,23 @@ from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
 from boolmodel.report import html, scores
 from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
-from boolmodel.report.document import Gallery, Grid, Heading, Part, decimal, percent, row_name
+from boolmodel.report.document import Gallery, Grid, Heading, Part, decimal, percent
 from boolmodel.report.models import MOST_FEATURES, drawn_model, importance_list
+from boolmodel.report.names import Names
 from boolmodel.report.pictures import region_tile
 
 GROUPS, SAMPLES, MISTAKES = 40, 7, 7  # how many are shown; the last two of each class
 SIDE = 136  # of a tile, in pixels
 FEWEST_ANSWERS = 10  # An error rate of fewer is too noisy to draw.
 
+ABOUT_CONFUSION = (
+    "Each row is a true class, and each column an answer, so the blue diagonal is right. The "
+    "numbers count test rows over all runs, and a shade shows their share of the true class."
+)
+ABOUT_RECALL = (
+    "Recall is the share of a true class that gets the right answer: how much of it is found. "
+    "Precision is the share of the answers for a class that are right: how far to believe one."
+)
 ABOUT_SCORES = (
     "The mean class accuracy is the share of right answers, taken for each class and averaged, so "
     "that a rare class counts as much as a common one. The AUC is the chance that a row of a class "
@@ -46,18 +55,15 @@ def evaluation_page(
     `medians` illustrates some features by an example of each class; see `median_examples`.
     """
     settings = json.dumps(scores.settings_of(classifier, result), default=repr)
+    names = Names(result.dataset)
     sections: dict[str, list[Part]] = {
         "The verdict": [*scores.verdict(result)],
-        "Samples of each class": [*_samples(classifier, result)],
-        "The worst mistakes": [*_mistakes(classifier, result)],
-        "Scores": [*scores.overview(result), ABOUT_SCORES],
-        "Each class": [
-            "Test rows, summed over all runs. A cell's shade is its share of the true class.",
-            scores.confusion(result),
-            scores.by_class(result),
-        ],
+        "What is taken for what": [ABOUT_CONFUSION, scores.confusion(result), ABOUT_RECALL],
+        "Samples of each class": [*_samples(classifier, result, names)],
+        "The worst mistakes": [*_mistakes(classifier, result, names)],
+        "Scores": [*scores.overview(result), ABOUT_SCORES, scores.by_class(result)],
         "How far to trust an answer": [_curves(result)],
-        "Each group": [*scores.by_group(result, GROUPS)],
+        "Each group": [*scores.by_group(result, GROUPS, names.of_group)],
         "The model": [_origin(result), *drawn_model(classifier)],
         "Important features": [*_features(classifier, result, medians)],
         "Settings": [
@@ -161,7 +167,7 @@ def _series(name: str, x: Floats, y: Floats) -> Series:
     return Series(name, *points[:, moved])
 
 
-def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part]:
+def _samples(classifier: TextureClassifier, result: Evaluation, names: Names) -> Iterator[Part]:
     """Some images of each class; nothing for a table."""
     if result.dataset.samples[0].image is None:
         return
@@ -170,7 +176,7 @@ def _samples(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part
     for label, members in _classes(result):
         rows = members[np.linspace(0, len(members) - 1, min(SAMPLES, len(members))).astype(int)]
         yield Heading(f"{label}: {len(members):,} images")
-        yield _gallery(classifier, result, {row: row_name(result.dataset[row]) for row in rows})
+        yield _gallery(classifier, result, {row: names.of(result.dataset[row]) for row in rows})
 
 
 def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float]]:
@@ -185,7 +191,7 @@ def worst_mistakes(result: Evaluation, rows: Ints) -> list[tuple[int, Any, float
     return [(int(rows[i]), result.classes[predicted[repeat[i], i]], float(worst[i])) for i in order]
 
 
-def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[Part]:
+def _mistakes(classifier: TextureClassifier, result: Evaluation, names: Names) -> Iterator[Part]:
     """The worst mistakes of each class, as pictures or, for a table, as a list."""
     if not result.error_rate:
         yield "There were none."
@@ -193,7 +199,7 @@ def _mistakes(classifier: TextureClassifier, result: Evaluation) -> Iterator[Par
     yield "Of each class, the test rows that were surest of another. Check their labels first."
     for label, members in _classes(result):
         worst = {
-            row: (answer, percent(confidence), row_name(result.dataset[row]))
+            row: (answer, percent(confidence), names.of(result.dataset[row]))
             for row, answer, confidence in worst_mistakes(result, members)
         }
         if not worst:

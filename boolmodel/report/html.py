@@ -34,6 +34,11 @@ details:not(:has(summary + *)) > summary::marker { color: transparent }
 summary { cursor: pointer; padding: .15em 0; display: list-item }
 .track { display: inline-block; width: 4em; margin-right: .5em }
 .bar { display: block; height: .7em }
+.field { position: relative; width: fit-content; margin-top: .8em }
+.field img { max-width: 100% }
+.field span { position: absolute; translate: -50% -70%; padding: 0 2px; scroll-margin: 40vh }
+.field span { font-size: 10px; line-height: 1.2; white-space: nowrap; border-radius: 3px }
+.field :target { font-size: 20px; outline: 3px solid #f0f; z-index: 1 }
 .cut { max-width: 28em; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }"""
 
 

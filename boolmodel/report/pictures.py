@@ -136,9 +136,7 @@ def outline_overlay(image: Array, labels: Array, colour: Colour = YELLOW) -> Arr
     return picture
 
 
-def tagged_overlay(
-    image: Array, labels: Array, tags: Mapping[int, tuple[Colour, str]], *, tint: bool = False
-) -> Array:
+def tagged_overlay(image: Array, labels: Array, tags: Mapping[int, tuple[Colour, str]]) -> Array:
     """A picture in which each region that `tags` lists is outlined in a colour and bears a text."""
     from PIL import Image, ImageDraw, ImageFont
 
@@ -147,8 +145,6 @@ def tagged_overlay(
         if value in tags:
             box, colour = np.s_[top:bottom, left:right], np.array(tags[value][0])
             inside = labels[box] == value
-            if tint:
-                picture[box][inside] = picture[box][inside] * colour / 255
             picture[box][inside & edges[box]] = colour
             places[value] = left + np.flatnonzero(inside[0]).mean(), top + 8
     canvas = Image.fromarray(picture)

@@ -1,54 +1,74 @@
-"""The report of a prediction: each group's call, what to review, and each field by class."""
+"""The report of a prediction: what needs a person, the calls, each field, and doubtful regions."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.classifier.extract import Extractor
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.core.arrays import Array
+from boolmodel.classifier.predict import field_numbers, why_no_call
 from boolmodel.core.dataset import Sample
 from boolmodel.core.parallel import progress
-from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Predictions
-from boolmodel.files.samples import same_files
+from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Cause, Doubt, Predictions
+from boolmodel.evaluation.folds import members
 from boolmodel.report import html
-from boolmodel.report.document import Fold, Gallery, Grid, Heading, Part, percent, row_name
-from boolmodel.report.pictures import (
-    CLASS_COLOURS,
-    Captioned,
-    data_url,
-    region_tile,
-    resize,
-    tagged_overlay,
-    to_rgb8,
-)
+from boolmodel.report.document import Fold, Gallery, Grid, Heading, Part, percent
+from boolmodel.report.fields import Exposure, field_figure, fields_of
+from boolmodel.report.names import Names
+from boolmodel.report.pictures import region_tile
 from boolmodel.texture.batches import visible
 
-FIELD, TILE = 1000, 128  # the longest side of each kind of picture, in pixels
-LISTED, PICTURED = 500, 60  # the most rows in a table, and the most tiles of each kind of doubt
+TILE = 128  # the side of a region's picture, in pixels
+LINKED, LISTED, PICTURED = 20, 500, 60  # the most in a headline, a table and a gallery
 NOTEBOOK_ROWS = 20
+
+ABOUT_FIELDS = (
+    "All are shown at true brightness, so they can be compared. Each region bears its number and "
+    "the letter of its class. Cells that the frame cuts have no outline and no vote."
+)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The answers for one kind of thing, such as "field" or "group", with a name for each."""
+
+    kind: str
+    answers: Predictions
+    names: Sequence[str]
+    of_cells: bool  # whether they come from the regions of label images
+
+    @property
+    def for_a_person(self) -> list[int]:
+        """The rows that are unsure, unfamiliar or mixed."""
+        review, mixed = self.answers.review, self.answers.mixed
+        return [row for row, mark in enumerate(review) if mark or (mixed and mixed[row])]
+
+
+@dataclass(frozen=True)
+class Field:
+    """An image that has a label image, or that was searched for cells in vain."""
+
+    sample: Sample
+    row: int | None  # of its call; None if the input lists its regions one by one
+    regions: list[int]
+    no_call: Doubt | None
 
 
 def predictions_page(title: str, classifier: TextureClassifier, answers: Predictions) -> str:
     """The whole report of the `answers` that `classifier.classify` gave."""
-    regions = answers.by_region
-    unsure, unfamiliar = (regions.review.count(mark) for mark in (UNSURE, UNFAMILIAR))
-    summary = (
-        f"Answers: {len(regions) - unsure - unfamiliar:,} sure, {unsure:,} unsure, "
-        f"and {unfamiliar:,} withheld as unfamiliar."
-    )
+    regions, names, fields = answers.by_region, Names(answers.samples), _fields(answers)
+    levels = _levels(answers, names, fields)
+    calls, doubtful = levels[0], _doubtful(regions, fields)
+    summary = [*_headline(levels), *_scaling(classifier, regions.samples)]
     caveat = html.tag("small", "boolmodel is a research tool, not a medical device.")
-    sections: dict[str, Iterable[Part]] = {"": [summary, caveat]}
-    if answers.groups is not None:
-        sections["The call for each group"] = _calls(answers.groups, "group")
-    if answers.votes is not None or answers.groups is None:
-        kind = "row" if answers.samples[0].image is None else "image"
-        sections[f"The call for each {kind}"] = _calls(answers, kind)
-    fields, tiles = _pictures(classifier, regions)
-    sections["What to review"] = _review(answers, tiles)
+    sections: dict[str, Iterable[Part]] = {"": [*summary, caveat]}
+    for level in reversed(levels):
+        sections[f"The call for each {level.kind}"] = _table(level, calls, fields)
     if fields:
-        sections["The fields"] = ["Each is shown in grey, and brightened by itself.", *fields]
+        linked = {row for rows in doubtful.values() for row in rows[:PICTURED]}
+        sections["The fields"] = _figures(classifier, calls, fields, names, linked)
+    if any(doubtful.values()):
+        sections["Doubts, one by one"] = _review(classifier, regions, doubtful, names)
     return html.page(title, sections)
 
 
@@ -71,72 +91,229 @@ def predictions_html(answers: Predictions) -> str:
     return html.fragment([repr(answers)[1:-1], table])
 
 
-def _name(answers: Predictions, row: int) -> str:
-    sample = answers.samples[row]
-    return f"row {row + 1}" if sample.image is None else row_name(sample)
+def _fields(answers: Predictions) -> list[Field]:
+    """The fields of the input, in its order."""
+    regions, numbers = answers.by_region, field_numbers(answers.samples)
+    if answers.samples[0].image is None:
+        return []
+    owners = numbers[[region.origin for region in regions.samples]]
+    empty, fields = set(answers.rows_with(Cause.NO_CELLS)), []
+    for rows, own in zip(members(numbers), members(owners, numbers.max() + 1), strict=True):
+        row, sample = int(rows[0]), answers.samples[rows[0]]
+        has_regions = len(own) and regions.samples[own[0]].mask_value is not None
+        if has_regions or row in empty:
+            no_call = why_no_call([regions.doubts[k] for k in own])
+            call = row if sample.mask_value is None else None
+            fields.append(Field(sample._replace(mask_value=None), call, own.tolist(), no_call))
+    return fields
 
 
-def _calls(answers: Predictions, kind: str) -> Iterator[Part]:
-    """A table of calls, those to review first."""
-    rows, confidence = [], answers.confidence
-    for row in sorted(range(len(answers)), key=lambda row: not answers.review[row])[:LISTED]:
-        winner, review = answers.winners[row], answers.review[row]
-        call = html.tag("b", "no call" if winner == NO_CLASS else answers.classes[winner])
-        if answers.mixed and answers.mixed[row]:
-            call = html.joined([call, f", mixed with {' and '.join(map(str, answers.mixed[row]))}"])
-        support = "" if winner == NO_CLASS else percent(confidence[row])
-        # A fault in a file names its whole path, which a report leaves out.
-        cause = "its file cannot be used" if row in answers.unreadable else answers.causes[row]
-        doubt = f"{review}: {cause}" if review else ""
-        group = answers.samples[row].group
-        name = _name(answers, row) if kind != "group" else "no group" if group is None else group
-        rows.append([name, call, doubt, _votes(answers, row) or support])
+def _levels(answers: Predictions, names: Names, fields: Sequence[Field]) -> list[Calls]:
+    """The calls for the rows of the input, and then any for its groups."""
+    if answers.samples[0].image is None:
+        kind, own = "row", [f"row {row + 1}" for row in range(len(answers))]
+    else:
+        kind, own = "image", [names.of(sample) for sample in answers.samples]
+    if fields:
+        kind = "region" if any(field.row is None for field in fields) else "field"
+    levels = [Calls(kind, answers, own, bool(fields))]
+    if answers.groups is not None:
+        groups = (sample.group for sample in answers.groups.samples)
+        own = ["no group" if group is None else names.of_group(group) for group in groups]
+        levels.append(Calls("group", answers.groups, own, bool(fields)))
+    return levels
+
+
+# The calls
+
+
+def _headline(levels: Sequence[Calls]) -> Iterator[Part]:
+    """How many things of each kind need a person, with links to them."""
+    if not any(level.for_a_person for level in levels):
+        yield Heading(f"0 of {_counted(len(levels[0].names), levels[0].kind)} need a person")
+    for level in levels:
+        if rows := level.for_a_person:
+            verb = "needs" if len(rows) == 1 else "need"
+            yield Heading(
+                f"{len(rows):,} of {_counted(len(level.names), level.kind)} {verb} a person"
+            )
+            yield html.tag("p", _links(level, rows))
+
+
+def _counted(count: int, kind: str) -> str:
+    return f"1 {kind}" if count == 1 else f"{count:,} {kind}s"
+
+
+def _links(calls: Calls, rows: Sequence[int]) -> html.Markup:
+    """Links to the first of these rows: to their pictures, or else to their lines in the table."""
+    parts: list[str] = []
+    for row in rows[:LINKED]:
+        parts += [", ", html.tag("a", calls.names[row], href=f"#{calls.kind}s-{row}")]
+    more = f" and {len(rows) - LINKED:,} more" if rows[LINKED:] else ""
+    return html.joined([*parts[1:], more])
+
+
+def _scaling(classifier: TextureClassifier, regions: Sequence[Sample]) -> Iterator[str]:
+    """A sentence for each reason for which some of these regions were scaled."""
+    zooms: dict[str, list[float]] = {}
+    for region in regions:
+        if (look := region.appearance) and look.zoom != 1:
+            if region.pixel_size and look.pixel_size:
+                aim = f"the model's pixels of {look.pixel_size:g} microns"
+            else:
+                remedy = classifier.image_profile().size_remedy
+                aim = f"the size of the training cells; to prevent that, {remedy}"
+            zooms.setdefault(aim, []).append(look.zoom)
+    for aim, own in zooms.items():
+        factors = " to ".join(dict.fromkeys(f"{zoom:.2f}" for zoom in (min(own), max(own))))
+        which = f"{len(own):,} of {_counted(len(regions), 'region')}"
+        yield f"For measuring, {which} were scaled by {factors}, to match {aim}."
+
+
+def _table(calls: Calls, inputs: Calls, fields: Sequence[Field]) -> Iterator[Part]:
+    """A table of calls, those for a person first. A group's row links to such of its `inputs`."""
+    answers = calls.answers
+    pictured = {field.row for field in fields} if calls is inputs else set()
+    in_group: dict[object, list[int]] = {}
+    for row in inputs.for_a_person if calls is not inputs else ():
+        in_group.setdefault(inputs.answers.samples[row].group, []).append(row)
+    rows = []
+    for row in list(dict.fromkeys([*calls.for_a_person, *range(len(answers))]))[:LISTED]:
+        name = html.tag("span", calls.names[row], id=f"{calls.kind}s-{row}")
+        review = _doubt(answers.doubts[row], calls.of_cells)
+        if not review and answers.mixed and answers.mixed[row]:
+            review = "mixed: a second class has many sure votes"
+        if (group := answers.samples[row].group) is not None and group in in_group:
+            see = html.tag("div", "look at ", _links(inputs, in_group[group]))
+            review = html.joined([review, see])
+        name = _links(calls, [row]) if row in pictured else name
+        rows.append([name, _call(answers, row), review, _support(answers, row)])
     last = "confidence" if answers.votes is None else "votes of its regions"
-    yield Grid([kind, "call", "review", last], rows, words=range(4))
+    yield Grid([calls.kind, "call", "review", last], rows, words=range(4))
     if len(answers) > LISTED:
         yield f"These are {LISTED} of {len(answers):,}. The table that predict writes has them all."
 
 
-def _votes(answers: Predictions, row: int) -> str:
-    """The classes that a row's regions vote for, the commonest first; empty if it is no vote."""
-    if answers.votes is None or answers.counts is None:
+def _call(answers: Predictions, row: int) -> html.Markup:
+    winner, others = answers.winners[row], answers.mixed[row] if answers.mixed else ()
+    call = html.tag("b", "no call" if winner == NO_CLASS else answers.classes[winner])
+    return html.joined([call, f", mixed with {' and '.join(map(str, others))}" if others else ""])
+
+
+def _doubt(doubt: Doubt | None, of_cells: bool) -> str:
+    """A mark and its cause. Only of stained cells does faintness suggest a negative result."""
+    if doubt is None:
         return ""
+    if doubt.cause is Cause.FAINT:
+        return f"too faint{'; may be negative' if of_cells else ''} ({doubt.text})"
+    if doubt.cause is Cause.UNREADABLE:  # Its text names a whole path, which a report leaves out.
+        return "cannot be read; the table that predict writes says why"
+    return f"{doubt.cause.mark}: {doubt.text}"
+
+
+def _support(answers: Predictions, row: int) -> str:
+    """The confidence of a call, or its votes. Without a call, a few votes would look like one."""
+    if answers.winners[row] == NO_CLASS:
+        return ""
+    if answers.votes is None or answers.counts is None:
+        return percent(answers.probabilities[row, answers.winners[row]])
     votes = answers.votes[row]
     tally = [(answers.classes[k], votes[k]) for k in np.argsort(-votes, kind="stable")]
     tally.append(("no vote", answers.counts[row] - votes.sum()))
     return ", ".join(f"{name} {count:,}" for name, count in tally if count)
 
 
-def _doubtful(regions: Predictions, mark: str) -> list[int]:
-    """The rows with this mark, the least confident first."""
+# The pictures
+
+
+def _figures(
+    classifier: TextureClassifier,
+    calls: Calls,
+    fields: Sequence[Field],
+    names: Names,
+    linked: set[int],
+) -> Iterator[Part]:
+    """Each field under its call, those for a person first."""
+    answers, regions, first = calls.answers, calls.answers.by_region, set(calls.for_a_person)
+    extractor = classifier.extractor()
+    exposure = Exposure(regions.samples, classifier.image_profile())
+    yield ABOUT_FIELDS
+    fields = sorted(fields, key=lambda field: field.row not in first and not field.no_call)
+    for field in progress(fields, "pictures", len(fields)):
+        name, own = names.of(field.sample), [regions.samples[row] for row in field.regions]
+        if field.row is None:
+            yield from (Heading(name), _doubt(field.no_call, of_cells=True))
+        else:
+            yield html.tag("h3", name, id=f"{calls.kind}s-{field.row}")
+            doubt = _doubt(answers.doubts[field.row], of_cells=True)
+            yield html.tag("p", _call(answers, field.row), doubt and f"; {doubt}")
+        yield from (html.tag("small", remark) for remark in _scaling(classifier, own))
+        image, labels = extractor.whole_image(own[0] if own else field.sample)
+        yield from field_figure(
+            name,
+            exposure.applied(visible(np.ma.filled(image, 0))),
+            np.zeros(image.shape[:2], int) if labels is None else labels,
+            {row: regions.samples[row].mask_value or 1 for row in field.regions},
+            regions,
+            show_classes=field.no_call is None,
+            linked=linked,
+        )
+
+
+def _doubtful(regions: Predictions, fields: Sequence[Field]) -> dict[str, list[int]]:
+    """The rows with each mark, the least confident first.
+
+    A field without a call is judged as a whole, so the guesses for its regions are left out. So
+    are all the regions of a faint field, which a tile would brighten.
+    """
+    left_out = {
+        row
+        for field in fields
+        if field.no_call
+        for row in field.regions
+        if field.no_call.cause is Cause.FAINT or regions.review[row] == UNSURE
+    }
     rows = np.argsort(np.nan_to_num(regions.confidence), kind="stable").tolist()
-    return [row for row in rows if regions.review[row] == mark]
+    return {
+        mark: [row for row in rows if regions.review[row] == mark and row not in left_out]
+        for mark in (UNFAMILIAR, UNSURE)
+    }
 
 
-def _review(answers: Predictions, tiles: dict[int, Captioned]) -> Iterator[Part]:
-    regions = answers.by_region
-    if answers.unreadable:
-        names = ", ".join(_name(answers, row) for row in answers.unreadable[:LISTED])
-        yield f"Files that cannot be used: {names}."
-    if not any(regions.review):
-        yield "No answer is unsure or unfamiliar."
-    for mark in UNFAMILIAR, UNSURE:
-        rows = _doubtful(regions, mark)
+def _review(
+    classifier: TextureClassifier,
+    regions: Predictions,
+    doubtful: dict[str, list[int]],
+    names: Names,
+) -> Iterator[Part]:
+    """The first regions with each mark, as tiles above a table of their causes."""
+    samples, tiles = regions.samples, {}
+    if samples[0].image is not None:
+        shown = [row for rows in doubtful.values() for row in rows[:PICTURED]]
+        exposure = Exposure(samples, classifier.image_profile())
+        faint = set(regions.rows_with(Cause.FAINT))
+        for image, labels, values in fields_of(samples, classifier.extractor(), shown):
+            for row, value in values.items():
+                pixels = exposure.applied(image) if row in faint else image
+                tiles[row] = region_tile(pixels, labels == value, TILE, brighten=row not in faint)
+        command = html.tag("code", "boolmodel label INPUT --model MODEL -o label.html")
+        about = "Each tile is brightened by itself, unless it is too faint. To correct them, run "
+        yield html.tag("p", about, command)
+    for mark, rows in doubtful.items():
         if not rows:
             continue
         which = f", of which {PICTURED} are shown" if len(rows) > PICTURED else ""
         yield Heading(f"{mark.capitalize()}: {len(rows):,}{which}")
-        rows = rows[:PICTURED]
-        if tiles:
-            yield Gallery([tiles[row] for row in rows])
-        facts = [
-            [_name(regions, row), _likeliest(regions, row), regions.causes[row]] for row in rows
-        ]
+        figures, facts = [], []
+        for row in rows[:PICTURED]:
+            name = names.of(samples[row]) if tiles else f"row {row + 1}"
+            if tiles and samples[row].mask_value is not None:
+                name = html.tag("a", name, href=f"#region-{row}")
+            if tiles:
+                figures.append(html.figure(tiles[row], _likeliest(regions, row), name))
+            facts.append([name, _likeliest(regions, row), regions.causes[row]])
         table = Grid(["", "most probable", "cause"], facts, words=(0, 1, 2))
-        yield Fold("Why", [table]) if tiles else table
-    if tiles:
-        command = html.tag("code", "boolmodel label INPUT --model MODEL -o label.html")
-        yield html.tag("p", "Each tile is brightened by itself. To correct them, run ", command)
+        yield from (html.row(*figures), Fold("Why", [table])) if tiles else [table]
 
 
 def _likeliest(regions: Predictions, row: int) -> str:
@@ -146,69 +323,3 @@ def _likeliest(regions: Predictions, row: int) -> str:
     shares = regions.probabilities[row]
     best = np.argsort(-shares, kind="stable")[:2]
     return " or ".join(f"{regions.classes[k]} ({100 * shares[k]:.0f} %)" for k in best)
-
-
-def fields_of(
-    regions: Sequence[Sample], extractor: Extractor, wanted: Iterable[int]
-) -> Iterator[tuple[Array, Array, dict[int, int]]]:
-    """Each image behind the `wanted` rows of regions, its label image, and each row's label."""
-    rows_of: dict[object, list[int]] = {}
-    for row in wanted:
-        rows_of.setdefault(same_files(regions[row]), []).append(row)
-    for rows in progress(rows_of.values(), "pictures", len(rows_of)):
-        image, labels = extractor.whole_image(regions[rows[0]])
-        labels = np.ones(image.shape[:2], bool) if labels is None else labels
-        values = {row: regions[row].mask_value or 1 for row in rows}
-        yield visible(np.ma.filled(image, 0)), labels, values
-
-
-def _pictures(
-    classifier: TextureClassifier, regions: Predictions
-) -> tuple[list[Part], dict[int, Captioned]]:
-    """A figure of each field, and the tiles of the regions to review, by their rows."""
-    doubtful = {row for mark in (UNFAMILIAR, UNSURE) for row in _doubtful(regions, mark)[:PICTURED]}
-    samples = regions.samples
-    wanted = [
-        row
-        for row, sample in enumerate(samples)
-        if sample.image is not None and (sample.mask_value is not None or row in doubtful)
-    ]
-    figures: list[Part] = []
-    tiles = {}
-    for image, labels, values in fields_of(samples, classifier.extractor(), wanted):
-        for row in doubtful & values.keys():
-            caption = f"{_likeliest(regions, row)}\n{_name(regions, row)}"
-            tiles[row] = region_tile(image, labels == values[row], TILE), caption
-        if samples[min(values)].mask_value is not None:
-            figures += _field(image, labels, values, regions)
-    return figures, tiles
-
-
-def _field(
-    image: Array, labels: Array, values: dict[int, int], regions: Predictions
-) -> Iterator[Part]:
-    """A field with each region in its class's colour, and numbered for the colour-blind."""
-    from PIL import ImageColor
-
-    tags, members = {}, Counter(regions.winners[list(values)].tolist())
-    for row, value in values.items():
-        k = int(regions.winners[row])
-        mark = {UNFAMILIAR: "x", UNSURE: f"{k + 1}?"}.get(regions.review[row], f"{k + 1}")
-        tags[value] = ImageColor.getrgb(class_colour(k))[:3], mark
-    grey = resize(to_rgb8(image, brighten=True).max(axis=2), FIELD, smooth=True)
-    picture = tagged_overlay(grey, resize(labels, FIELD), tags, tint=True)
-    legend = []
-    for k, count in sorted(members.items()):
-        meaning = "x unfamiliar" if k == NO_CLASS else f"{k + 1} {regions.classes[k]}"
-        look = f"background: {class_colour(k)}; padding: 0 .5em; border: 1px solid #777"
-        legend.append(html.tag("span", f"{meaning}: {count:,}", style=look))
-    if unsure := sum(regions.review[row] == UNSURE for row in values):
-        legend.append(html.tag("span", f"? of these, unsure: {unsure:,}"))
-    name = row_name(regions.samples[min(values)]._replace(mask_value=None))
-    yield from (Heading(name), html.row(*legend))
-    yield html.tag("img", src=data_url(picture, quality=80), alt=name, style="max-width: 100%")
-
-
-def class_colour(k: int) -> str:
-    """The colour of class `k`, light enough to show on a dark field and to bear black text."""
-    return "#ffffff" if k == NO_CLASS else CLASS_COLOURS[k % len(CLASS_COLOURS)]

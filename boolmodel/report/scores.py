@@ -1,7 +1,7 @@
 """The scores of an evaluation as sentences and tables, and the plain-text report of them."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import isnan
 from typing import Any
 
@@ -24,7 +24,7 @@ GROUPS, FEATURES = 3, 5  # how many the text lists
 
 def evaluation_text(result: Evaluation) -> str:
     """The scores beside their baselines, by class and by group, and what they mean."""
-    parts = [*overview(result), confusion(result), by_class(result)]
+    parts = [*overview(result), confusion(result, numbered=True), by_class(result)]
     parts += [*by_group(result, GROUPS), *model_sizes(result)]
     if result.dataset.table is not None and len(result.runs) > 1:
         attributes = declared(result.dataset.table).attributes
@@ -92,16 +92,21 @@ def overview(result: Evaluation) -> Iterator[Part]:
         yield f"Over {len(repeats)} repeats, the mean class accuracy ranges from {spread}."
 
 
-def confusion(result: Evaluation) -> Grid:
-    """The confusion matrix. A cell's shade is its share of the true class."""
-    scores, numbers = result.scores, [f"({k + 1})" for k in range(len(result.classes))]
-    rows = zip(
-        numbers, result.classes, scores.confusion, scores.recall, scores.precision, strict=True
-    )
+def confusion(result: Evaluation, *, numbered: bool = False) -> Grid:
+    """The confusion matrix. A cell's shade is its share of the true class.
+
+    A column is headed by its class, or by a number that the row repeats, which suits a terminal.
+    """
+    scores = result.scores
+    columns = names = [str(name) for name in result.classes]
+    if numbered:
+        columns = [f"({k + 1})" for k in range(len(names))]
+        names = [f"{number} {name}" for number, name in zip(columns, names, strict=True)]
+    rows = zip(names, scores.confusion, scores.recall, scores.precision, strict=True)
     shares = scores.confusion / scores.confusion.sum(axis=1, keepdims=True).clip(1)
     return Grid(
-        ["true class, predicted as", *numbers, "recall", "precision"],
-        [[f"{k} {name}", *counts, percent(r), percent(p)] for k, name, counts, r, p in rows],
+        ["true class, predicted as", *columns, "recall", "precision"],
+        [[name, *counts, percent(r), percent(p)] for name, counts, r, p in rows],
         shades=shares * (2 * np.eye(len(shares)) - 1),
     )
 
@@ -120,7 +125,9 @@ def by_class(result: Evaluation) -> Grid:
     )
 
 
-def by_group(result: Evaluation, most: int) -> Iterator[Part]:
+def by_group(
+    result: Evaluation, most: int, name_of: Callable[[object], str] = str
+) -> Iterator[Part]:
     """The groups with the highest error rates; nothing if there are no groups."""
     groups = sorted(result.by_group.items(), key=lambda item: -item[1]["error_rate"])
     if not groups:
@@ -131,7 +138,7 @@ def by_group(result: Evaluation, most: int) -> Iterator[Part]:
     which = f" The {most} worst:" if len(groups) > most else ""
     yield f"Error rate by {kind}: {spread}.{which}"
     rows = [[kind, "rows", "error rate", "most are", "most are taken for"]] + [
-        [name, f"{g['rows']:,}", percent(g["error_rate"]), g["label"], g["predicted"]]
+        [name_of(name), f"{g['rows']:,}", percent(g["error_rate"]), g["label"], g["predicted"]]
         for name, g in groups[:most]
     ]
     header, *rows = (row if result.dataset.groups else row[:3] for row in rows)

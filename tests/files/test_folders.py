@@ -208,3 +208,16 @@ def test_splits_and_masks_are_no_classes(tmp_path, files):
 def test_other_files_are_counted(samples, tmp_path):
     samples("a/x.png", "a/x.xml", "a/y.xml")
     assert "passed over: 2 files, such as a/x.xml" in read_folder(tmp_path).summary()
+
+
+def test_the_outermost_of_nested_folders_are_groups_when_predicting(tmp_path):
+    saved(tmp_path, {"P1/40x/a.png": NOISE, "P2/40x/a.png": NOISE, "b.png": NOISE})
+    with pytest.warns(Note, match="the groups are the names of the outermost folders"):
+        found = read_input(tmp_path, labelled=False)
+    assert found.groups == [None, "P1", "P2"]
+
+
+@pytest.mark.parametrize("folders", [("a", "b"), ("day/P1", "day/P2"), ("train/a", "test/a")])
+def test_classes_a_lone_folder_and_splits_are_no_groups(tmp_path, folders):
+    saved(tmp_path, {f"{folder}/x.png": NOISE for folder in folders})
+    assert read_folder(tmp_path, labelled=False).groups is None

@@ -3,6 +3,7 @@ import pytest
 
 from boolmodel.errors import BoolmodelError
 from boolmodel.files.images import read_image
+from boolmodel.geometry.morphology import erode
 from boolmodel.geometry.resampling import blur
 from boolmodel.regions.cells import cell_radius, segment, segment_as_paper
 from examples.segmentation_scores import count_matches, real_fields
@@ -171,3 +172,14 @@ def test_hidden_pixels_are_out_of_sight():
     discs = np.any([np.hypot(y - 45, x - centre) < 12 for centre in (30, 70, 130)], axis=0)
     cells = segment(np.ma.masked_array(discs * 200, x > 110))
     assert cells.labels[45, [30, 70, 130]].tolist() == [1, 2, 0]
+
+
+def test_what_is_both_small_and_dim_is_no_cell():
+    """Cell 1 is small, cell 2 dim, and object 3 both."""
+    truth = grid(20)
+    shrunk = erode(truth, 4) == truth
+    truth[np.isin(truth, [1, 3]) & ~shrunk] = 0
+    light = np.where(np.isin(truth, [2, 3]), 45.0, 100.0) * (truth > 0)
+    found = segment(photograph(light)).labels
+    assert [bool(found[truth == k].any()) for k in (1, 2, 3)] == [True, True, False]
+    assert found.max() == 11

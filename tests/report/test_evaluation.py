@@ -27,7 +27,15 @@ def test_the_report_is_whole_and_safe_and_changes_no_score(run, tmp_path):
     assert scores["folds"] in page.text
     assert "learnt from all 32 rows" in page.text and "not its own" in page.text
     assert page.tags.count("svg") == 4
-    order = "The verdict", "Samples of each class", "The worst mistakes", "Scores", "The model"
+    order = (
+        "The verdict",
+        "Recall is",
+        "Samples of each class",
+        "The worst mistakes",
+        "Scores",
+        "The model",
+    )
+    assert f"true class, predicted as\n{NASTY}\n" in page.text and "Precision is" in page.text
     assert sorted(order, key=page.text.index) == list(order)
     assert f"On average, {100 * scores['mean_class_accuracy']:.0f} % of the images" in page.text
     assert page.tags.count("img") >= 4 * 7
