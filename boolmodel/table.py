@@ -18,6 +18,11 @@ class Attribute:
     values: tuple[str, ...] | None = None
     feature: Any = field(default=None, compare=False, repr=False)  # its declaration, if measured
 
+    @property
+    def cost(self) -> float:
+        """How hard it is for a person to check, from 0 to 1. A learner may prefer cheap ones."""
+        return float(self.feature.cost) if self.feature else 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -26,7 +26,7 @@ from boolmodel.table import Table
 from boolmodel.texture.descriptor import Feature
 
 N_FEATURES = 32
-SLOW_FAMILIES = ("edges", "relief", "patchiness", "direction", "overlap")
+SLOW_FAMILIES = ("edges", "relief", "patchiness", "direction", "overlap", "objects")
 """Every prediction measures the detector's features. These would add time and little safety."""
 
 QUANTILE, ALLOWANCE = 0.99, 1.2

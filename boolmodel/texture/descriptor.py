@@ -49,6 +49,9 @@ class Feature:
         superseded: whether it is kept only for the models that use it, and offered to no learner.
         quantity: what is measured, without its slice or distance. Reasons that are all of one
             family are grouped by it.
+        more, less: for a *plain* feature, which a person can see and check, what a high and a low
+            value look like. Each fits "It has ... than the others", as "fewer bright spots" does.
+        unit: of a plain feature, such as "px". With "%" the value is a share, from 0 to 1.
 
     >>> Feature("mean", "mean grey level", needs={"brightness"}).title
     'mean grey level'
@@ -62,6 +65,9 @@ class Feature:
     confounder: str = ""
     superseded: bool = False
     quantity: str = ""
+    more: str = ""
+    less: str = ""
+    unit: str = ""
 
     def __post_init__(self) -> None:
         for need in self.needs:
@@ -71,6 +77,16 @@ class Feature:
         implied = {"mask"} if "surroundings" in self.needs else set()
         object.__setattr__(self, "needs", frozenset({*self.needs, *implied}))
         object.__setattr__(self, "title", self.title or self.meaning)
+
+    @property
+    def plain(self) -> bool:
+        """Whether a person can see it, and so whether it has words for more and less."""
+        return bool(self.more)
+
+    @property
+    def cost(self) -> float:
+        """How hard it is to check by eye, from 0 to 1. Whole objects are the easiest."""
+        return 0 if self.family == "objects" else 0.25 if self.plain else 1
 
 
 class Part(NamedTuple):
@@ -343,6 +359,8 @@ def in_channel(feature: Feature, channel: str) -> Feature:
         name=prefix(channel) + feature.name,
         meaning=f"{feature.meaning}, in channel {channel}",
         title=f"{feature.title} (channel {channel})",
+        more=feature.more and f"{feature.more} (channel {channel})",
+        less=feature.less and f"{feature.less} (channel {channel})",
     )
 
 

@@ -7,8 +7,9 @@ Each measurement takes a `ScaleSpace` and gives one number for each region, as (
 where it would divide by 0, as for a flat region. Sets are packed into bits, as (n, words).
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -45,6 +46,7 @@ FORMS = {
 }
 
 Phrase: TypeAlias = tuple[str, str, str]  # a name, a title and a meaning, as in `Feature`
+Plain: TypeAlias = tuple[str, str]  # words such as "more|fewer bright spots", and a unit
 Cut: TypeAlias = Callable[[ScaleSpace, Layer, tuple[float, ...]], Words]
 
 # Contrast and colour
@@ -421,8 +423,12 @@ def define(
     *arguments: Any,
     needs: str = "",
     space: type[ScaleSpace] = ScaleSpace,
+    plain: Plain | None = None,
 ) -> Definition:
-    """Define a feature. Its confounder, and whether it needs colour, follow from its layers."""
+    """Define a feature. Its confounder, and whether it needs colour, follow from its layers.
+
+    Of the two words that a bar parts in `plain`, the first says more and the second less.
+    """
     layers = [each.layer for each in arguments if isinstance(each, PixelSet)]
     layers += [each for each in arguments if isinstance(each, Layer)]
     if any(layer.channel in HUES for layer in layers):
@@ -433,15 +439,21 @@ def define(
         confounder = "the finest detail" if any(layer.width <= 2 for layer in layers) else ""
     name, title, meaning = phrase
     feature = Feature(name, meaning, family, frozenset([needs] if needs else []), title, confounder)
+    if plain:
+        more, less = (re.sub(r"(\S+)\|(\S+)", word, plain[0]) for word in (r"\1", r"\2"))
+        feature = replace(feature, more=more, less=less, unit=plain[1])
     return Definition(feature, measure, arguments, layers, space)
 
 
-def define_in_zone(pixels: PixelSet, zone: str, space: type[ScaleSpace]) -> Definition:
-    """Define the share of a zone that a set covers."""
+def define_in_zone(
+    pixels: PixelSet, zone: str, space: type[ScaleSpace], words: str = "", family: str = "place"
+) -> Definition:
+    """Define the share of a zone that a set covers. With `words`, the feature is plain."""
     (name, title, meaning), (where, ring) = pixels.phrase, ZONES[zone]
     phrase = f"{name}_at_{zone}", f"{title} {where}", f"share of {ring} covered by {meaning}"
     needs, index = "surroundings" if zone in OUTER_ZONES else "mask", list(ZONES).index(zone)
-    return define(phrase, "place", zone_share, pixels, index, needs=needs, space=space)
+    plain = (words, "%") if words else None
+    return define(phrase, family, zone_share, pixels, index, needs=needs, space=space, plain=plain)
 
 
 def shown(space: ScaleSpace, definition: Definition) -> Bools | None:

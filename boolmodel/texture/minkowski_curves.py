@@ -6,6 +6,7 @@ image is first decomposed by scale, so that each set shows structure of one size
 
     scale_space       exact smoothing and derivatives, and the layers that they give
     measures, shape   what is measured on layers and sets, and on the mask
+    objects           whole bright and dark objects
     superseded        the features that only models of format version 1 use
 
 The features are chosen to depend little on the image's size: no range between extreme values, no
@@ -21,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from boolmodel.core.arrays import Bools, Floats
-from boolmodel.texture import measures, shape
+from boolmodel.texture import measures, objects, shape
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.descriptor import Descriptor, Feature
 from boolmodel.texture.measures import Definition, Phrase, PixelSet, define, sets_of, threshold_sets
@@ -36,11 +37,16 @@ LAGS = (3, 7, 14)
 
 SIZES = {1: "pixel-sized", 2: "tiny", 4: "small", 8: "large"}
 GRAINS = {1: "finest", 2: "fine", 4: "medium", 8: "coarse", 16: "very coarse"}
+CONTRASTS = {
+    "tone": "less|more even brightness",
+    "detail": "a stronger|weaker {} grain",
+    "slope": "stronger|weaker {} edges",
+}
 EXCESSES = {"red": "red over green", "green": "green over blue"}
 SHADES = {
-    "darkest": "very dark",
-    "dark": "dark",
-    "dim": "slightly dark",
+    "darkest": "locally very dark",
+    "dark": "locally dark",
+    "dim": "locally dim",
     "half": "locally brighter",
     "light": "slightly bright",
     "bright": "bright",
@@ -71,18 +77,24 @@ def _tones() -> dict[float, PixelSet]:
     names = {-1.4: "darkest", -0.7: "dark", 0: "half", 0.7: "bright", 1.4: "brightest"}
     for level, name in names.items():
         side = "darker" if level < 0 else "brighter"
+        adjective = {"darkest": "very dark", "half": side, "brightest": "very bright"}.get(
+            name, name
+        )
         by = f" by {_more_than(abs(level))}the mean deviation" if level else ""
         meaning = f"the parts that, lightly smoothed, are {side} than the mean{by}"
-        phrases[level] = f"tone4_{name}", f"the {name if level else side} parts", meaning
+        phrases[level] = f"tone4_{name}", f"{adjective} parts", meaning
     return sets_of(threshold_sets, interior("tone", 4), phrases)
 
 
 def _spots(stem: str, layer: Layer, shades: dict[float, str]) -> dict[float, PixelSet]:
     phrases, width = {}, layer.width
     for level, shade in shades.items():
-        strength = f" with {_more_than(abs(level))}the mean contrast at that width" if level else ""
-        meaning = f"{'dark' if level < 0 else 'bright'} spots about {width} px wide{strength}"
-        phrases[level] = f"{stem}{width}_{shade}", f"{SHADES[shade]} {SIZES[width]} spots", meaning
+        strength = f" by {_more_than(abs(level))}the mean contrast at that width" if level else ""
+        side = "darker" if level < 0 else "brighter"
+        meaning = f"places about {width} px wide that are {side} than their surround{strength}"
+        # The other sets are seldom spots: they hold the net between bright spots, or their halos.
+        title = f"{SHADES[shade]} {SIZES[width]} {'spots' if level >= 1 else 'patches'}"
+        phrases[level] = f"{stem}{width}_{shade}", title, meaning
     return sets_of(threshold_sets, layer, phrases)
 
 
@@ -97,8 +109,8 @@ def _edges(width: int, *levels: float) -> dict[float, PixelSet]:
 
 
 def _lines(width: int) -> PixelSet:
-    meaning = f"lines about {width} px wide, whose two curvatures differ by more than the mean"
-    phrase = f"lines{width}", f"{GRAINS[width]} lines", meaning
+    meaning = f"places whose two curvatures, at a width of {width} px, differ by more than the mean"
+    phrase = f"lines{width}", f"{GRAINS[width]} lines and rims", meaning
     return sets_of(threshold_sets, interior("lines", width), {1: phrase})[1]
 
 
@@ -127,6 +139,14 @@ def _tint(hue: str) -> PixelSet:
     return sets_of(threshold_sets, interior("tone", 4, hue), {0: phrase})[0]
 
 
+def _whole(noun: str, layer: Layer, ground: str) -> list[PixelSet]:
+    phrases: dict[float, Phrase] = {}
+    for k, side in enumerate(["bright", "dark"]):
+        meaning = f"whole {side} {noun}, cut at half their height over {ground}"
+        phrases[k] = f"{side}_{noun}", f"{side} {noun}", meaning
+    return list(sets_of(objects.object_sets, layer, phrases).values())
+
+
 _FIVE: dict[float, str] = {-2: "darkest", -1: "dark", 0: "half", 1: "bright", 2: "brightest"}
 _SEVEN = dict(zip((-2.4, -1.4, -0.6, 0, 0.6, 1.4, 2.8), SHADES, strict=True))
 
@@ -135,6 +155,8 @@ SPOTS = {width: _spots("detail", interior("detail", width), _FIVE) for width in 
 SPOTS[8] = _spots("detail", interior("detail", 8), {-1: "dark", 0: "half", 1: "bright"})
 EDGES = {2: _edges(2, 0.5, 1, 2), 4: _edges(4, 0.5, 1, 2), 8: _edges(8, 1)}
 LINES = [_lines(width) for width in (2, 4, 8)]
+OBJECTS = _whole("spots", Layer(4, "spots", inset=2), "the ground nearby")
+OBJECTS += _whole("areas", Layer(4, "tone"), "the mean grey")
 
 # The features
 
@@ -147,7 +169,7 @@ def _layer_phrase(layer: Layer) -> Phrase:
         "detail": (f"{grain} contrast", f"contrast of detail {wide}"),
         "slope": (f"strength of {grain} edges", f"rise over 2 px of edges {wide}"),
         "lines": (
-            f"strength of {grain} lines",
+            f"strength of {grain} lines and rims",
             f"difference in curvature across and along lines {wide}",
         ),
     }[layer.kind]
@@ -157,7 +179,33 @@ def _layer_phrase(layer: Layer) -> Phrase:
 def _shape() -> Iterator[Definition]:
     """The shape of the mask."""
     for measure, (title, meaning) in shape.MEASURES.items():
-        yield define((f"shape_{measure.__name__}", title, meaning), "shape", measure, needs="mask")
+        phrase = f"shape_{measure.__name__}", title, meaning
+        yield define(phrase, "shape", measure, needs="mask", plain=shape.PLAIN.get(measure))
+
+
+def _objects() -> Iterator[Definition]:
+    """The number, size and roundness of whole bright and dark objects."""
+    for pixels in OBJECTS:
+        name, them, exactly = pixels.phrase
+        for suffix, (measure, needs, title, meaning, words, unit) in objects.MEASURES.items():
+            phrase = f"{name}_{suffix}", title.format(them), meaning.format(exactly)
+            plain = words.format(them), unit
+            yield define(phrase, "objects", measure, pixels, needs=needs, plain=plain)
+
+
+def _light() -> Iterator[Definition]:
+    """Where the light lies: in which zones of the region, and how much of it outside."""
+    inside = "light", "brighter parts", "the parts that are brighter than the region's mean"
+    meaning = "the parts that are brighter than the mean by more than the mean deviation"
+    for zone, (where, _) in shape.ZONES.items():
+        if zone in shape.OUTER_ZONES:
+            level, phrase, words = 1, ("light", "bright parts", meaning), f"more|less light {where}"
+            space: type[ScaleSpace] = shape.Surroundings
+        else:
+            level, phrase, space = 0, inside, ScaleSpace
+            words = f"a brighter|darker {'middle ring' if zone == 'middle' else zone}"
+        pixels = sets_of(threshold_sets, Layer(4, "tone"), {level: phrase})[level]
+        yield measures.define_in_zone(pixels, zone, space, words, "objects")
 
 
 def _contrast() -> Iterator[Definition]:
@@ -165,7 +213,10 @@ def _contrast() -> Iterator[Definition]:
     phrases = {layer: _layer_phrase(layer) for layer in LAYERS}
     for layer, (name, title, meaning) in phrases.items():
         phrase = f"absolute_{name}", title, f"mean {meaning}, in grey levels"
-        yield define(phrase, "contrast", measures.mean_contrast, layer, needs="brightness")
+        words = CONTRASTS.get(layer.kind, "").format(GRAINS[layer.width])
+        plain = (words, "grey levels") if words else None
+        measure = measures.mean_contrast
+        yield define(phrase, "contrast", measure, layer, needs="brightness", plain=plain)
         rms = f"root mean square {meaning}, in grey levels"
         phrase = f"absolute_{name}_rms", f"{title}, where it stands out", rms
         yield define(phrase, "contrast", measures.rms_contrast, layer, needs="brightness")
@@ -177,10 +228,11 @@ def _contrast() -> Iterator[Definition]:
             yield define(phrase, "contrast", measures.contrast_ratio, layer, other)
     for layer, (name, title, meaning) in phrases.items():
         if layer.is_signed:
-            spots = "extremes" if layer.kind == "tone" else f"{SIZES[layer.width]} spots"
+            marks = "extremes" if layer.kind == "tone" else f"{SIZES[layer.width]} spots"
             balance = f"balance (-1 all dark, 1 all bright) of the squared {meaning}"
-            phrase = f"{name}_skew", f"bright rather than dark {spots}", balance
-            yield define(phrase, "contrast", measures.skew, layer)
+            phrase = f"{name}_skew", f"bright rather than dark {marks}", balance
+            plain = f"{marks} that are more often bright|dark", ""
+            yield define(phrase, "contrast", measures.skew, layer, plain=plain)
         if layer.width <= 2:
             rms = f"root mean square {meaning}, over its mean"
             phrase = f"{name}_sparsity", f"{title}, gathered in few places", rms
@@ -192,20 +244,23 @@ def _colour() -> Iterator[Definition]:
     for hue, excess in EXCESSES.items():
         meaning = f"mean deviation in the excess of {excess} (without detail under 4 px)"
         phrase = f"colour_{hue}_spread", f"unevenness of {hue}", meaning
-        yield define(phrase, "colour", measures.hue_contrast, interior("tone", 4, hue))
+        layer, plain = interior("tone", 4, hue), (f"a less|more even {hue} tint", "")
+        yield define(phrase, "colour", measures.hue_contrast, layer, plain=plain)
     for width in WIDTHS["detail"]:
         grey, red, green = (interior("detail", width, channel) for channel in ("grey", *HUES))
         detail, spots = f"detail about {width} px wide", f"{SIZES[width]} spots"
         for layer, (hue, excess) in zip((red, green), EXCESSES.items(), strict=True):
             name, title = f"colour_{hue}_detail{width}", f"{GRAINS[width]} mottling in {hue}"
             contrast = f"contrast, in the excess of {excess}, of {detail}"
-            yield define((name, title, f"mean {contrast}"), "colour", measures.hue_contrast, layer)
+            phrase, plain = (name, title, f"mean {contrast}"), (f"stronger|weaker {title}", "")
+            yield define(phrase, "colour", measures.hue_contrast, layer, plain=plain)
             meaning = f"mean {contrast}, over its contrast in grey as a share of the mean grey"
             phrase = f"{name}_over_grey", f"{title} rather than grey", meaning
             yield define(phrase, "colour", measures.hue_over_grey, layer, grey)
             meaning = f"balance (-1 all less, 1 all more) of the squared {contrast}"
             phrase = f"{name}_skew", f"{spots} that stand out as more {hue}", meaning
-            yield define(phrase, "colour", measures.skew, layer)
+            plain = f"more|fewer {phrase[1]}", ""
+            yield define(phrase, "colour", measures.skew, layer, plain=plain)
             meaning = f"correlation between brightness and the excess of {excess} in {detail}"
             phrase = f"{name}_with_grey", f"{spots} that are both bright and {hue}", meaning
             yield define(phrase, "colour", measures.correlation, layer, grey)
@@ -219,16 +274,23 @@ def _curves() -> Iterator[Definition]:
     """The Minkowski functionals of the threshold sets, and the share of each form of relief."""
     domain = "the region's interior"
     for family, curves in ("tones", [TONES]), ("spots", SPOTS.values()), ("edges", EDGES.values()):
-        for pixels in chain.from_iterable(sets.values() for sets in curves):
+        for level, pixels in chain.from_iterable(sets.items() for sets in curves):
             name, title, meaning = pixels.phrase
+            # The eye finds a set that stands out, but not one cut near the mean. It can count the
+            # pieces of a sparse set, which has few holes, unless those are pieces of edges.
+            stands_out = abs(level) >= 1
+            is_countable = stands_out and family != "edges"
             phrase = f"{name}_area", f"cover of {title}", f"share of {domain} covered by {meaning}"
-            yield define(phrase, family, measures.area, pixels)
+            plain = (f"more|less area in {title}", "%") if stands_out else None
+            yield define(phrase, family, measures.area, pixels, plain=plain)
             length = f"length of outline, per pixel of {domain}, of {meaning}"
             phrase = f"{name}_boundary", f"outline of {title}", length
             yield define(phrase, family, measures.boundary, pixels)
             number = f"number (less holes, per 1,000 pixels of {domain}) of {meaning}"
             phrase = f"{name}_count", f"number of {title}", number
-            yield define(phrase, family, measures.euler_number, pixels)
+            words = f"more|fewer {title}"
+            plain = (words, "per 1,000 px²") if is_countable else None
+            yield define(phrase, family, measures.euler_number, pixels, plain=plain)
     classes = *map(_forms, (2, 4, 8)), *map(_ranks, (1, 2, 4))
     for pixels in chain(LINES, *(sets.values() for sets in classes)):
         name, title, meaning = pixels.phrase
@@ -272,15 +334,20 @@ def _brightness() -> Iterator[Definition]:
     for percent, word in measures.GREY_PERCENTS.items():
         meaning = f"grey level (0 to 255) at percentile {percent}"
         phrase = f"absolute_grey{percent}", f"brightness of the {word} parts", meaning
-        yield define(phrase, "brightness", measures.grey_percentile, percent, needs="brightness")
+        plain = f"more|less light in its {word} parts", "grey levels"
+        measure = measures.grey_percentile
+        yield define(phrase, "brightness", measure, percent, needs="brightness", plain=plain)
 
 
 def _places() -> Iterator[Definition]:
     """Where spots lie, from the region's centre to its surroundings."""
     for width in 4, 8:
-        for pixels in _spots("spots", Layer(width, "detail"), _SEVEN).values():
+        for level, pixels in _spots("spots", Layer(width, "detail"), _SEVEN).items():
             for zone in shape.ZONES:
-                yield measures.define_in_zone(pixels, zone, shape.Surroundings)
+                # Outside a cell, what is not bright is only background.
+                is_plain = (level if zone in shape.OUTER_ZONES else abs(level)) > 1
+                words = f"more|fewer {pixels.phrase[1]} {shape.ZONES[zone][0]}" if is_plain else ""
+                yield measures.define_in_zone(pixels, zone, shape.Surroundings, words)
 
 
 def _hues() -> Iterator[Definition]:
@@ -288,14 +355,16 @@ def _hues() -> Iterator[Definition]:
     for (hue, excess), (percent, word) in product(EXCESSES.items(), measures.HUE_PERCENTS.items()):
         meaning = f"excess of {excess} (-1 to 1) at percentile {percent}"
         phrase = f"colour_{hue}{percent}", f"{word} {excess}", meaning
-        yield define(phrase, "colour", measures.hue_percentile, Layer(1, "smooth", hue), percent)
+        where = {10: f" in its least {hue} parts", 50: "", 90: f" in its most {hue} parts"}[percent]
+        layer, plain = Layer(1, "smooth", hue), (f"a more|less {hue} tint{where}", "")
+        yield define(phrase, "colour", measures.hue_percentile, layer, percent, plain=plain)
 
 
 @cache
 def feature_table() -> dict[str, Definition]:
     """The definition of every feature by name: the columns in order, then the superseded ones."""
     families = _shape, _contrast, _colour, _curves, _pairs, _overlaps, _brightness, _places, _hues
-    rows = chain(*(family() for family in families), superseded_definitions())
+    rows = chain(*(family() for family in families), _objects(), _light(), superseded_definitions())
     return {row.feature.name: row for row in rows}
 
 

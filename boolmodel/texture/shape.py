@@ -137,6 +137,16 @@ MEASURES: dict[Callable[[ScaleSpace], Floats], tuple[str, str]] = {
 }
 """Each measure's title and meaning."""
 
+PLAIN: dict[Callable[[ScaleSpace], Floats], tuple[str, str]] = {
+    area: ("a larger|smaller area", "px²"),
+    elongation: ("a more|less elongated shape", ""),
+    roundness: ("a more|less round outline", ""),
+    solidity: ("a less|more dented outline", "%"),
+    raggedness: ("a more|less ragged outline", ""),
+    waviness: ("a more|less wavy outline", ""),
+}
+"""The words and the unit of those that a person can see."""
+
 
 class Surroundings(ScaleSpace):
     """The scale space of the regions together with their outer zones."""

@@ -67,21 +67,21 @@ def declarations(names: Iterable[str]) -> dict[str, Feature]:
     """The features behind the column names of a table from a file or a data frame.
 
     No single name has a meaning. Columns are recognised only if all those are present that the
-    default descriptor gives for a grey image, now or in format version 1, with or without a
-    channel's prefix.
+    default descriptor gives for a grey image, in any released version, with or without a
+    channel's prefix. Whole objects came after version 2, so they may be absent.
 
     >>> declarations(["shape_area", "glcm_contrast1"])
     {}
     """
     present, known = set(names), MinkowskiCurves().features_by_name().values()
     grey = [feature for feature in known if "colour" not in feature.needs]
-    current = [f.name for f in grey if not f.superseded]
+    version_2 = [f.name for f in grey if not f.superseded and f.family != "objects"]
     version_1 = [f.name for f in grey if f.superseded or f.family in ("brightness", "place")]
     found: dict[str, Feature] = {}
     for head in {""} | {name.partition("_")[0] for name in present}:
         channel = re.sub(r"^ch(?=\d+$)", "", head)
         start = prefix(channel) if head else ""
-        if all(start + name in present for name in current):
+        if all(start + name in present for name in version_2):
             features = list(known)
         elif all(start + name in present for name in version_1):
             # Nothing in such a table supersedes them.

@@ -1,0 +1,186 @@
+"""Whole bright and dark objects, in the papers' terms: their number, size and roundness.
+
+    x         a signed layer; for dark objects, its negative
+    A, U, N   the area, the boundary length and the Euler number of the objects, per pixel
+
+Objects are cut at about half of their height, which is where the eye draws their outline. Width
+and roundness are ratios of densities, so objects that the frame cuts do not bias them.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from boolmodel.core.arrays import Bools, Floats, ratio
+from boolmodel.geometry.binary import Words, pack, unpack
+from boolmodel.geometry.blocks import filter_in_strips, strips
+from boolmodel.geometry.components import measure_objects
+from boolmodel.texture.measures import PixelSet, area, bits, boundary, euler_number
+from boolmodel.texture.scale_space import Layer, ScaleSpace, cached, interior
+
+CUT = 0.75  # times h
+HALO_FLOOR = 0.5  # times the h of the opposite objects
+RIPPLE_FLOOR = 0.5  # times the mean deviation from the mean grey
+NOISE_FLOOR = 1.25
+"""Times the mean magnitude of the finest detail: about three standard deviations of what is left
+of white noise at a width of 4 pixels."""
+
+
+@cached
+def _heights(space: ScaleSpace, layer: Layer) -> Floats:
+    """h = sum x^3 / sum x^2 over the pixels with x > 0, as (bright and dark, n).
+
+    It is 2/3 of the peak of a Gaussian spot, however much empty ground lies around that.
+    """
+    image = space.values(layer)
+    squares, cubes = np.zeros((2, 2, len(image)))
+    for rows in strips(image):
+        x = image[:, rows].astype(float).reshape(len(image), -1)
+        bright = np.maximum(x, 0)
+        for side, part in enumerate([bright, np.subtract(bright, x, out=x)]):
+            squares[side] += np.vecdot(part, part)
+            cubes[side] += np.vecdot(part * part, part)
+    return np.rint(ratio(cubes, squares))
+
+
+def _opened(sets: Bools) -> Bools:
+    """The union of the 2x2 squares that fit into framed sets, which drops crumbs and threads."""
+    flat, width = sets.ravel(), sets.shape[2]
+    pairs = flat[:-1] & flat[1:]
+    squares, opened = pairs[:-width] & pairs[width:], np.zeros_like(flat)
+    for corner in 0, 1, width, width + 1:
+        opened[corner : corner + len(squares)] |= squares
+    return opened.reshape(sets.shape)
+
+
+@cached
+def object_sets(space: ScaleSpace, layer: Layer, _levels: tuple[float, ...]) -> Words:
+    """The bright and the dark objects: where x is above 3/4 h, and above three floors.
+
+    The floors keep out the halos of the opposite objects, noise, and the ripples on a slope.
+    """
+    heights = _heights(space, layer)
+    noise = NOISE_FLOOR * space.mean_magnitude(interior("detail", 1))
+    ripples = RIPPLE_FLOOR * space.mean_magnitude(Layer(4, "tone"))
+    floors = np.maximum(HALO_FLOOR * heights[::-1], np.maximum(noise, ripples))
+    bright, dark = np.floor(np.maximum(CUT * heights, floors)).astype(np.float32)[..., None, None]
+    sets = space.values(layer) > bright, space.values(layer) < -dark
+    return np.array([pack(filter_in_strips(_opened, 1, one)) for one in sets])
+
+
+@cached
+def _census(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """The number of connected objects and the area of the largest, as (2, n)."""
+    n, height, width = space.mask().shape
+    sets = unpack(bits(space, objects), height, width).reshape(-1, width)
+    census = np.zeros((2, n))
+    for found in measure_objects(sets.view(np.uint8)):
+        region = found.start // (height * width)
+        np.add.at(census[0], region, 1)
+        np.maximum.at(census[1], region, found.area)
+    return census
+
+
+def number(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """How many there are in the region. Diagonal neighbours touch."""
+    counts: Floats = _census(space, objects)[0]
+    return counts
+
+
+def largest(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """The diameter of a disc with the area of the largest, in pixels; 0 if there is none."""
+    diameter: Floats = np.sqrt(4 * _census(space, objects)[1] / np.pi)
+    return diameter
+
+
+def width(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """4 A / U, in pixels: the diameter of equal discs; 0 if there are none."""
+    return ratio(4 * area(space, objects), boundary(space, objects))
+
+
+def roundness(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """4 pi A N / U^2, kept from 0 to 1: 1 for discs, and 0 for stripes, rings or no objects."""
+    turning = 4 * np.pi * area(space, objects) * euler_number(space, objects) / 1000
+    return ratio(turning, boundary(space, objects) ** 2).clip(0, 1)
+
+
+def contrast(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """h, in 8-bit grey levels."""
+    levels: Floats = _heights(space, objects.layer)[objects.row] * space.grey_step()
+    return levels
+
+
+def prominence(space: ScaleSpace, objects: PixelSet) -> Floats:
+    """h / mean |x|: 2 for Gaussian noise, and more for a few objects on a quiet ground."""
+    return ratio(_heights(space, objects.layer)[objects.row], space.mean_magnitude(objects.layer))
+
+
+class Measure(NamedTuple):
+    """A measure, what it needs, and its words as in `Feature`, with {} for the objects."""
+
+    function: Callable[[ScaleSpace, PixelSet], Floats]
+    needs: str
+    title: str
+    meaning: str
+    words: str
+    unit: str = ""
+
+
+MEASURES = {
+    "number": Measure(number, "mask", "number of {}", "number of {}", "more|fewer {}"),
+    "density": Measure(
+        euler_number,
+        "",
+        "density of {}",
+        "number (less holes, per 1,000 pixels) of {}",
+        "more|less crowded {}",
+        "per 1,000 px²",
+    ),
+    "cover": Measure(
+        area,
+        "",
+        "cover of {}",
+        "share of the region's interior covered by {}",
+        "more|less area in {}",
+        "%",
+    ),
+    "width": Measure(
+        width,
+        "",
+        "width of {}",
+        "width in pixels (4 area / outline) of {}",
+        "larger|smaller {}",
+        "px",
+    ),
+    "largest": Measure(
+        largest,
+        "mask",
+        "width of the largest of the {}",
+        "width in pixels of the largest of the {}",
+        "larger|smaller {} at their largest",
+        "px",
+    ),
+    "roundness": Measure(
+        roundness,
+        "",
+        "roundness of {}",
+        "roundness (1 for discs, 0 for lines) of {}",
+        "rounder|longer {}",
+    ),
+    "contrast": Measure(
+        contrast,
+        "brightness",
+        "contrast of {}",
+        "height, in grey levels, of {}",
+        "stronger|fainter {}",
+        "grey levels",
+    ),
+    "prominence": Measure(
+        prominence,
+        "",
+        "prominence of {}",
+        "height, over the mean contrast (2 for noise), of {}",
+        "more|less distinct {}",
+    ),
+}
