@@ -85,13 +85,13 @@ def default_budget(n_classes: int) -> int:
 
 
 def fit_scorecard(
-    stats: ClassStatistics, examples: int, budget: int, seed: int | None
+    stats: ClassStatistics, examples: int, budget: int, seed: int | None, costs: Floats
 ) -> tuple[Scorecard, Ints, float]:
     """A scorecard, its `budget` variables, and the weight of the rows that it misclassifies.
 
-    The variables are chosen by Wilks' lambda, and weighted by multinomial logistic regression. With
-    many classes, their discriminant is taken instead, without bends: its time grows only linearly
-    with the classes, and it needs fewer rows of each.
+    The variables are chosen by Wilks' lambda and their `costs`, and weighted by multinomial
+    logistic regression. With many classes, their discriminant is taken instead, without bends: its
+    time grows only linearly with the classes, and it needs fewer rows of each.
 
     Only the first rows are counted as `examples`. The others are copies.
     """
@@ -103,7 +103,7 @@ def fit_scorecard(
 
     # Each row's class mean tells as much about the variables as its indicators, and may be shorter.
     targets = np.eye(len(classes)) if len(classes) <= z.shape[1] else stats.means[classes]
-    variables = np.array(forward_selection(z, targets[labels], weights, [], budget))
+    variables = np.array(forward_selection(z, targets[labels], weights, [], budget, costs))
     chosen = z[:, variables]
     if len(classes) > MANY_CLASSES:
         reduced = ClassStatistics(chosen, labels, weights, len(classes))

@@ -34,6 +34,7 @@ RIDGE = 0.003  # per row
 PRICE = 0.2  # the least decrease of the log-loss for which a term is kept
 JITTER = 0.03  # added to each variance, so that no sum uses the difference of two near copies
 SIMPLICITY = 0.02  # how much better the last variable must be than the first to be chosen before it
+THRIFT = 0.5  # the share of its merit that a variable of cost 1 loses in forward selection
 NEWTON_STEPS = 4
 
 
@@ -115,6 +116,7 @@ class SplitSearch:
     `teacher` holds the (classes, rows) points of a discriminant over all variables. A sum is fitted
     to a mixture of that discriminant's answers, with the weight `teacher_share`, and the labels.
     This is distillation: a choice among hundreds of variables would otherwise fit label noise.
+    `costs` says how hard each variable is for a person to check, from 0 to 1.
     """
 
     z: Floats
@@ -122,6 +124,7 @@ class SplitSearch:
     weights: Floats
     teacher: Floats
     teacher_share: float
+    costs: Floats | float = 0.0
 
     @cached_property
     def totals(self) -> Floats:
@@ -145,7 +148,7 @@ class SplitSearch:
         if len(self.major) > 2:
             shared, own = round(SHARED * spare), round(OWN * spare)
         indicators = 1.0 * (self.labels[:, None] == np.flatnonzero(self.totals))
-        pool = forward_selection(self.z, indicators, self.weights, measured, shared)
+        pool = forward_selection(self.z, indicators, self.weights, measured, shared, self.costs)
         side, *others = self._partitions(pool)
         if others:
             side = min(side, *others, key=lambda side: self._relative_loss(side, pool))
@@ -222,7 +225,8 @@ class SplitSearch:
         p = sigmoid(points)
         curvature = np.maximum(p * (1 - p), 0.01)
         response = points + (targets - p) / curvature
-        return forward_selection(self.z, response[:, None], self.weights * curvature, pool, more)
+        weights = self.weights * curvature
+        return forward_selection(self.z, response[:, None], weights, pool, more, self.costs)
 
     def _sum(self, pool: list[int], targets: Floats) -> Split:
         """Logistic regression on z and |z|, refitted after backward elimination."""
@@ -274,14 +278,20 @@ class SplitSearch:
 
 
 def forward_selection(
-    z: Floats, targets: Floats, weights: Floats, chosen: list[int], more: int
+    z: Floats,
+    targets: Floats,
+    weights: Floats,
+    chosen: list[int],
+    more: int,
+    costs: Floats | float = 0.0,
 ) -> list[int]:
     """Add to the `chosen` columns of `z`, one by one, those that best predict `targets`.
 
     `targets` is (rows, k). Let R be their covariance, c a variable's covariances with them and v
     its variance, all after regression on the variables chosen so far. Adding it multiplies
     det R by 1 - c^T R^-1 c / v, and the lowest factor wins. If the targets are indicators of the
-    classes, that is stepwise discriminant analysis by Wilks' lambda.
+    classes, that is stepwise discriminant analysis by Wilks' lambda. The merit c^T R^-1 c / v is
+    first multiplied by 1 - `THRIFT` cost, so a costly variable is added only if it clearly pays.
 
     >>> z = np.array([[1.0, 1, 0], [1, -1, 1], [-1, 1, 0], [-1, -1, -1]])
     >>> forward_selection(z, 2 * z[:, [1]] + z[:, [0]], np.ones(4), [], 2)
@@ -292,7 +302,7 @@ def forward_selection(
     variances = np.einsum("r,rv,rv->v", weights, z, z) - means**2 + JITTER
     covariances = (targets.T * weights) @ z
     residual = (targets.T * weights) @ targets + 1e-3 * np.eye(targets.shape[1])
-    preference = np.linspace(1, 1 - SIMPLICITY, z.shape[1])
+    preference = np.linspace(1, 1 - SIMPLICITY, z.shape[1]) * (1 - THRIFT * costs)
     products = list((z[:, chosen].T * weights) @ z)
     chosen, factors = [*chosen], np.zeros((min(len(chosen) + more, z.shape[1]), z.shape[1]))
     for step in range(len(factors)):

@@ -44,7 +44,12 @@ VARIABLE_COST, SUM_COST = 0.5, 1  # in misclassified rows, to compare a tree wit
 
 
 def grow(
-    stats: ClassStatistics, examples: int, max_leaves: int, budget: int, seed: int | None
+    stats: ClassStatistics,
+    examples: int,
+    max_leaves: int,
+    budget: int,
+    seed: int | None,
+    costs: Floats,
 ) -> Node:
     """Grow a tree, best split first, in which no path uses more than `budget` variables.
 
@@ -73,7 +78,7 @@ def grow(
         if np.ptp(labels[some]):
             scores = z[some].astype(float)
             teacher = np.maximum(slopes.T @ scores.T + starts[:, None], -1e6)
-            here = SplitSearch(scores, labels[some], their_weights, teacher, stats.scarcity)
+            here = SplitSearch(scores, labels[some], their_weights, teacher, stats.scarcity, costs)
             split, net_gain = here.best_split(measured, budget)
             if needed or net_gain > EPSILON:
                 priority = not needed, -net_gain, next(ticket)
@@ -131,6 +136,8 @@ class SumTree(ScoreLearner):
     splits if it misclassifies fewer training rows. Each variable used counts as half a row, and
     each split by a sum as one.
 
+    Attributes with a low `cost`, such as the features that a person can see, are preferred.
+
     Args:
         measurements: the most variables that one answer may use. None allows 20, and in a
             scorecard 10 more each time that the classes double beyond 25.
@@ -175,11 +182,12 @@ class SumTree(ScoreLearner):
         # With more classes than leaves allowed, a tree cannot name them all, so none is grown.
         usual = min(max(2 * n_classes, supported), MAX_LEAVES) if n_classes <= MAX_LEAVES else 1
         examples, leaves = len(rows.labels) - rows.copies, self.max_leaves or usual
-        self.root_ = grow(stats, examples, leaves, self.measurements or BUDGET, seed)
+        costs = np.array([rows.table.attributes[column].cost for column in self.scores_.columns])
+        self.root_ = grow(stats, examples, leaves, self.measurements or BUDGET, seed, costs)
         self.scorecard_, used = None, _variables(self.root_)
         if n_classes > 2 and len(self.scores_) and self.max_leaves is None:
             budget = self.measurements or default_budget(n_classes)
-            card, variables, errors = fit_scorecard(stats, examples, budget, seed)
+            card, variables, errors = fit_scorecard(stats, examples, budget, seed, costs)
             if errors + VARIABLE_COST * len(variables) < _cost(self.root_) - EPSILON:
                 self.root_ = Node(self.root_.counts, self.root_.totals)
                 self.scorecard_, used = card, variables

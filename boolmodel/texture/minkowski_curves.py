@@ -142,7 +142,7 @@ def _tint(hue: str) -> PixelSet:
 def _whole(noun: str, layer: Layer, ground: str) -> list[PixelSet]:
     phrases: dict[float, Phrase] = {}
     for k, side in enumerate(["bright", "dark"]):
-        meaning = f"whole {side} {noun}, cut at half their height over {ground}"
+        meaning = f"whole {side} {noun} that stand out from {ground}"
         phrases[k] = f"{side}_{noun}", f"{side} {noun}", meaning
     return list(sets_of(objects.object_sets, layer, phrases).values())
 
@@ -155,7 +155,7 @@ SPOTS = {width: _spots("detail", interior("detail", width), _FIVE) for width in 
 SPOTS[8] = _spots("detail", interior("detail", 8), {-1: "dark", 0: "half", 1: "bright"})
 EDGES = {2: _edges(2, 0.5, 1, 2), 4: _edges(4, 0.5, 1, 2), 8: _edges(8, 1)}
 LINES = [_lines(width) for width in (2, 4, 8)]
-OBJECTS = _whole("spots", Layer(4, "spots", inset=2), "the ground nearby")
+OBJECTS = _whole("spots", Layer(4, "detail", inset=2), "the ground nearby")
 OBJECTS += _whole("areas", Layer(4, "tone"), "the mean grey")
 
 # The features

@@ -3,8 +3,8 @@
     x         a signed layer; for dark objects, its negative
     A, U, N   the area, the boundary length and the Euler number of the objects, per pixel
 
-Objects are cut at about half of their height, which is where the eye draws their outline. Width
-and roundness are ratios of densities, so objects that the frame cuts do not bias them.
+Width and roundness are ratios of densities, so objects that the frame cuts do not bias them. The
+number and the largest depend on the region's size, and are offered only if it has a mask.
 """
 
 from collections.abc import Callable
@@ -19,12 +19,7 @@ from boolmodel.geometry.components import measure_objects
 from boolmodel.texture.measures import PixelSet, area, bits, boundary, euler_number
 from boolmodel.texture.scale_space import Layer, ScaleSpace, cached, interior
 
-CUT = 0.75  # times h
-HALO_FLOOR = 0.5  # times the h of the opposite objects
-RIPPLE_FLOOR = 0.5  # times the mean deviation from the mean grey
-NOISE_FLOOR = 1.25
-"""Times the mean magnitude of the finest detail: about three standard deviations of what is left
-of white noise at a width of 4 pixels."""
+RIPPLES = 0.4  # times the region's mean deviation from its mean grey
 
 
 @cached
@@ -56,16 +51,17 @@ def _opened(sets: Bools) -> Bools:
 
 @cached
 def object_sets(space: ScaleSpace, layer: Layer, _levels: tuple[float, ...]) -> Words:
-    """The bright and the dark objects: where x is above 3/4 h, and above three floors.
+    """The bright and the dark objects, in that order: where x is above the highest of three levels.
 
-    The floors keep out the halos of the opposite objects, noise, and the ripples on a slope.
+    Half the greater h outlines the objects, and lies above their halos. The mean magnitude of the
+    finest detail lies above what smoothing leaves of white noise. The third level keeps out
+    ripples that the eye does not see beside larger changes of brightness.
     """
-    heights = _heights(space, layer)
-    noise = NOISE_FLOOR * space.mean_magnitude(interior("detail", 1))
-    ripples = RIPPLE_FLOOR * space.mean_magnitude(Layer(4, "tone"))
-    floors = np.maximum(HALO_FLOOR * heights[::-1], np.maximum(noise, ripples))
-    bright, dark = np.floor(np.maximum(CUT * heights, floors)).astype(np.float32)[..., None, None]
-    sets = space.values(layer) > bright, space.values(layer) < -dark
+    noise = space.mean_magnitude(interior("detail", 1))
+    ripples = RIPPLES * space.mean_magnitude(Layer(4, "tone"))
+    level = np.max([_heights(space, layer).max(axis=0) / 2, noise, ripples], axis=0)
+    top = np.floor(level).astype(np.float32)[:, None, None]
+    sets = space.values(layer) > top, space.values(layer) < -top
     return np.array([pack(filter_in_strips(_opened, 1, one)) for one in sets])
 
 

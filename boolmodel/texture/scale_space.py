@@ -15,7 +15,6 @@ A *layer* shows a channel's structure at one width w = 1, 2, 4, ... pixels:
     smooth   f_w, the channel without its detail under w pixels wide
     tone     f_w minus its mean
     detail   the band-pass f_w - f_2w, which shows spots about w pixels wide
-    spots    the wider band f_w - f_4w, which shows whole spots without the ground that they lie on
     slope    the gradient magnitude of f_w, which shows edges
     lines    the difference of the principal curvatures of f_w, which shows lines
 
@@ -225,7 +224,7 @@ class Layer(NamedTuple):
 
     @property
     def is_signed(self) -> bool:
-        return self.kind in ("tone", "detail", "spots")
+        return self.kind in ("tone", "detail")
 
 
 def interior(kind: str, width: int, channel: str = "grey") -> Layer:
@@ -367,8 +366,6 @@ class ScaleSpace:
         image = self.smooth(width, channel)
         if kind == "detail":
             image = image - self.smooth(2 * width, channel)
-        elif kind == "spots":
-            image = image - self.smooth(4 * width, channel)
         elif kind == "slope":
             image = filter_in_strips(slope, 1, image, self.mask())
         elif kind == "lines":
