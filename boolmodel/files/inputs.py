@@ -18,7 +18,7 @@ from boolmodel.files.masks import read_oriented_mask
 from boolmodel.files.output import RECORD, PathLike
 from boolmodel.files.roles import Roles
 from boolmodel.files.tables import read_table
-from boolmodel.files.text import one_spelling
+from boolmodel.files.text import one_spelling, value_key
 from boolmodel.files.workbooks import read_sheet
 from boolmodel.geometry.components import bounding_boxes
 from boolmodel.table import Attribute, Table
@@ -40,7 +40,8 @@ def read_dataset(
     classes if the input gives them. Images are opened only to tell masks from them.
 
     Args:
-        paths: one input or several. Of the labels of one region, the last input's counts.
+        paths: one input or several. Of the labels of one region, the newest counts if the
+            inputs say when they were set, and otherwise the last input's.
         target, group, ignore: the column of the class, that of the patient, and those to leave out.
         pixel_size: in microns, for all images.
         encoding: of a CSV or ARFF file.
@@ -147,29 +148,43 @@ def stacked(datasets: Sequence[Dataset]) -> Dataset:
 
 
 def merged(datasets: Sequence[Dataset]) -> Dataset:
-    """The rows of all inputs. Of the labels of one region, the last input's counts."""
+    """The rows of all inputs. A region that several have is taken from the one that decides it."""
     if len(datasets) == 1:
         return datasets[0]
     boxes_of = lru_cache(1)(_boxes)  # The rows of one field follow each other.
     images = Counter(image for each in datasets for image in {_image(sample) for sample in each})
-    parts, later, replaced = [], set[Hashable](), 0
-    for dataset in reversed(datasets):
-        rows = []
+    inputs = []  # for each, its regions as (row, sample, key); the key is None if no other has it
+    for dataset in datasets:
+        regions: list[tuple[int, Sample, Hashable]] = []
         for row, sample in enumerate(dataset):
             shared = images[_image(sample)] > 1
-            rows += [
-                (row, *found)
-                for found in (_regions(sample, boxes_of) if shared else [(sample, None)])
-            ]
-        kept = [(row, sample) for row, sample, key in rows if key not in later]
-        replaced += sum(sample.label is not None and key in later for _, sample, key in rows)
-        decided = (key for _, sample, key in rows if sample.label is not None or sample.skipped)
-        later |= set(decided) - {None}
+            found = _regions(sample, boxes_of) if shared else [(sample, None)]
+            regions += [(row, *region) for region in found]
+        inputs.append(regions)
+
+    source: dict[Hashable, int] = {}
+    decision: dict[Hashable, Sample] = {}
+    for k, regions in enumerate(inputs):
+        for _, sample, key in regions:
+            if key is not None and (key not in decision or _overrules(sample, decision[key])):
+                source[key], decision[key] = k, sample
+
+    parts, overruled = [], set()
+    for k, (dataset, regions) in enumerate(zip(datasets, inputs, strict=True)):
+        kept = []
+        for row, sample, key in regions:
+            if source.get(key, k) == k:
+                kept.append((row, sample))
+            elif sample.label and value_key(sample.label) != value_key(decision[key].label or ""):
+                overruled.add(key)
         part = dataset.rows(row for row, _ in kept)
         parts.append(replace(part, samples=tuple(sample for _, sample in kept)))
-    if replaced:
-        note(f"{replaced:,} labels are replaced by those of a later input")
-    joined = stacked(parts[::-1])
+    if overruled:
+        withdrawn = sum(decision[key].label is None for key in overruled)
+        changed = len(overruled) - withdrawn
+        note(f"the inputs disagree: labels replaced {changed:,}, withdrawn {withdrawn:,}")
+
+    joined = stacked(parts)
     if joined.groups is None and (joined.folds is None or None not in joined.folds):
         return joined
     # Some inputs lack what keeps related rows together. A row then takes the group that another
@@ -183,6 +198,20 @@ def merged(datasets: Sequence[Dataset]) -> Dataset:
         for k, s in enumerate(joined)
     )
     return joined.having(group=map(str, groups), fold=[None] * len(joined))
+
+
+def _overrules(later: Sample, earlier: Sample) -> bool:
+    """Whether a later input's row counts, rather than an earlier one for the same region.
+
+    A row decides if it has a label, is skipped, or was cleared, which leaves only a time. Of two
+    that do, the newer counts if both inputs give times, and otherwise the later.
+    """
+    decides = [s.label is not None or s.skipped or bool(s.labelled_at) for s in (later, earlier)]
+    if not all(decides):
+        return decides[0]
+    if later.labelled_at is None or earlier.labelled_at is None:
+        return True
+    return later.labelled_at >= earlier.labelled_at
 
 
 def _image(sample: Sample) -> Hashable:
@@ -200,7 +229,7 @@ def _regions(
     boxes = boxes_of(sample.mask, sample.mask_value is not None)
     for value in boxes if sample.mask_value is None else [sample.mask_value]:
         region = sample if len(boxes) == 1 else sample._replace(mask_value=value)
-        yield region, (_image(sample), boxes.get(value))
+        yield region, (_image(sample), boxes.get(value, value))
 
 
 def _boxes(mask: Path, numbered: bool) -> Boxes:

@@ -4,14 +4,16 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import datetime, timezone
 from functools import cache, lru_cache
 from pathlib import Path
 
+from boolmodel.core.columns import quoted_names
 from boolmodel.core.dataset import PIXEL_SIZES, Sample
 from boolmodel.errors import note
 from boolmodel.files.moved import rebased
 from boolmodel.files.sheets import Problems, Sheet
-from boolmodel.files.text import parse_number, plain
+from boolmodel.files.text import parse_number, plain, value_key
 
 COLUMNS = (
     "image",
@@ -23,7 +25,12 @@ COLUMNS = (
     "pixel_size",
     "base_folder",
     "skipped",
+    "labelled_at",
+    "pixel_hash",
 )
+# What people write in the column `skipped`, and what spreadsheets make of TRUE and FALSE.
+YES = {"yes", "y", "true", "1", "x", "skip", "skipped", "ja", "wahr", "oui", "vrai", "verdadero"}
+NO = {"", "no", "n", "false", "0", "-", "nein", "falsch", "non", "faux", "falso"}
 
 
 def manifest_samples(
@@ -51,10 +58,17 @@ def manifest_samples(
     regions = zip(column["image"], column["mask"], column["mask_value"], strict=True)
     numbered = {(image, mask) for image, mask, value in regions if value}
 
+    if unknown := sorted(
+        word for word in set(column["skipped"]) if value_key(word) not in YES | NO
+    ):
+        note(f"{sheet.path}, column 'skipped': {quoted_names(unknown)} is read as no; write yes")
+
     locate = locator(sheet.path.parent)
     samples, unnumbered = [], []
     for row, *fields in zip(rows, *column.values(), strict=True):
-        image, mask, value, group, fold, label, size, base, skipped = fields
+        image, mask, value, group, fold, label, size, base, skip, when, _ = fields
+        skipped = value_key(skip) in YES
+        time = _seconds(when) if "labelled_at" in cells else None
         whole = re.fullmatch(r"0*([1-9][0-9]{0,17})([.,]0{1,2})?", value)
         microns = parse_number(size.replace(",", "."), ".") if size else None
         problem = ""
@@ -66,7 +80,12 @@ def manifest_samples(
         elif size and not PIXEL_SIZES[0] <= (microns or 0) <= PIXEL_SIZES[1]:
             problem = f"{sheet.place(row, 'pixel_size')}: {size!r} is no number of microns"
             microns = None
-        elif labelled and numbered and mask and not value and (label or skipped):
+        elif when and time is None:
+            problem = (
+                f"{sheet.place(row, 'labelled_at')}: {when!r} is no time like "
+                "2025-01-31T14:30:00Z; correct it, or empty the cell"
+            )
+        elif labelled and numbered and mask and not value and (label or skipped or time):
             if (image, mask) in numbered:
                 problem = (
                     f"{sheet.place(row, 'mask_value')}: no value, though other rows name single "
@@ -75,13 +94,29 @@ def manifest_samples(
             unnumbered.append(row)
         files = locate(base, image) if image else None, locate(base, mask) if mask else None
         known = int(whole[1]) if whole else None, label or None, group or None, fold or None
-        samples.append(Sample(*files, *known, image, sheet.place(row), microns, skipped == "yes"))
+        place = sheet.place(row)
+        samples.append(Sample(*files, *known, image, place, microns, skipped, labelled_at=time))
         if problem:
             problems.setdefault(row, problem)
     if unnumbered and not problems:
         first = sheet.place(unnumbered[0])
         note(f"{first}: no mask_value, so the label holds for the whole mask, as in every such row")
     return samples
+
+
+def _seconds(cell: str) -> float | None:
+    """An ISO 8601 time, by default in UTC, in seconds since 1970; 0 if empty, and None if bad.
+
+    >>> _seconds("1970-01-01T00:01:00.500Z"), _seconds(""), _seconds("noon")
+    (60.5, 0.0, None)
+    """
+    if not cell:
+        return 0.0
+    try:
+        time = datetime.fromisoformat(cell.replace("Z", "+00:00"))  # Python 3.10 reads no "Z".
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or timezone.utc).timestamp()
 
 
 def locator(folder: Path) -> Callable[[str, str], Path]:

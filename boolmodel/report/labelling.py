@@ -6,8 +6,9 @@ This module gathers the page's data. Its template and scripts are in the folder 
 import hashlib
 import json
 import shlex
-from base64 import b64encode
+from base64 import b32encode, b64encode
 from collections.abc import Sequence
+from functools import cache
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -23,10 +24,12 @@ from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Predictions
 from boolmodel.files.fields import frame_of_patch, relative_path
 from boolmodel.files.images import read_image
+from boolmodel.files.manifests import YES
 from boolmodel.files.samples import same_files
 from boolmodel.files.text import MISSING, value_key
 from boolmodel.geometry.components import bounding_boxes
-from boolmodel.report.document import short_name
+from boolmodel.report.fields import fields_of
+from boolmodel.report.names import Names
 from boolmodel.report.pictures import (
     CLASS_COLOURS,
     data_url,
@@ -36,10 +39,9 @@ from boolmodel.report.pictures import (
     shrink,
     stretch,
 )
-from boolmodel.report.predictions import fields_of
 from boolmodel.texture.grey_levels import grey_unit
 
-SCRIPTS = "csv", "work", "selection", "drawing", "controls"
+SCRIPTS = "csv", "work", "saving", "selection", "drawing", "controls"
 TILE, FIELD, OUTLINES = 176, 1400, 800  # the longest side of each kind of picture, in pixels
 SURROUNDINGS = 0.15  # shown on each side of a region, as a share of its size
 FIELD_PIXELS = 100_000_000  # of all fields together; where there are many, each is smaller
@@ -68,27 +70,31 @@ def labelling_page(
     def spelt(label: object) -> str | None:
         return None if label is None else spelling[value_key(str(label))]
 
-    header, cells = _manifest_rows(regions.samples, folder)
     extractor = classifier.extractor()
     shown, fields = _pictures(extractor, regions.samples)
+    header, cells = _manifest_rows(regions.samples, [r.pop("hash") for r in shown], folder)
+    names = Names(regions.samples)
     for row, (region, sample) in enumerate(zip(shown, regions.samples, strict=True)):
         region |= {"cells": cells[row], "label": spelt(sample.label), "skipped": sample.skipped}
-        region["image"] = short_name(sample.name) or sample.place
+        region["image"] = names.of(sample._replace(mask_value=None))
         region |= {"value": sample.mask_value, "group": sample.group}
+        region["time"] = round(1000 * (sample.labelled_at or 0))
     if guesses:
         answers = guesses.predicted, guesses.confidence, guesses.review, guesses.causes
         for region, guess, confidence, review, cause in zip(shown, *answers, strict=True):
             region |= {"guess": spelt(guess), "review": review, "cause": cause}
             region["confidence"] = None if guess is None else round(100 * confidence)
-    start = [(region["cells"], region["label"], region["skipped"]) for region in shown]
+    start = [[region.get(key) for key in ("cells", "label", "time", "guess")] for region in shown]
     data = {
-        # The browser keeps the work under this name, which only a page of the same input shares.
-        "id": hashlib.sha256(json.dumps(start).encode()).hexdigest(),
+        # The browser keeps the classes and the view under this name, and the marks by region.
+        "id": _digest([start, list(spelling.values())]),
+        "older_id": _older_id(regions.samples, shown),
         "options": _reading_options(extractor),
         "classes": list(spelling.values()),
         "ordered": bool(classes),
         "colours": CLASS_COLOURS,
         "missing": sorted(MISSING),
+        "yes": sorted(YES),
         "header": header,
         "order": order.tolist(),
         "fields": fields,
@@ -97,8 +103,24 @@ def labelling_page(
     return _document(title, data)
 
 
-def _manifest_rows(regions: Sequence[Sample], folder: Path) -> tuple[list[str], list[list[str]]]:
-    """The header and rows of the file that the page saves, without `label` and `skipped`.
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def _older_id(samples: Sequence[Sample], shown: Sequence[dict[str, Any]]) -> str:
+    """The name under which a page of release 0.2.0 kept its work on these regions."""
+    real, start = cache(Path.resolve), []
+    for sample, region in zip(samples, shown, strict=True):
+        paths = [(real(f.parent) / f.name).as_posix() if f else "" for f in sample[:2]]
+        _, _, value, _, *others, _ = region["cells"]
+        start.append(([*paths, value, *others], region["label"], region["skipped"]))
+    return _digest(start)
+
+
+def _manifest_rows(
+    regions: Sequence[Sample], hashes: Sequence[str], folder: Path
+) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of the file that the page saves, without the columns that it fills in.
 
     Paths start at `folder`, which is given in full since the browser chooses where to save. A group
     or a fold is needed in every row or in none. So an image without a group is its own, and partial
@@ -118,6 +140,7 @@ def _manifest_rows(regions: Sequence[Sample], folder: Path) -> tuple[list[str], 
         columns["fold"] = [region.fold for region in regions]
     if any(region.pixel_size for region in regions):
         columns["pixel_size"] = [region.pixel_size for region in regions]
+    columns["pixel_hash"] = list(hashes)
     rows = zip(*columns.values(), strict=True)
     return list(columns), [["" if cell is None else str(cell) for cell in row] for row in rows]
 
@@ -151,6 +174,7 @@ def _pictures(
             top, left, bottom, right = _square(*boxes[value], labels.shape)
             picture, levels = _full_contrast(image[top:bottom, left:right], black)
             regions[row] = {"tile": data_url(shrink(picture, TILE), quality=88), "gain": levels}
+            regions[row]["hash"] = _pixel_hash(image, labels, value, boxes[value])
             if not (mask := labels[top:bottom, left:right] == value).all():
                 smoothed = resize(mask * np.uint8(255), TILE, smooth=True) > 127
                 regions[row]["outline"] = data_url(outline(smoothed))
@@ -174,6 +198,20 @@ def _pictures(
     for record in *regions, *fields.values():
         record["gain"] = round(record["gain"] / white, 3)
     return regions, list(fields.values())
+
+
+def _pixel_hash(image: Array, labels: Array, value: int, box: Sequence[int]) -> str:
+    """A hash of a region's place, shape and pixels, by which the page knows it under any name.
+
+    Labels files hold it, so it must stay the same in later releases. It is written in base 32,
+    since a spreadsheet would take some hexadecimal ones for numbers.
+    """
+    top, left, bottom, right = box
+    mask = labels[top:bottom, left:right] == value
+    pixels = image[top:bottom, left:right][mask].astype("<f4")
+    hashed = hashlib.sha256(np.array(box, "<i8").tobytes() + mask.tobytes())
+    hashed.update(pixels.tobytes())
+    return b32encode(hashed.digest()[:10]).decode()
 
 
 def _field_record(image: Array, side: int) -> dict[str, Any]:

@@ -3,9 +3,12 @@
 import csv
 import json
 import re
-from base64 import b64decode
+import struct
+from base64 import b32decode, b64decode
+from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -82,7 +85,19 @@ def test_a_manifest_keeps_all_that_it_says(label):
     ]
     files = {"image": "a.png", "mask": "cells.png", "base_folder": Path.cwd().as_posix()}
     known = {"mask_value": "6", "group": "P1", "fold": "0", "pixel_size": "0.25"}
-    assert data["regions"][0]["row"] == files | known
+    assert data["regions"][0]["row"] == files | known | {"pixel_hash": ANY}
+
+
+def test_the_hash_of_a_region_is_that_of_its_box_its_mask_and_its_pixels(label):
+    """Labels files hold it, so it may never change."""
+    image, mask = FIELD[:40, :40], np.zeros((40, 40), bool)
+    mask[10:30, 5:25] = np.tri(20, dtype=bool)
+    write_image("a.png", image)
+    write_image("a_mask.png", mask)
+    content = struct.pack("<4q", 10, 5, 30, 25) + bytes(mask[10:30, 5:25].ravel().tolist())
+    content += struct.pack("<210f", *image[mask].tolist())
+    [region] = label("a.png")["regions"]
+    assert b32decode(region["row"]["pixel_hash"]) == sha256(content).digest()[:10]
 
 
 def test_a_label_image_gives_its_regions_and_a_binary_mask_one(label):

@@ -97,6 +97,34 @@ def test_a_later_label_replaces_an_earlier_one_for_the_same_region():
     ]
 
 
+def labels_file(name, *rows, header="image,label,skipped,labelled_at"):
+    write_csv(name, header.split(","), [row.split(",") for row in rows])
+    return name
+
+
+def test_the_newer_label_counts_where_both_inputs_give_times():
+    one, two = "2025-01-01T10:00:00.000Z", "2025-01-01T09:30:00-01:00"
+    old = labels_file("old.csv", *(f"{k}.png,x,,{one}" for k in "abcd"), "e.png,x,,", "f.png,,,")
+    rows = f"a.png,y,,{two}", f"b.png,,,{two}", "c.png,,,", f"d.png,x,,{one}", f"e.png,y,,{one}"
+    new = labels_file("new.csv", *rows, "f.png,,,")
+    for files in (old, new), (new, old), (old, new, old):
+        with pytest.warns(Note, match="labels replaced 2, withdrawn 1"):
+            dataset = bm.read_dataset(*files)
+        assert [s.label for s in sorted(dataset)] == ["y", None, "x", "x", "y", None]
+    untimed = labels_file("untimed.csv", "a.png,z", header="image,label")
+    for files, label in ((new, untimed), "z"), ((untimed, new), "y"):
+        assert min(bm.read_dataset(*files)).label == label
+    with pytest.raises(bm.BoolmodelError, match=r"row 2.*'noon' is no time"):
+        bm.read_dataset(labels_file("bad.csv", "a.png,x,,noon"))
+
+
+def test_skipped_is_read_in_the_usual_spellings():
+    words = ["yes", "Yes", "TRUE", "1", "1.0", "x", "WAHR", "no", "FALSE", "0", "", "perhaps"]
+    file = labels_file("a.csv", *(f"{k}.png,,{word}," for k, word in enumerate(words)))
+    with pytest.warns(Note, match="'skipped': 'perhaps' is read as no"):
+        assert [s.skipped for s in bm.read_dataset(file)] == [True] * 7 + [False] * 5
+
+
 def test_unlabelled_rows_are_passed_over_and_counted(run):
     read({"x": X, "label": [None, None, *LABELS[2:]]})
     code, _, err = run("train", "t.csv", "-o", "m.json")

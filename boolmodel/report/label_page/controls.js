@@ -1,7 +1,7 @@
 // What the mouse and the keys do, and how the page starts.
 
-const undo = () => takeBack(undoing, redoing, "Undone");
-const redo = () => takeBack(redoing, undoing, "Done again");
+const undo = () => retrace(undoing, redoing, "Undone");
+const redo = () => retrace(redoing, undoing, "Done again");
 
 function enlarge(wanted) {
   document.body.classList.toggle("enlarged", wanted);
@@ -19,10 +19,20 @@ function addClass() {
   $("new").value = "";
   gallery.focus();
   if (!name) return;
-  const index = classIndex(name);
-  store();
-  draw();
-  say(`Press ${index + 1} for ${classes[index]}.`);
+  if (!classes.some((other) => valueKey(other) === valueKey(name))) edit([], { classes: [...classes, name], renamed });
+  arrange();
+  const known = spelt(name);
+  say(keyOf(known) ? `Press ${keyOf(known)} for ${known}.` : `Click ${known} to give that label.`);
+}
+
+function askName(old) {
+  const hint = "Another class's name merges the two. No name removes the class, and clears its labels.";
+  const name = prompt(`Rename “${old}”. ${hint}`, old)?.trim() ?? old;
+  if (name === old) return;
+  const now = renameClass(old, name);
+  arrange();
+  gallery.focus();
+  say(`${old} is ${now ? `now ${now}` : "removed"}. Undo takes this back.`);
 }
 
 /** Select the region whose box was hit; where boxes overlap, the one whose middle is nearest. */
@@ -36,24 +46,6 @@ function pickInField({ offsetX, offsetY, shiftKey, ctrlKey, metaKey }) {
   });
   // Nothing lies between two regions here, so Shift adds one as Ctrl does.
   pick(hits.sort((a, b) => a.distance - b.distance)[0]?.row, { ctrlKey: shiftKey || ctrlKey || metaKey });
-}
-
-let digits = "", digitTimer;
-
-/** A number is complete once no further digit could name a class, or after a short wait. */
-function typeDigit(digit) {
-  clearTimeout(digitTimer);
-  digits += digit;
-  if (digits > 0 && 10 * digits <= classes.length) digitTimer = setTimeout(endNumber, 600);
-  else endNumber();
-}
-
-function endNumber() {
-  if (!digits) return;
-  const number = Number(digits);
-  digits = "";
-  if (number <= classes.length) mark(number - 1); // 0 gives UNLABELLED
-  else say(`There is no class ${number}. Press N to add one.`);
 }
 
 const MOVES = {
@@ -71,9 +63,10 @@ const KEYS = {
   f: () => enlarge(),
   n: () => $("new").focus(),
   s: () => mark(SKIPPED),
+  0: () => mark(UNLABELLED),
   delete: () => mark(UNLABELLED),
   backspace: () => mark(UNLABELLED),
-  escape: () => enlarge(false),
+  escape: () => (enlarge(false), gallery.focus()),
   "+": () => brighten(1),
   "=": () => brighten(1),
   "-": () => brighten(-1),
@@ -95,20 +88,27 @@ function actionFor(event) {
   if (key in MOVES) return free && (() => pick(MOVES[key](), event));
   if (key === "enter") return free && hasModel && confirmGuesses;
   // By its place too, since a French keyboard needs Shift for a digit.
-  const digit = /^[0-9]$/.test(key) ? key : event.code.match(/^Digit([0-9])$/)?.[1];
-  return digit ? Object.assign(() => typeDigit(digit), { isDigit: true }) : KEYS[key];
+  const typed = /^[0-9]$/.test(key) ? key : (event.code.match(/^Digit([0-9])$/)?.[1] ?? key);
+  const name = classes[CLASS_KEYS.indexOf(typed.toUpperCase())];
+  if (name) return () => mark(name);
+  return /^[1-9]$/.test(typed) ? () => say(`There is no class ${typed}. Press N to add one.`) : KEYS[typed];
 }
 
 document.addEventListener("keydown", (event) => {
   const action = actionFor(event);
   if (!action) return;
   event.preventDefault();
-  if (!action.isDigit) endNumber();
   action(event);
 });
 
+// The first click of a double click moves on, so the second would fall on another region.
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest(".tile, nav button:not(#undo, #redo)")) return;
+  event.stopPropagation();
+  gallery.focus();
+}, { capture: true });
+
 // After the mouse has used a control, the keys work on the gallery again.
-document.addEventListener("pointerdown", endNumber);
 document.addEventListener("click", (event) => {
   const row = event.target.closest("[data-row]")?.dataset.row;
   if (row) pick(Number(row), event);
@@ -116,8 +116,8 @@ document.addEventListener("click", (event) => {
 });
 for (const menu of [$("filter"), $("arrange")]) {
   let byMouse = false;
-  menu.onpointerdown = () => (byMouse = true);
-  menu.onkeydown = () => (byMouse = false);
+  menu.addEventListener("pointerdown", () => (byMouse = true));
+  menu.addEventListener("keydown", () => (byMouse = false));
   menu.onchange = () => {
     current = undefined;
     shown = [];
@@ -135,26 +135,34 @@ $("enlarge").onclick = KEYS.f;
 $("undo").onclick = undo;
 $("redo").onclick = redo;
 $("save").onclick = save;
+$("revert").onclick = revert;
 $("open").onclick = () => $("file").click();
 $("file").onchange = async () => {
   await openFile($("file").files[0]);
   $("file").value = ""; // so that the same file can be opened again
 };
-$("brightness").oninput = $("alone").oninput = $("outlines").oninput = drawLook;
+$("brightness").oninput = $("alone").oninput = $("outlines").oninput = () => (drawLook(), keepView());
 $("size").oninput = () => (layOut(), reveal());
 gallery.onscroll = drawGallery;
 addEventListener("resize", layOut);
-addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
-// Two tabs of one page follow each other, so that neither overwrites the other's work.
-addEventListener("storage", (event) => event.key === STORE && restore() && arrange());
+addEventListener("beforeunload", (event) => states.some(isUnsaved) && event.preventDefault());
+
+// Tabs follow each other's work. One change can bring thousands of events, so they are gathered.
+let following;
+addEventListener("storage", ({ key }) => {
+  if (key !== CLASSES_ITEM && !key?.startsWith(REGION_ITEM)) return;
+  saves++;
+  clearTimeout(following);
+  following = setTimeout(() => (restore(), arrange()), 50);
+});
 
 const images = new Set(regions.map((region) => region.image)).size;
 const offered = { guess: hasModel, image: images < regions.length, group: data.header.includes("group") };
 for (const option of [...$("arrange").options]) if (offered[option.value] === false) option.remove();
-for (const [name, [title]] of Object.entries(FILTERS)) $("filter").append(new Option(title, name));
 $("confirm").hidden = !hasModel;
-if (restore()) say("Your earlier work on these regions is restored.");
+const restored = restore();
+if (restored) say(`Your earlier work on ${count(restored, "region")} is restored.`);
 else if (!classes.length) say("Begin by naming your classes: press N.");
-drawLook();
-arrange();
+if (!restored) offerOlderWork();
+restoreView();
 gallery.focus();

@@ -1,6 +1,9 @@
 // Drawing. Only the lines in sight exist as elements, so any number of regions is quick.
 
-const colourOf = (mark) => (mark < 0 ? "#ccc" : data.colours[mark % data.colours.length]);
+// One key for each class, so that no two presses can be taken for one. Further classes are clicked.
+const CLASS_KEYS = [..."123456789BCDEGHJKMPQRTUVWXYZ"];
+const keyOf = (name) => CLASS_KEYS[classes.indexOf(name)] ?? "";
+const colourOf = (mark) => (isClass(mark) ? data.colours[classes.indexOf(mark) % data.colours.length] : "#ccc");
 
 function coloured(made, mark) {
   made.style.setProperty("--colour", colourOf(mark));
@@ -22,14 +25,14 @@ const nameOf = ({ image, value }) => (value === null ? image : `${image}, region
 let tiles = new Map(); // those in sight, by row, which are kept so that their pictures do not flicker
 
 function tile(row) {
-  const region = regions[row], value = marks[row];
+  const region = regions[row], value = markOf(row);
   const made = tiles.get(row) ?? element("div",
     { id: `region-${row}`, role: "option", title: nameOf(region) },
     picture(region),
     element("span", { className: "flag" }),
     element("div", { className: "caption" }));
-  const guess = region.guess ? `${region.guess}?` : "";
-  const [kind, caption] = value >= 0 ? ["labelled", `${value + 1} ${classes[value]}`]
+  const guess = guessOf(row) ? `${guessOf(row)}?` : "";
+  const [kind, caption] = isClass(value) ? ["labelled", `${keyOf(value)} ${value}`]
     : value === SKIPPED ? ["skipped", "skipped"] : ["guessed", guess];
   made.dataset.row = row;
   made.className = `tile ${kind}${row === current ? " current" : ""}`;
@@ -58,23 +61,42 @@ function drawGallery() {
   }));
   if (!shown.length) $("lines").append(element("p", {}, "There are none. Choose others under Show."));
   gallery.setAttribute("aria-activedescendant", tiles.get(current)?.id ?? "");
+  keepView();
 }
 
-function drawClasses() {
-  for (let k = $("classes").children.length; k < classes.length; k++) {
-    const parts = [element("kbd", {}, k + 1), classes[k], element("output", { ariaLive: "off" })];
-    $("classes").append(coloured(element("button", { onclick: () => mark(k) }, ...parts), k));
-    $("filter").append(new Option(`${k + 1} ${classes[k]}`, k));
-  }
-  const total = (value) => marks.filter((each) => each === value).length.toLocaleString("en");
-  [...$("classes").children].forEach((button, k) => (button.lastChild.value = total(k)));
+let listed; // the classes that have buttons, which are kept so that they keep the focus
+
+function drawClassList() {
+  if (listed === JSON.stringify(classes)) return;
+  listed = JSON.stringify(classes);
+  $("classes").replaceChildren(...classes.map((name) => {
+    const parts = [element("kbd", {}, keyOf(name)), name, element("output", { ariaLive: "off" })];
+    const editing = { title: "Rename, merge or remove", ariaLabel: "Rename", onclick: () => askName(name) };
+    return element("div", { className: "pair" },
+      coloured(element("button", { onclick: () => mark(name) }, ...parts), name),
+      element("button", editing, "\u270e"));
+  }));
+  const filter = $("filter").value;
+  $("filter").replaceChildren(
+    ...Object.entries(FILTERS).map(([name, [title]]) => new Option(title, name)),
+    ...classes.map((name) => new Option(`${keyOf(name)} ${name}`, classFilter(name))));
+  $("filter").value = filter;
+  $("filter").value ||= "all"; // if its class has gone
+}
+
+function drawCounts() {
+  const total = (mark) => states.filter((state) => state.mark === mark).length.toLocaleString("en");
+  $("classes").querySelectorAll("output").forEach((output, k) => (output.value = total(classes[k])));
   $("skipped").value = total(SKIPPED);
   $("unlabelled").value = total(UNLABELLED);
   $("chosen").textContent = count(selection.size, "region");
   $("undo").disabled = !undoing.length;
   $("redo").disabled = !redoing.length;
-  $("saved").textContent = !isUnsaved() ? "Nothing is unsaved."
-    : stored ? "Not yet saved; kept in this browser." : "Not saved, and this browser keeps nothing!";
+  const unsaved = states.some(isUnsaved);
+  $("revert").textContent = unsaved ? "Revert to saved" : "Revert to the input";
+  $("revert").disabled = !unsaved && allRows.every((row) => markOf(row) === initial[row].mark);
+  $("saved").textContent = !unsaved ? "Nothing is unsaved."
+    : notKept.size ? "Not saved, and this browser cannot keep it!" : "Not yet saved; kept in this browser.";
 }
 
 function drawCurrent() {
@@ -84,8 +106,8 @@ function drawCurrent() {
   const facts = !region ? [] : [
     nameOf(region),
     region.group && `Group: ${region.group}`,
-    marks[current] >= 0 ? `Label: ${markName(marks[current])}` : markName(marks[current]),
-    region.guess && `The model's guess: ${region.guess}, ${region.confidence} %`,
+    isClass(markOf(current)) ? `Label: ${markOf(current)}` : markName(markOf(current)),
+    region.guess && `The model's guess: ${guessOf(current) ?? region.guess}, ${region.confidence} %`,
     region.review && `It is ${region.review}${region.cause ? `: ${region.cause}` : ""}`,
   ];
   $("facts").replaceChildren(...facts.filter(Boolean).map((fact) => element("div", {}, fact)));
@@ -112,12 +134,12 @@ function drawField(field) {
   for (const row of neighbours()) {
     const [x, y, across, down] = boxOf(row);
     if (selection.has(row)) pen.strokeRect(x, y, across, down);
-    if (marks[row] === UNLABELLED || !document.body.matches(".enlarged")) continue;
+    if (markOf(row) === UNLABELLED || !document.body.matches(".enlarged")) continue;
     const middle = x + across / 2, top = y + down / 8;
-    pen.fillStyle = colourOf(marks[row]);
+    pen.fillStyle = colourOf(markOf(row));
     pen.fillRect(middle - 8, top, 16, 14);
     pen.fillStyle = "#000";
-    pen.fillText(marks[row] === SKIPPED ? "S" : marks[row] + 1, middle, top + 11);
+    pen.fillText(markOf(row) === SKIPPED ? "S" : keyOf(markOf(row)), middle, top + 11);
   }
   pen.setLineDash([6, 4]);
   Object.assign(pen, { strokeStyle: "#ffe600", lineWidth: 3 }).strokeRect(...boxOf(current));
@@ -130,7 +152,7 @@ function drawLook() {
 }
 
 function draw() {
-  drawClasses();
+  drawCounts();
   drawGallery();
   drawCurrent();
 }

@@ -1,17 +1,19 @@
 // Which regions are shown, in which order, and which of them are selected and get a mark.
 
 const HEADING = 40, CAPTION = 20; // heights in pixels, as in the style sheet
-const markName = (mark) => classes[mark] ?? (mark === SKIPPED ? "Skipped" : "No label");
+const markName = (mark) => (isClass(mark) ? mark : mark === SKIPPED ? "Skipped" : "No label");
 
 // Each arrangement gives a region's section: its rank among the sections, and its title.
 const ARRANGEMENTS = {
   likeness: () => [0, "Like regions stand together"],
   image: (row) => [0, regions[row].image],
   group: (row) => [0, regions[row].group ?? "No group"],
-  label: (row) => [marks[row] === SKIPPED ? classes.length : marks[row], markName(marks[row])],
+  label: (row) => [markOf(row) === SKIPPED ? classes.length : classes.indexOf(markOf(row)), markName(markOf(row))],
   guess(row) {
-    const { review, guess, label } = regions[row];
-    if (guess === null) return [0, "Unfamiliar: unlike all that the model learnt from"];
+    if (initial[row].mark === SKIPPED) return [5, "Skipped before"];
+    if (regions[row].guess === null) return [0, "Unfamiliar: unlike all that the model learnt from"];
+    const { review } = regions[row];
+    const [guess, label] = [regions[row].guess, regions[row].label].map((name) => nameNow(name) ?? name);
     if (review) return [1, `Unsure: perhaps ${guess}`];
     if (label === null) return [3, `The model's guess: ${guess}`];
     return label === guess ? [4, `Labelled before, and guessed alike: ${guess}`]
@@ -20,13 +22,14 @@ const ARRANGEMENTS = {
 };
 const FILTERS = {
   all: ["all", () => true],
-  unlabelled: ["those with no label", (row) => marks[row] === UNLABELLED],
-  skipped: ["the skipped", (row) => marks[row] === SKIPPED],
+  unlabelled: ["those with no label", (row) => markOf(row) === UNLABELLED],
+  skipped: ["the skipped", (row) => markOf(row) === SKIPPED],
   ...(hasModel && {
     review: ["the unsure and unfamiliar", (row) => regions[row].review],
     differing: ["labels against the guess", isDisputed],
   }),
 };
+const classFilter = (name) => `class ${name}`;
 
 let sections = []; // each has a title and its rows
 let shown = []; // all their rows in order
@@ -37,8 +40,9 @@ let current, anchor; // the row that the arrows move, and the other end of a ran
 
 /** Filter and sort the regions anew. If the current one goes, the next that stays takes over. */
 function arrange() {
-  const filter = $("filter").value || "all";
-  const passes = FILTERS[filter]?.[1] ?? ((row) => marks[row] === Number(filter));
+  drawClassList();
+  const filter = $("filter").value;
+  const passes = FILTERS[filter]?.[1] ?? ((row) => isClass(markOf(row)) && classFilter(markOf(row)) === filter);
   const byName = new Map();
   for (const row of data.order.filter(passes)) {
     const [rank, title] = ARRANGEMENTS[$("arrange").value](row);
@@ -117,31 +121,50 @@ function below(steps) {
 
 /** Give each selected region the mark that `markFor` names, if any, and go on to the next. */
 function assign(markFor, what) {
-  const step = [...selection].map((row) => [row, markFor(row)]).filter(([, mark]) => mark !== null);
-  if (!step.length) return say(selection.size ? "There is no guess to confirm." : "Select a region first.");
-  redoing.length = 0;
-  change(step);
+  if (!selection.size) return say("Select a region first.");
+  const rows = [...selection].filter((row) => markFor(row) !== null);
   const last = shown.findLastIndex((row) => selection.has(row));
+  if (rows.length) edit(rows.map((row) => [row, marked(row, markFor(row))]));
   anchor = current = shown[last + 1] ?? shown[last];
   selection = new Set([current]);
   arrange();
   reveal();
-  say(`${count(step.length, "region")}: ${what}.`);
+  say(rows.length ? `${count(rows.length, "region")}: ${what}.` : "Passed over: there was no guess to confirm.");
 }
 
 const mark = (value) => assign(() => value, markName(value));
 
 // Confirming never replaces what a person has decided.
-const confirmGuesses = () => assign(
-  (row) => (marks[row] === UNLABELLED && guessOf(row) >= 0 ? guessOf(row) : null), "guess confirmed");
+const confirmGuesses = () => assign((row) => (markOf(row) === UNLABELLED ? guessOf(row) : null), "guess confirmed");
 
-function takeBack(from, to, word) {
-  const step = from.pop();
-  if (!step) return;
-  change(step, to);
+/** Undo or redo, and select the regions that this changes. */
+function retrace(from, to, word) {
+  if (!from.length) return;
+  const changed = new Set(takeBack(from, to));
   arrange();
-  const changed = new Set(step.map(([row]) => row));
   if (shown.some((row) => changed.has(row))) selectAll(shown.filter((row) => changed.has(row)));
   reveal();
-  say(`${word} for ${count(step.length, "region")}.`);
+  say(`${word} for ${changed.size ? count(changed.size, "region") : "the classes"}.`);
+}
+
+const SETTINGS = ["filter", "arrange", "brightness", "size"], SWITCHES = ["alone", "outlines"];
+
+function keepView() {
+  const values = SETTINGS.map((id) => $(id).value), ticks = SWITCHES.map((id) => $(id).checked);
+  store(VIEW_ITEM, { values, ticks, row: current, top: gallery.scrollTop });
+}
+
+/** Show the regions as they were last shown on this page, or else from the start. */
+function restoreView() {
+  const view = recall(VIEW_ITEM);
+  drawClassList();
+  view?.values.forEach((value, k) => ($(SETTINGS[k]).value = value));
+  view?.ticks.forEach((tick, k) => ($(SWITCHES[k]).checked = tick));
+  $("filter").value ||= "all";
+  anchor = current = view?.row;
+  selection = new Set(current === undefined ? [] : [current]);
+  drawLook();
+  arrange();
+  gallery.scrollTop = view?.top ?? 0;
+  drawGallery();
 }

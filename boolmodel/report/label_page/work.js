@@ -1,10 +1,11 @@
-// The work on the labelling page: its classes and marks, and how they are undone, kept and saved.
+// The work on the labelling page: its classes and marks, and how they are changed and undone.
 // A region is known by its row in the input. Users' text enters the page only as text nodes and
 // attribute values, never as markup.
 
 const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const { regions, fields } = data;
+const allRows = [...regions.keys()];
 const hasModel = "review" in regions[0];
 const gallery = $("gallery");
 
@@ -17,117 +18,85 @@ function element(name, properties = {}, ...children) {
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const say = (...parts) => $("status").replaceChildren(...parts);
 
-// A region's mark is the index of its class, or one of these.
+// A region's mark is the name of its class, or one of these.
 const UNLABELLED = -1, SKIPPED = -2;
-const STORE = `boolmodel-label-${data.id}`;
-const KEYS_STORE = "boolmodel-label-keys";
-const classes = [...data.classes];
-let stored = true;
+const isClass = (mark) => typeof mark === "string";
 
-// Unless the command gave their order, classes keep the keys that they had on the last page.
-const earlier = recall(KEYS_STORE) ?? [];
-const placeOf = (name) => (earlier.includes(name) ? earlier.indexOf(name) : earlier.length);
-if (!data.ordered) classes.sort((a, b) => placeOf(a) - placeOf(b));
+// A region's state is its `mark`, the `time` at which that was set (in milliseconds since 1970, or
+// 0 if not known), and the mark and time that were last `saved`. States are replaced, not changed.
+const savedState = ({ mark, time }) => ({ mark, time, saved: { mark, time } });
+const initial = regions.map(({ label, skipped, time }) =>
+  savedState({ mark: label ?? (skipped ? SKIPPED : UNLABELLED), time }));
+const states = [...initial];
 
-const marks = regions.map((region) =>
-  region.label !== null ? classes.indexOf(region.label) : region.skipped ? SKIPPED : UNLABELLED);
-const undoing = [], redoing = []; // each step is a list of [row, the mark to put back]
-let saved = [...marks];
+let classes = [...data.classes];
+let renamed = [...data.classes]; // what each of those is called now; null if it was removed
+const undoing = [], redoing = [];
+let saves = 0; // how often the work may have gone into a file
 
-const isUnsaved = () => marks.some((mark, row) => mark !== saved[row]);
-const guessOf = (row) => classes.indexOf(regions[row].guess);
-const isDisputed = (row) => marks[row] >= 0 && guessOf(row) >= 0 && marks[row] !== guessOf(row);
+const markOf = (row) => states[row].mark;
+const isUnsaved = (state) => state.time !== state.saved.time;
+const isBlank = ({ mark, time }) => mark === UNLABELLED && !time; // as opposed to cleared
+const nameNow = (name) => renamed[data.classes.indexOf(name)] ?? null;
+const guessOf = (row) => nameNow(regions[row].guess);
+const isDisputed = (row) => isClass(markOf(row)) && guessOf(row) !== null && markOf(row) !== guessOf(row);
 
-/** The index of the class of this name, which is added if it is new. */
-function classIndex(name) {
-  const known = classes.findIndex((other) => valueKey(other) === valueKey(name));
-  return known >= 0 ? known : classes.push(name) - 1;
+/** A mark as this page spells it. A class is added if it is new. */
+function spelt(mark) {
+  if (!isClass(mark) || classes.includes(mark)) return mark;
+  const known = classes.find((name) => valueKey(name) === valueKey(mark));
+  if (!known) classes.push(mark);
+  return known ?? mark;
 }
 
-/** Set marks, and note on `history` how to take that back. */
-function change(step, history = undoing) {
-  history.push(step.map(([row]) => [row, marks[row]]));
-  for (const [row, mark] of step) marks[row] = mark;
-  store();
+/** The state of a row if it gets this mark now. Its time never runs back, though clocks may. */
+function marked(row, mark) {
+  const { time, saved } = states[row];
+  if (mark === markOf(row)) return states[row];
+  return mark === saved.mark ? savedState(saved) : { mark, time: Math.max(Date.now(), time + 1), saved };
 }
 
-function store() {
-  try {
-    localStorage.setItem(STORE, JSON.stringify({ classes, marks, saved }));
-    localStorage.setItem(KEYS_STORE, JSON.stringify(classes));
-    stored = true;
-  } catch {
-    stored = false;
-  }
+/** Set the states in `step`, a list of [row, state], and note on `history` how to take that back. */
+function change(step, names = { classes, renamed }, history = undoing) {
+  history.push({ step: step.map(([row]) => [row, states[row]]), names: { classes, renamed }, saves });
+  classes = [...names.classes];
+  renamed = names.renamed;
+  for (const [row, state] of step) states[row] = state;
+  spellAll();
+  keep(step.map(([row]) => row));
 }
 
-function recall(name) {
-  try {
-    return JSON.parse(localStorage.getItem(name));
-  } catch {
-    return null;
-  }
-}
-
-/** Take up what the browser has kept. This page may number the classes otherwise. */
-function restore() {
-  const kept = recall(STORE);
-  if (!kept) return false;
-  const indices = kept.classes.map(classIndex);
-  const renumbered = (mark) => (mark < 0 ? mark : indices[mark]);
-  kept.marks.forEach((mark, row) => (marks[row] = renumbered(mark)));
-  saved = kept.saved.map(renumbered);
-  return true;
-}
-
-function save() {
-  const rows = regions.map((region, row) =>
-    [...region.cells, classes[marks[row]] ?? "", marks[row] === SKIPPED ? "yes" : ""]);
-  const text = writeCsv([[...data.header, "label", "skipped"], ...rows], data.missing);
-  // Under one name, the browser would number the later files, and `train` might get the first.
-  const time = new Date().toLocaleString("sv").replace(" ", "-").replaceAll(":", "");
-  const name = `labels-${time}.csv`;
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  element("a", { href, download: name }).click();
-  saved = [...marks];
-  store();
-  draw();
-  const command = `boolmodel train ${name}${data.options} -o model.json`;
-  say("Saved among your downloads. In that folder, or with its path, run: ", element("code", {}, command));
-}
-
-/** The full path of a file whose name may start at the folder `base`. */
-function fullPath(base, name) {
-  if (!name || !base || /^(\/|[A-Za-z]:)/.test(name)) return name;
-  const parts = [];
-  for (const part of `${base.replace(/\/$/, "")}/${name}`.split("/")) {
-    if (part === "..") parts.pop();
-    else parts.push(part);
-  }
-  return parts.join("/");
-}
-
-async function openFile(file) {
-  // A region is known by its full paths or, once the project has moved, by its relative ones.
-  const keys = ([image, mask = "", value = "", base]) =>
-    [[fullPath(base, image), fullPath(base, mask), value], [image, mask, value]].map((key) => JSON.stringify(key));
-  const records = readCsv(await file.text(), data.missing).filter((record) => "label" in record);
-  const found = new Map(records.flatMap((r) =>
-    keys([r.image, r.mask, r.mask_value, r.base_folder]).map((key) => [key, r])));
-  const step = [];
-  let matched = 0;
-  regions.forEach((region, row) => {
-    const record = keys(region.cells).map((key) => found.get(key)).find(Boolean);
-    matched += Boolean(record);
-    if (record?.label?.trim()) step.push([row, classIndex(record.label)]);
-    else if (record?.skipped === "yes") step.push([row, SKIPPED]);
+function spellAll() {
+  states.forEach((state, row) => {
+    const mark = spelt(state.mark);
+    if (mark !== state.mark) states[row] = { ...state, mark };
   });
-  if (!matched) return say(`${file.name} names no region of this page. Open a file that it saved.`);
-  for (const [row, mark] of step) saved[row] = mark;
+}
+
+/** A change that a person makes, as opposed to undoing and redoing. */
+function edit(step, names) {
   redoing.length = 0;
-  change(step);
-  arrange();
-  const others = records.length - matched;
-  say(`Took ${count(step.length, "label")} from ${file.name}.`,
-    others ? ` Keep that file: it also has ${count(others, "region")} that this page lacks.` : "");
+  change(step, names);
+}
+
+/** Take back the last change on the history `from`, and return its rows. */
+function takeBack(from, to) {
+  const last = from.pop();
+  // If a file holds the change, taking it back is a newer decision, and must have a newer time.
+  const back = ([row, state]) => [row, last.saves === saves ? state : marked(row, state.mark)];
+  change(last.step.map(back), last.names, to);
+  return last.step.map(([row]) => row);
+}
+
+/** Rename a class, merge it with the class of that name, or remove it if the name is empty. */
+function renameClass(old, name) {
+  const other = classes.find((each) => each !== old && valueKey(each) === valueKey(name));
+  const now = other ?? (name || null);
+  const rename = (names) => names.map((each) => (each === old ? now : each));
+  const rows = allRows.filter((row) => markOf(row) === old);
+  edit(rows.map((row) => [row, marked(row, now ?? UNLABELLED)]), {
+    classes: name && !other ? rename(classes) : classes.filter((each) => each !== old),
+    renamed: rename(renamed),
+  });
+  return now;
 }
