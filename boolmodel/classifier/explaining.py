@@ -4,6 +4,7 @@ The learner gives its steps, whose terms are columns and points. Here the terms 
 strongest become reasons, each with its value, its pixels and its range in training.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isnan
@@ -19,6 +20,7 @@ from boolmodel.classifier.extract import Region
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.predict import predict
 from boolmodel.classifier.profile import Spread
+from boolmodel.classifier.summary import Comparison, compare
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.wording import features_of
 from boolmodel.core.arrays import Array
@@ -27,13 +29,14 @@ from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, Cause, Predictions
 from boolmodel.core.reasons import Step, Term
 from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.table import Table
-from boolmodel.texture.descriptor import Feature, PerChannel
-from boolmodel.texture.words import describe_texture
+from boolmodel.texture.descriptor import Feature
 from boolmodel.tree.c45 import TreeLearner
 
-LONGEST_UNGROUPED = 12  # terms of a sum
+LONGEST_UNGROUPED = 24  # terms of a sum
 MOST_GROUPS, COVERAGE, REASONS_PER_GROUP = 6, 0.9, 2
+FROM_RIVAL, FROM_OTHERS = 3, 3  # differences in the first sentence, and in the second
 FAMILY_TITLES = {  # for the families whose names do not speak for themselves
+    "objects": "whole bright and dark objects",
     "contrast": "strength of contrast",
     "tones": "bright and dark parts",
     "spots": "bright and dark spots",
@@ -49,6 +52,7 @@ def explain(
     image: Array | Dataset,
     mask: Array | None = None,
     *,
+    against: Any = None,
     training: Dataset | tuple[Any, ...] | Exemplars | None = None,
     mask_value: int | None = None,
     segment: bool | None = None,
@@ -60,6 +64,7 @@ def explain(
         classifier: a fitted model.
         image: an array, or a dataset of one row.
         mask: the region, or a label image.
+        against: the class that the opening sentence compares it with; by default the runner-up.
         training: what the model learnt from, as a dataset or as the arguments of `fit` in a tuple.
             It adds real examples. To explain many images, give `classifier.measure(dataset)`,
             which is not measured again.
@@ -92,7 +97,7 @@ def explain(
         raise BoolmodelError(f"{image[0].place}: {call.causes[0]}")
     index = _chosen_region(call, mask_value)
     exemplars = as_exemplars(classifier, training, images=True)
-    why = _explanation(classifier, call.by_region, index, exemplars)
+    why = _explanation(classifier, call.by_region, index, exemplars, against)
     return replace(why, remarks=_remarks(call, index, mask_value))
 
 
@@ -101,19 +106,21 @@ def explain_row(
     X: Any,
     row: int = 0,
     *,
+    against: Any = None,
     training: Dataset | tuple[Any, ...] | None = None,
 ) -> Explanation:
     """Why the model answers as it does for one row, counted from 0, of a feature table.
 
     `training` is a dataset or the pair (X, y) that the model learnt from, and adds similar rows,
-    which are numbered from 1.
+    which are numbered from 1. `against` is as for `explain`.
     """
     classifier = TextureClassifier.around(model)
     table = classifier.model_.selected(X)
     check_number("row", row, 0, len(table) - 1, whole=True)
     chosen = Dataset((Sample(),), table.rows(slice(row, row + 1)))
     answers = predict(classifier.model_, chosen, [None], min_confidence=0)
-    return _explanation(classifier, answers, 0, as_exemplars(classifier, training, images=False))
+    exemplars = as_exemplars(classifier, training, images=False)
+    return _explanation(classifier, answers, 0, exemplars, against)
 
 
 def _chosen_region(call: Predictions, mask_value: int | None) -> int:
@@ -147,17 +154,19 @@ def _remarks(call: Predictions, index: int, mask_value: int | None) -> tuple[str
 
 
 def _explanation(
-    classifier: TextureClassifier, answers: Predictions, index: int, exemplars: Exemplars | None
+    classifier: TextureClassifier,
+    answers: Predictions,
+    index: int,
+    exemplars: Exemplars | None,
+    against: Any,
 ) -> Explanation:
     """Explain one of the `answers`, which are those for measured regions or for rows of a table."""
     assert answers.table is not None
     sample, row = answers.samples[index], answers.table.rows(slice(index, index + 1))
     profile, probabilities = classifier.profile_, answers.probabilities[index].tolist()
     region = classifier.extractor().region(sample) if profile and sample.appearance else None
-    descriptor = classifier.descriptor_ if region else None
-    description = None
-    if region and not isinstance(descriptor, PerChannel):  # Each channel would need its own.
-        description = describe_texture(region.image, region.mask)
+    if against is not None:
+        check_choice("--against", str(against), [str(k) for k in classifier.classes_.tolist()])
     why = Explanation(
         answers.predicted[index],
         dict(zip(answers.classes.tolist(), probabilities, strict=True)),
@@ -165,15 +174,44 @@ def _explanation(
         review=answers.review[index],
         cause=answers.causes[index],
         region=region,
-        descriptor=descriptor,
-        description=description,
+        descriptor=classifier.descriptor_ if region else None,
         pixel_size=profile.pixel_size if profile else None,
     )
     if why.label is not None:
-        return replace(why, stages=_stages(why, classifier, row, exemplars))
+        why = replace(why, stages=_stages(why, classifier, row, exemplars))
+        comparisons = _comparisons(why, classifier, row, against)
+        names = [d.feature.name for comparison in comparisons for d in comparison.differences]
+        mentioned = tuple(_reasons(classifier, names, row, region, exemplars).values())
+        return replace(why, comparisons=comparisons, mentioned=mentioned)
     if index in answers.rows_with(Cause.TEXTURE):
         return replace(why, unlike=_unlike(classifier, row, region, exemplars))
     return why  # It is unfamiliar by its size, say, which no feature shows.
+
+
+def _comparisons(
+    why: Explanation, classifier: TextureClassifier, row: Table, against: Any
+) -> tuple[Comparison, ...]:
+    """The comparison with the class named, or else with the runner-up and then with all others."""
+    model, names = classifier.model_, [str(name) for name in why.probabilities]
+    values, answer = model.fenced(model.selected(row)).values[0], names.index(str(why.label))
+    if against is not None:
+        if str(against) == names[answer]:
+            raise BoolmodelError(f"the answer is {against}; give --against another class")
+        return (compare(classifier, values, answer, [names.index(str(against))], FROM_RIVAL),)
+    # The learner's own order, as in its sums. Calibration may put a commoner class second.
+    [probabilities] = model.learner_.predict_proba(Table(values[None], model.learner_.attributes_))
+    others = [int(k) for k in np.argsort(-probabilities, kind="stable") if k != answer]
+    if not others:
+        return ()
+    points = defaultdict[str, float](float)
+    for term in (term for stage in why.stages for term in stage.step.terms):
+        points[model.learner_.attributes_[term.column].name] += term.contribution
+    # No sentence may cite what the steps below it count against the answer.
+    opposed = {name for name, total in points.items() if total < 0}
+    first = compare(classifier, values, answer, others[:1], FROM_RIVAL, opposed)
+    cited = {difference.feature.name for difference in first.differences}
+    second = compare(classifier, values, answer, others, FROM_OTHERS, opposed | cited)
+    return (first, second) if others[1:] and second.differences else (first,)
 
 
 def _unlike(
@@ -254,6 +292,7 @@ def _reasons(
             spread.of_feature(name, classes.tolist()) if name in spread.features else {},
             sets.get(name),
             exemplars.low_and_high(name) if exemplars else (),
+            pixel_size=classifier.profile_.pixel_size if classifier.profile_ else None,
         )
         for name in names
     }

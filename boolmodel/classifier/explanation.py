@@ -6,24 +6,25 @@ a reason is about one feature. Each part can state itself in a sentence.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 from typing import Any, NamedTuple
 
 from boolmodel.classifier.extract import Region
 from boolmodel.classifier.profile import Quantiles
+from boolmodel.classifier.summary import Comparison
 from boolmodel.classifier.wording import (
     capitalised,
     digits_to_tell_apart,
+    in_units,
     in_words,
     listed,
     points,
-    rounded,
 )
 from boolmodel.core import registry
 from boolmodel.core.arrays import Bools
 from boolmodel.core.reasons import Condition, Step, Term
 from boolmodel.texture.descriptor import Descriptor, Feature
-from boolmodel.texture.words import Description
 
 
 class Example(NamedTuple):
@@ -50,6 +51,7 @@ class Reason:
     contribution: float = 0.0  # in points; a positive one speaks for the answer
     takes_all_branches: bool = False  # as a missing value does in a C4.5 tree
     seen: tuple[float, float] | None = None  # the range in training, if the image is unfamiliar
+    pixel_size: float | None = None  # in microns
 
     @property
     def feature(self) -> str:
@@ -70,24 +72,29 @@ class Reason:
         """Each class's median in training."""
         return {name: quantiles.median for name, quantiles in self.quantiles.items()}
 
+    def number(self, value: float | str | None, digits: int = 3) -> str:
+        """A value of this feature, with its unit."""
+        return in_units(value, self.declared.unit, self.pixel_size, digits)
+
     @property
     def fact(self) -> str:
         """The value, and how it stands to the threshold or to the range in training."""
         test = self.condition or Condition(self.feature)
         numbers = [x for x in (self.value, self.used) if isinstance(x, float)]
         digits = digits_to_tell_apart([*numbers, test.above, test.at_most, *(self.seen or ())])
-        fact = rounded(self.value, digits)
+        number = partial(self.number, digits=digits)
+        fact = number(self.value)
         if self.used != self.value:
-            fact += f", an outlier that counts as {rounded(self.used, digits)}"
+            fact += f", an outlier that counts as {number(self.used)}"
         if self.seen and numbers:
             (low, high), x = self.seen, numbers[0]
-            seen = f"({rounded(low, digits)} to {rounded(high, digits)})"
+            seen = f"({number(low)} to {number(high)})"
             if low <= x <= high:
                 return f"{fact}, within the range in training {seen}, but odd beside the others"
             return f"{fact}, {'lower' if x < low else 'higher'} than in any training image {seen}"
         if self.condition is None:
             return fact
-        branch = in_words(test, digits)
+        branch = in_words(test, number)
         if self.takes_all_branches:
             return f"{fact}, so all branches count; the heaviest is: {branch}"
         if self.used is None:
@@ -194,10 +201,16 @@ class Explanation:
     review: str = ""  # as in `Predictions`
     cause: str = ""
     remarks: tuple[str, ...] = ()  # on which region of the image this is
-    region: Region | None = None  # None for a row of a table, as are the next two
+    region: Region | None = None  # None for a row of a table, as is the next
     descriptor: Descriptor | None = None
-    description: Description | None = None
     pixel_size: float | None = None  # in microns
+    comparisons: tuple[Comparison, ...] = ()  # with one rival class, and then with all others
+    mentioned: tuple[Reason, ...] = ()  # one for each difference in the comparisons
+
+    @property
+    def description(self) -> str:
+        """What the region has more or less of than other classes, in a sentence or two."""
+        return " ".join(map(str, self.comparisons))
 
     @property
     def reasons(self) -> tuple[Reason, ...]:

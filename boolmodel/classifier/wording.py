@@ -1,8 +1,10 @@
 """Numbers, lists and features, in the words that all explanations use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import accumulate, pairwise
 from math import isinf
 
 import numpy as np
@@ -12,6 +14,8 @@ from boolmodel.core.learner import Learner
 from boolmodel.core.reasons import Condition
 from boolmodel.texture.descriptor import Feature
 
+LENGTH_POWERS = {"px": 1, "px²": 2, "per 1,000 px²": -2}
+
 
 def features_of(classifier: TextureClassifier) -> dict[str, Feature]:
     """A model's features by name, with lengths in microns if it knows its pixel size.
@@ -20,9 +24,15 @@ def features_of(classifier: TextureClassifier) -> dict[str, Feature]:
     """
     if classifier.profile_ is None:
         return {}
-    size = classifier.profile_.pixel_size
+    convert = partial(in_microns, pixel_size=classifier.profile_.pixel_size)
     return {
-        name: replace(f, title=in_microns(f.title, size), meaning=in_microns(f.meaning, size))
+        name: replace(
+            f,
+            title=convert(f.title),
+            meaning=convert(f.meaning),
+            more=convert(f.more),
+            less=convert(f.less),
+        )
         for name, f in classifier.declared.items()
     }
 
@@ -34,7 +44,7 @@ def titles_of(classifier: TextureClassifier) -> dict[str, str]:
 
 
 def in_microns(text: str, pixel_size: float | None) -> str:
-    """The text with its lengths converted. The unit of a value stays, as the value itself does.
+    """The text with its lengths converted. A count of pixels stays as it is.
 
     >>> in_microns("number (per 1,000 pixels) of spots about 4 px wide", 0.325)
     'number (per 1,000 pixels) of spots about 1.3 µm wide'
@@ -43,6 +53,22 @@ def in_microns(text: str, pixel_size: float | None) -> str:
         return text
     length = r"(\d+(?:\.\d+)?) px\b"
     return re.sub(length, lambda found: f"{rounded(float(found[1]) * pixel_size)} µm", text)
+
+
+def in_units(
+    value: float | str | None, unit: str, pixel_size: float | None, digits: int = 3
+) -> str:
+    """A value of a feature with its unit: a share in per cent, and pixels in microns if known.
+
+    >>> in_units(0.125, "%", None), in_units(8, "px", None), in_units(8, "px²", 0.5)
+    ('12.5 %', '8 px', '2 µm²')
+    """
+    if value is None or isinstance(value, str) or not unit:
+        return rounded(value, digits)
+    factor = 100 if unit == "%" else 1.0
+    if pixel_size and unit in LENGTH_POWERS:
+        factor, unit = pixel_size ** LENGTH_POWERS[unit], unit.replace("px", "µm")
+    return f"{rounded(value * factor, digits)} {unit}"
 
 
 def importances(learner: Learner) -> dict[str, float]:
@@ -74,6 +100,18 @@ def points(number: float) -> str:
     return f"{round(number, 1) + 0.0:+.1f}"
 
 
+def points_that_add_up(start: float, amounts: Sequence[float]) -> list[str]:
+    """The amounts as `points` that lead exactly from the rounded start to the rounded total.
+
+    Each is the step between two rounded running totals, so it is off by 0.1 at most.
+
+    >>> points_that_add_up(0, [0.14, 0.14, 0.14])
+    ['+0.1', '+0.2', '+0.1']
+    """
+    totals = [round(total, 1) for total in accumulate(amounts, initial=start)]
+    return [points(after - before) for before, after in pairwise(totals)]
+
+
 def rounded(value: float | str | None, digits: int = 3) -> str:
     """A number to so many significant digits, but with all of those before the point.
 
@@ -97,10 +135,10 @@ def digits_to_tell_apart(numbers: list[float]) -> int:
     return next(d for d in range(3, 18) if len({rounded(x, d) for x in numbers}) == len({*numbers}))
 
 
-def in_words(test: Condition, digits: int) -> str:
+def in_words(test: Condition, number: Callable[[float], str]) -> str:
     """What a condition asks of a value.
 
-    >>> in_words(Condition("area", above=2.5, at_most=7), 3)
+    >>> in_words(Condition("area", above=2.5, at_most=7), rounded)
     'more than 2.5 and at most 7'
     """
     if test.equals is not None:
@@ -108,6 +146,4 @@ def in_words(test: Condition, digits: int) -> str:
     if test.none_of:
         return f"not {' or '.join(test.none_of)}"
     ends = {"more than": test.above, "at most": test.at_most}
-    return " and ".join(
-        f"{words} {rounded(x, digits)}" for words, x in ends.items() if not isinf(x)
-    )
+    return " and ".join(f"{words} {number(x)}" for words, x in ends.items() if not isinf(x))

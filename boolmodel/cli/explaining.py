@@ -29,6 +29,7 @@ def add_commands(commands: Commands) -> None:
     add("--mask", type=Path, help="the region of the image, or a label image")
     add("--mask-value", type=int, metavar="K", help="which region of a label image or a field")
     add("--row", type=int, metavar="N", help="which row, from 1, in the order of `predict`")
+    add("--against", metavar="CLASS", help="the class to compare it with (default: the runner-up)")
     summary = "what the model learnt from; adds the most similar examples, and low and high ones"
     add("--training", type=Path, nargs="+", default=[], metavar="INPUT", help=summary)
     options.add_shared(parser, "--segment", "--min-confidence", "--jobs")
@@ -44,6 +45,7 @@ def explain(args: argparse.Namespace) -> None:
     why = explaining.explain(
         classifier,
         chosen,
+        against=args.against,
         training=_exemplars(args) if args.training else None,
         mask_value=args.mask_value,
         segment=args.segment,

@@ -23,10 +23,17 @@ from boolmodel.files.output import csv_lines, write_lines, write_text
 from boolmodel.files.replacing import check_replaceable
 from boolmodel.files.tables import write_table
 from boolmodel.germgrain.simulate import sample_textures
+from boolmodel.report.document import as_text
 from boolmodel.report.evaluation import evaluation_page
-from boolmodel.report.models import about_counts, model_text
+from boolmodel.report.models import about_counts, class_summary, model_text
 from boolmodel.report.predictions import predictions_page
-from boolmodel.report.scores import comparison_text, evaluation_text, settings_of
+from boolmodel.report.scores import (
+    comparison_text,
+    confusion,
+    evaluation_text,
+    overview,
+    settings_of,
+)
 
 TEXT = ".txt", ".md", ""
 FORMATS = {  # with the endings of their files
@@ -45,7 +52,9 @@ FOR_A_MODEL = "segment", "min_confidence"
 
 
 def add_commands(commands: Commands) -> None:
-    parser = add_command(commands, "demo", demo, "score and print a model of simulated textures")
+    parser = add_command(
+        commands, "demo", demo, "summarise and score a model of simulated textures"
+    )
     options.add_shared(parser, "--seed")
 
     summary = "score a learner by cross-validation, or a saved model on new data"
@@ -152,9 +161,9 @@ def _add_scoring_options(parser: argparse.ArgumentParser) -> None:
 def demo(args: argparse.Namespace) -> None:
     images, labels = sample_textures(per_class=40, rng=args.seed)
     print(f"Simulated textures of random discs: {', '.join(dict.fromkeys(labels))}.\n")
-    classifier = TextureClassifier()
-    print(evaluation_text(cross_validate(classifier, images, labels, folds=5, seed=args.seed)))
-    print(f"\nThe tree, learnt from all of them:\n\n{classifier.fit(images, labels)}")
+    result = cross_validate(TextureClassifier(), images, labels, folds=5, seed=args.seed)
+    summary = class_summary(TextureClassifier().fit(images, labels))
+    print(as_text([*summary, "", *overview(result), confusion(result)]))
     print("\nFor your own images, with one folder per class: boolmodel evaluate FOLDER")
 
 
@@ -296,6 +305,8 @@ def show(args: argparse.Namespace) -> None:
     trees = max(classifier.model_.learner_.size_.get("trees", 1), 1)
     check_number("--tree", args.tree, 0, trees - 1, whole=True)
     text = model_text(classifier, args.format, args.tree)
+    if args.format == "text" and (summary := as_text(class_summary(classifier))):
+        text = f"{summary}\n\n{text}"
     if args.format != "importance" and trees > 1:
         note(f"this is tree {args.tree} of {trees}; --format importance speaks for all of them")
     if args.format not in ("importance", "python") and (counts := about_counts(classifier)):

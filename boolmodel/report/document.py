@@ -6,6 +6,7 @@ out the text, and a page ignores them. `html.page` and `html.fragment` render th
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,9 +14,10 @@ from math import isnan
 from typing import TypeAlias
 
 from boolmodel.core.arrays import Array, Floats
-from boolmodel.core.dataset import Sample
 from boolmodel.files.replacing import SHEET_WIDTH
 from boolmodel.report.pictures import Captioned, sheet
+
+WIDTH = 100  # of a line of text
 
 
 class Heading(str):
@@ -46,12 +48,13 @@ class Gallery:
 
 @dataclass(frozen=True)
 class Fold:
-    """A line that opens on a click to show further parts. Text always shows them."""
+    """A line that opens on a click to show further parts. Text has them, or the lines `instead`."""
 
     summary: str
-    parts: Sequence[Part]
+    parts: Iterable[Part]
     is_open: bool = False
     bar: float | None = None  # the length of a bar before the line, from -1 (bad) to 1 (good)
+    instead: Sequence[str] | None = None
 
 
 Part: TypeAlias = str | Grid | Gallery | Fold
@@ -75,6 +78,13 @@ def decimal(number: float) -> str:
     return "-" if isnan(number) else f"{number:.3f}"
 
 
+def wrapped(paragraph: str, indent: str = "") -> str:
+    """The paragraph in lines, the later ones indented. None breaks before a per cent sign."""
+    text = paragraph.replace(" %", "\0%")
+    lines = textwrap.fill(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+    return lines.replace("\0", " ")
+
+
 def aligned(rows: Sequence[Sequence[object]], words: Sequence[int] = (0,)) -> str:
     """A table with the columns numbered in `words` set to the left, and the others to the right."""
     cells = [[str(cell) for cell in row] for row in rows]
@@ -92,14 +102,6 @@ def short_name(name: str) -> str:
     return "/".join(name.replace("\\", "/").split("/")[-2:])
 
 
-def row_name(sample: Sample) -> str:
-    """How the user can find an image, a region of one, or a row of a table."""
-    if sample.image is None:
-        return f"{'test row' if sample.is_test else 'row'} {sample.origin + 1}"
-    name = short_name(sample.name) or sample.place
-    return name if sample.mask_value is None else f"{name}, region {sample.mask_value}"
-
-
 def as_text(parts: Iterable[Part]) -> str:
     """Each paragraph on a line of its own, and each table between empty lines."""
     return "\n".join(_lines(parts)).replace("\n\n\n", "\n\n").rstrip()
@@ -112,10 +114,10 @@ def _lines(parts: Iterable[Part]) -> Iterator[str]:
                 yield part
             case Grid(header, rows, words) if rows:
                 yield f"\n{aligned([header, *rows], words)}\n"
-            case Gallery():
-                yield from part.instead
-            case Fold():
+            case Fold(instead=None):
                 yield from _lines([part.summary, *part.parts])
+            case Gallery() | Fold():
+                yield from part.instead or ()
 
 
 def as_picture(parts: Iterable[Part], width: int = SHEET_WIDTH) -> Array:
@@ -137,5 +139,7 @@ def _blocks(parts: Iterable[Part]) -> Iterator[str | list[Captioned]]:
                 if pictures := [figure for figure in part.figures if isinstance(figure, tuple)]:
                     yield pictures
                     yield from _blocks([part.note])
-            case Fold():
-                yield from _blocks([part.summary, *(part.parts if part.is_open else ())])
+                else:
+                    yield from _blocks(part.instead)
+            case Fold(is_open=True):
+                yield from _blocks([part.summary, *part.parts])

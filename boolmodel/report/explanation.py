@@ -9,7 +9,7 @@ import numpy as np
 from boolmodel.classifier.explanation import Explanation, Reason, Stage
 from boolmodel.classifier.extract import Region
 from boolmodel.classifier.profile import PERCENTS, Quantiles
-from boolmodel.classifier.wording import listed, points, rounded
+from boolmodel.classifier.wording import listed, points, points_that_add_up
 from boolmodel.core.arrays import Array, Bools
 from boolmodel.report import html
 from boolmodel.report.charts import STRIPS, strip_plot
@@ -23,6 +23,7 @@ from boolmodel.report.document import (
     as_text,
     percent,
     short_name,
+    wrapped,
 )
 from boolmodel.report.models import glossary
 from boolmodel.report.pictures import Captioned, region_tile, slice_tiles
@@ -37,7 +38,7 @@ KEY_TO_PICTURES = (
 )
 KEY_TO_PLOTS = (
     "A plot gives each class a dot at its median in training and, where known, a bar over its "
-    "middle 80 %. In a sum, points above 0 speak for the answer."
+    "middle 80 %."
 )
 
 
@@ -47,7 +48,7 @@ def explanation_text(why: Explanation) -> str:
 
 
 def explanation_html(why: Explanation) -> str:
-    """The same with pictures and plots, for a notebook. A term of a sum opens to show its own."""
+    """The same with pictures and plots, for a notebook. The details are behind one fold."""
     return html.fragment(_document(why))
 
 
@@ -57,17 +58,15 @@ def explanation_page(title: str, why: Explanation) -> str:
 
 
 def explanation_sheet(title: str, why: Explanation) -> Array:
-    """The same as one picture, without the plots. Of a sum, only the strongest term is pictured."""
+    """What the page shows as it opens, as one picture without the tables."""
     return as_picture([title, *_document(why)])
 
 
 def _document(why: Explanation) -> Iterator[Part]:
     yield from why.remarks
     yield Heading(why.verdict)
-    if why.description:
-        yield f"In words: {why.description}."
-    yield Gallery(_overview(why), KEY_TO_PICTURES if why.region else "")
-    yield Gallery([], KEY_TO_PLOTS if why.reasons else "", instead=[""])
+    yield from (wrapped(str(comparison)) for comparison in why.comparisons)
+    yield Gallery(_overview(why), KEY_TO_PICTURES if why.region else "", instead=[""])
     for reason in why.unlike:
         yield Heading(f"  - {reason}")
         yield _card(reason, why, [*why.probabilities])
@@ -76,54 +75,58 @@ def _document(why: Explanation) -> Iterator[Part]:
         if stage.outcome:
             yield INDENT + stage.outcome
         if stage.is_sum:
-            yield from _totals(stage, why)
-            yield from _terms(stage, why)
-        else:
-            if medians := _medians(stage.reasons[0]):
-                yield INDENT + medians
-            yield _card(stage.reasons[0], why, stage.classes)
+            yield _terms(stage)
+        elif medians := _medians(stage.reasons[0]):
+            yield INDENT + medians
     if why.similar:
         yield from ("", Heading("The most similar training examples:"))
         lines = [f"  {example.label}: {example.name}" for example in why.similar]
         yield Gallery(_similar(why), instead=lines)
-    yield from glossary((r.declared for r in why.reasons if r.meaning), why.pixel_size)
+    features = (r.declared for r in (*why.mentioned, *why.reasons) if r.meaning)
+    definitions = as_text(glossary(features, why.pixel_size)).splitlines()
+    if why.reasons or why.region:
+        yield Fold("Each measurement in detail", _details(why), instead=definitions)
+
+
+def _terms(stage: Stage) -> Gallery:
+    """A line for each group of a sum, and one for all others. Their points add up as printed."""
+    rows = []
+    for group in stage.groups:
+        reason = group.reasons[0]
+        words = "; ".join(filter(None, [reason.statement, _comparison(reason, stage)]))
+        rows.append(
+            (group.contribution, f"{group}, such as this. {words}" if group.name else words)
+        )
+    count, rest = stage.rest
+    if count:
+        rows.append((rest, f"All others ({count:,})"))
+    start, amounts = stage.step.baseline or 0.0, np.array([amount for amount, _ in rows])
+    printed = points_that_add_up(start, amounts.tolist())
+    cells = [(words, number) for (_, words), number in zip(rows, printed, strict=True)]
+    shades = np.pad(amounts / (abs(amounts).max(initial=0) or 1), 1)[:, None]
+    sum_in_full = [("Start", points(start)), *cells, ("Total", points(stage.total))]
+    table = Grid(["measurement", f"points for {stage.classes[0]}"], sum_in_full, (0,), shades)
+    return Gallery([table], instead=[f"{INDENT}{number:>5}  {words}" for words, number in cells])
+
+
+def _details(why: Explanation) -> Iterator[Part]:
+    """The plot of each sum, a card for each measurement that is named, and the slices."""
+    yield KEY_TO_PLOTS
+    for number, stage in enumerate(why.stages, start=1):
+        yield from _totals(stage, why, number)
+    cards = {reason.feature: (reason, [*why.probabilities]) for reason in why.mentioned}
+    for stage in why.stages:
+        cards |= {reason.feature: (reason, stage.classes) for reason in stage.reasons}
+    for reason, classes in cards.values():
+        yield Heading(reason.statement)
+        yield _card(reason, why, classes)
     if why.region:
         yield _slices(why, why.region)
 
 
-def _terms(stage: Stage, why: Explanation) -> Iterator[Fold]:
-    """A line for each group of a sum and each of its reasons. The first is open."""
-    count, rest = stage.rest
-    amounts = [
-        rest,
-        *(g.contribution for g in stage.groups),
-        *(r.contribution for r in stage.reasons),
-    ]
-    longest = max(map(abs, amounts)) or 1
-
-    def line(
-        amount: float, words: str, parts: list[Part], is_open: bool, indent: str = INDENT
-    ) -> Fold:
-        return Fold(f"{indent}{points(amount):>5}  {words}", parts, is_open, amount / longest)
-
-    def term(reason: Reason, indent: str) -> Fold:
-        words = "; ".join(filter(None, [reason.statement, _comparison(reason, stage)]))
-        card = _card(reason, why, stage.classes)
-        return line(reason.contribution, words, [card], reason is stage.reasons[0], indent)
-
-    for group in stage.groups:
-        if group.name:
-            terms: list[Part] = [term(reason, INDENT + " " * 7) for reason in group.reasons]
-            yield line(group.contribution, f"{group}, such as", terms, group is stage.groups[0])
-        else:
-            yield term(group.reasons[0], INDENT)
-    if count:
-        yield line(rest, f"All others ({count:,})", [], is_open=False)
-
-
 def _medians(reason: Reason) -> str:
     """Each class's median in training; empty if none is known."""
-    medians = ", ".join(f"{name} {rounded(x)}" for name, x in reason.typical.items())
+    medians = ", ".join(f"{name} {reason.number(x)}" for name, x in reason.typical.items())
     subject = "values" if reason.meaning else reason.feature
     return f"Typical {subject}: {medians}" if medians else ""
 
@@ -135,18 +138,18 @@ def _comparison(reason: Reason, stage: Stage) -> str:
     if answer not in typical or not rivals:
         return ""
     medians = sorted(typical[k] for k in rivals)
-    span = " to ".join(dict.fromkeys([rounded(medians[0]), rounded(medians[-1])]))
-    return f"typically {rounded(typical[answer])} in {answer}, {span} in {listed(rivals, 3)}"
+    span = " to ".join(dict.fromkeys(map(reason.number, [medians[0], medians[-1]])))
+    return f"typically {reason.number(typical[answer])} in {answer}, {span} in {listed(rivals, 3)}"
 
 
-def _totals(stage: Stage, why: Explanation) -> Iterator[Gallery]:
+def _totals(stage: Stage, why: Explanation, number: int) -> Iterator[Gallery]:
     """Where the total of a sum lies among those of the classes, if these are known."""
     reached = [k for k in stage.classes if k in stage.totals]
     if strips := {k: Quantiles(*np.percentile(stage.totals[k], PERCENTS)) for k in reached}:
         whose = (
             "the training examples that come this far" if why.similar else "each class's medians"
         )
-        note = f"The totals of {whose}."
+        note = f"The totals in step {number} of {whose}."
         if len(why.stages) == 1 and not stage.outcome and len(stage.classes) > 2:
             note += f" Each is the lead of {why.label} over whichever other class does best."
         yield Gallery([strip_plot(strips, stage.total, why.label, [0])], note)
@@ -162,10 +165,11 @@ def _card(reason: Reason, why: Explanation, classes: list[Any]) -> Gallery:
             bounds = [reason.condition.above, reason.condition.at_most] if reason.condition else []
             yield strip_plot(strips, reason.value, why.label, [*filter(isfinite, bounds)])
 
-    notes = [f"The {reason.meaning}."] if reason.meaning else []
+    notes = [f"The {reason.meaning} [{reason.feature}]."] if reason.meaning else []
     for end, example in zip(("Low", "High"), reason.examples, strict=False):
         if not example.region:
-            notes.append(f"{end} is {example.name} ({example.label}), at {rounded(example.value)}.")
+            value = reason.number(example.value)
+            notes.append(f"{end} is {example.name} ({example.label}), at {value}.")
     return Gallery(figures(), " ".join(notes))
 
 
@@ -181,7 +185,7 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
 
     tiles = []
     if why.region:
-        caption = f"this one: {rounded(reason.value)}"
+        caption = f"this one: {reason.number(reason.value)}"
         if reason.pixels is None:
             caption += "\nmeasured all over"
         elif not reason.pixels.any():
@@ -189,20 +193,23 @@ def reason_tiles(reason: Reason, why: Explanation) -> list[Captioned]:
         tiles.append((tile(why.region, reason.pixels), caption))
     for end, example in zip(("low", "high"), reason.examples, strict=False):
         if example.region:
-            caption = (
-                f"{end}: {rounded(example.value)}\n{example.label}\n{short_name(example.name)}"
-            )
+            value, name = reason.number(example.value), short_name(example.name)
+            caption = f"{end}: {value}\n{example.label}\n{name}"
             tiles.append((tile(example.region, example.pixels), caption))
     return tiles
 
 
 def _overview(why: Explanation) -> Iterator[Captioned | Grid]:
-    """The region as it is and brightened, or each of its channels; and the likeliest classes."""
+    """The region as it is and brightened, what the sentences name, and the likeliest classes."""
     if why.region:
         image, mask = why.region.image, why.region.mask
         yield region_tile(image, mask, LARGE, brighten=False), "the image"
         for channel, plane in _planes(why, image).items():
             yield region_tile(plane, mask, LARGE), f"brightened{channel}"
+        differences = (d for comparison in why.comparisons for d in comparison.differences)
+        for difference, reason in zip(differences, why.mentioned, strict=True):
+            if reason.pixels is not None:
+                yield reason_tiles(reason, why)[0][0], difference.phrase(why.pixel_size)
     if why.label is not None:
         likeliest = sorted(why.probabilities.items(), key=lambda pair: -pair[1])[:STRIPS]
         shades = np.array([[p if k == why.label else -p] for k, p in likeliest])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.summary import compare_classes
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.wording import (
     capitalised,
@@ -15,11 +16,27 @@ from boolmodel.classifier.wording import (
 from boolmodel.core.learner import Learner
 from boolmodel.errors import BoolmodelError
 from boolmodel.report import html
-from boolmodel.report.document import Fold, Heading, Part, as_text, percent
+from boolmodel.report.document import Fold, Heading, Part, as_text, percent, wrapped
 from boolmodel.texture.descriptor import Feature
 from boolmodel.tree.c45 import TreeLearner
 
 MOST_CLASSES, MOST_FEATURES, MOST_LEAVES = 20, 12, 100  # that a page or a notebook shows at once
+MOST_SUMMARISED = 100  # classes
+
+
+def class_summary(classifier: TextureClassifier) -> Iterator[Part]:
+    """A line for each class on what sets it apart; none if the learner cannot tell."""
+    try:
+        comparisons = compare_classes(classifier, MOST_SUMMARISED)
+    except BoolmodelError:  # A scikit-learn classifier has no importances.
+        return
+    if any(comparison.differences for comparison in comparisons.values()):
+        yield "What the model goes by, in a typical example of each class against the others:"
+        for name, comparison in comparisons.items():
+            phrases = comparison.phrases or "no single measurement that sets it apart"
+            yield wrapped(f"  {name} has {phrases}.", indent=" " * 6)
+        if (more := len(classifier.classes_) - MOST_SUMMARISED) > 0:
+            yield f"  {more:,} more classes are not listed."
 
 
 def model_text(classifier: TextureClassifier, format: str = "text", member: int = 0) -> str:
@@ -105,6 +122,7 @@ def model_html(model: TextureClassifier | TableClassifier | Learner) -> str:
     parts: list[Part] = [
         f"{type(model).__name__} {about}",
         html.tag("p", html.tag("code", repr(model))),
+        *class_summary(classifier),
     ]
     # A scikit-learn classifier, or a user's own learner, may have no view and no importances.
     with suppress(BoolmodelError):

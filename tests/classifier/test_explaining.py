@@ -1,5 +1,7 @@
 """An explanation agrees with the prediction, and its sentences and sets with the numbers."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,6 +26,7 @@ from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.exemplars import median_examples
 from boolmodel.classifier.explaining import explain, explain_row, group_terms
 from boolmodel.classifier.explanation import Reason
+from boolmodel.classifier.summary import compare_classes
 from boolmodel.core.predictions import Cause
 from boolmodel.core.reasons import Condition, Term
 from boolmodel.report.explanation import MEDIUM, explanation_sheet, reason_tiles
@@ -86,6 +89,7 @@ def numbers(**steps):
 def test_the_text_of_a_tree_worked_on_paper():
     assert str(explain_row(numbers(), [[0], [15.5]], row=1)).splitlines() == [
         "Class: high (confidence 100.0 %)",
+        "Compared with low, it has higher x (16 against 5).",
         "",
         "  1. x is 15.5, which is more than 11.",
         "     This rules out low.",
@@ -144,7 +148,71 @@ def test_a_sentence_is_true_as_printed(threshold, gap):
     assert float(words[2].rstrip(",")) > float(words[-1].rstrip("."))
 
 
+def corners(learner):
+    """Three classes: "tall" is high in height, "wide" in width, "plain" in neither."""
+    y = np.array(["plain", "tall", "wide"] * 60)
+    X = np.random.default_rng(0).normal(size=(180, 3))
+    X[:, :2] += 10 + 6 * (y[:, None] == ["tall", "wide"])
+    table = Table.numeric(X, ["height", "width", "noise"])
+    return TableClassifier(learner).fit(table, y)
+
+
+@pytest.mark.parametrize("learner", ["tree", "linear", "ensemble", C45(), Bagging(trees=10)])
+def test_every_learner_says_what_sets_a_row_apart_from_the_class_named(learner):
+    model = corners(learner)
+    why = explain_row(model, [[17, 10, 0]], against="plain")
+    median = model.typical_[0, 0]
+    assert (
+        why.description == f"Compared with plain, it has higher height (17 against {median:.2g})."
+    )
+    assert why.description in str(why) and why.description in why._repr_html_()
+    summary = compare_classes(TextureClassifier.around(model), 3)
+    assert "higher height" in summary["tall"].phrases and "higher width" in summary["wide"].phrases
+    assert "higher" not in summary["plain"].phrases.replace("higher noise", "")
+
+
+@pytest.mark.parametrize("learner", ["tree", "linear", "ensemble"])
+def test_a_sentence_names_only_terms_with_points_for_the_answer(learner):
+    classifier = TextureClassifier(learner=learner).fit(IMAGES, LABELS)
+    names = [attribute.name for attribute in classifier.model_.learner_.attributes_]
+    for image in IMAGES[::5]:
+        why = explain(classifier, image)
+        first = why.comparisons[0]
+        [rival] = first.rivals
+        terms = [term for stage in why.stages for term in stage.step.terms]
+        assert first.differences and any(rival in stage.step.meaning for stage in why.stages)
+        for difference, reason in zip(first.differences, why.mentioned, strict=False):
+            assert sum(t.contribution for t in terms if names[t.column] == reason.feature) > 0
+            assert difference.value == reason.value
+            assert difference.typical == pytest.approx(reason.typical[rival], rel=1e-5)
+
+
+def test_a_missing_value_is_no_difference_and_a_nominal_one_is_named():
+    assert explain_row(numbers(balance="none"), [[np.nan]]).description == (
+        "No single measurement sets it apart from high."
+    )
+    table = Table(np.arange(30.0)[:, None] % 3, (Attribute("sky", ("sun", "rain", "fog")),))
+    model = TableClassifier(C45()).fit(table, ["go", "stay", "stay"] * 10)
+    assert explain_row(model, table, 2).description == "Compared with go, it has sky = fog."
+
+
+@pytest.mark.parametrize("learner", ["tree", "ensemble"])
+def test_the_points_add_up_as_printed(learner):
+    classifier = TextureClassifier(learner=learner).fit(IMAGES, LABELS)
+    for image in IMAGES[::5]:
+        why = explain(classifier, image)
+        for step in str(why).split("A sum of")[1:]:
+            start, end = re.search(r"starts at (\S+) and ends at (\S+\d)", step).groups()
+            lines = re.findall(r"^ +([+-]\d+\.\d)  ", step, re.MULTILINE)
+            assert sum(map(float, [start, *lines])) == pytest.approx(float(end))
+        assert why._repr_html_().count("<details") == 1
+
+
 def test_mistakes_are_named():
+    with pytest.raises(BoolmodelError, match="--against must be one of"):
+        explain_row(numbers(), [[1]], against="middle")
+    with pytest.raises(BoolmodelError, match="the answer is low"):
+        explain_row(numbers(), [[1]], against="low")
     with pytest.raises(BoolmodelError, match="fitted TextureClassifier"):
         explain(numbers(), IMAGES[0])
     with pytest.raises(BoolmodelError, match="row must be"):
@@ -212,7 +280,7 @@ def test_without_training_data_each_class_has_the_total_of_its_medians():
 
 
 def test_a_long_sum_is_grouped_by_family_until_most_of_it_is_covered():
-    amounts = {"a": [1] * 9 + [3], "b": [0.5, -2, -3, -1.5], "c": [0.25] * 2, "d": [0.1] * 2}
+    amounts = {"a": [1] * 9 + [3], "b": [0.5, -2, -3, -1.5], "c": [0.25] * 2, "d": [0.02] * 10}
     pairs = [(family, x) for family, xs in amounts.items() for x in xs]
     terms = [Term(c, x) for c, (_, x) in enumerate(pairs)]
     groups = group_terms(terms, [Feature("x", "x", family) for family, _ in pairs])

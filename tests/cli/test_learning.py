@@ -53,7 +53,8 @@ def rows_of(text):
 
 def test_the_demo_learns(run):
     out = succeed(run, "demo")
-    assert "examples, " in out
+    assert len(out.splitlines()) <= 40 and max(map(len, out.splitlines())) <= 100
+    assert "\n  fine-sparse has " in out
     assert float(out.split("Mean class accuracy")[1].split()[0]) > 85
 
 

@@ -26,7 +26,7 @@ def test_every_format_has_titles_and_names(run, tree, tmp_path, format):
     text = run("show", tmp_path / "model.json", "--format", format)[1]
     for name in tree.model_.learner_.attributes_used_:
         assert tree.declared[name].title in text and name in text
-    assert format != "text" or text == f"{tree}\n"
+    assert format != "text" or text.endswith(f"\n\n{tree}\n")
     assert format != "svg" or len(ElementTree.fromstring(text))
 
 
@@ -34,6 +34,8 @@ def test_c45_and_models_of_tables_keep_their_layout(run, tmp_path):
     classifier = TextureClassifier(Haralick(), C45(class_weight="balanced")).fit(IMAGES, LABELS)
     classifier.save(tmp_path / "model.json")
     _, out, err = run("show", tmp_path / "model.json")
+    summary, _, out = out.partition("\n\n")
+    assert all(f"\n  {name} has " in summary for name in LABELS)
     assert out == f"{classifier}\n" == f"{classifier.model_.learner_}\n"
     assert "weights, not examples" in err
     model = TableClassifier().fit(TABLE, LABELS)

@@ -1,0 +1,151 @@
+"""What sets a row, or a typical member of a class, apart from other classes in a model's eyes.
+
+The *lead* of the answer a over some rivals R is a difference of log-probabilities:
+
+    L(x) = log p_a(x) - mean over k in R of log p_k(x)
+
+A feature is a *difference* if the lead falls both when its value is withheld and when it is
+replaced by the rivals' median. In a scorecard, the first fall is just the feature's points. Only
+probabilities are asked for, so this serves every learner.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boolmodel.classifier.model import TextureClassifier
+from boolmodel.classifier.profile import percentiles
+from boolmodel.classifier.wording import features_of, in_units, listed
+from boolmodel.core.arrays import EPSILON, Floats
+from boolmodel.core.learner import Learner
+from boolmodel.table import Table
+from boolmodel.texture.descriptor import Feature
+
+MOST_TRIED = 200  # features; each costs two predictions
+OBSCURE = 0.1  # The fall of a feature counts for this, to the power of its `cost` ...
+REPEATED = 0.5  # ... and this much less once its family has been named, unless its cost is 0.
+SLIGHT = 0.1  # A fall below this share of the largest is not worth a mention.
+
+
+class Difference(NamedTuple):
+    """A feature that speaks for the answer, with its value and the rivals' median."""
+
+    feature: Feature
+    value: float | str
+    typical: float  # NaN if the feature is nominal
+
+    @property
+    def words(self) -> str:
+        """A phrase that fits "It has ...".
+
+        >>> Difference(Feature("age", ""), 71, 50).words
+        'higher age'
+        """
+        title = self.feature.title or self.feature.name
+        if isinstance(self.value, str):
+            return f"{title} = {self.value}"
+        if self.value > self.typical:
+            return self.feature.more or f"higher {title}"
+        return self.feature.less or f"lower {title}"
+
+    def phrase(self, pixel_size: float | None) -> str:
+        """The `words` and both numbers, with as many digits as tell them apart."""
+        if isinstance(self.value, str):
+            return self.words
+        texts = (
+            [in_units(x, self.feature.unit, pixel_size, digits) for x in (self.value, self.typical)]
+            for digits in range(2, 18)
+        )
+        own, other = next(pair for pair in texts if pair[0] != pair[1])
+        return f"{self.words} ({own.partition(' ')[0]} against {other})"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The differences from some classes, the weightiest first."""
+
+    rivals: tuple[Any, ...]
+    differences: tuple[Difference, ...]
+    pixel_size: float | None = None  # in microns
+
+    @property
+    def phrases(self) -> str:
+        return listed([difference.phrase(self.pixel_size) for difference in self.differences])
+
+    def __str__(self) -> str:
+        rivals = self.rivals[0] if len(self.rivals) == 1 else "the other classes"
+        if not self.differences:
+            return f"No single measurement sets it apart from {rivals}."
+        return f"Compared with {rivals}, it has {self.phrases}."
+
+
+def compare(
+    classifier: TextureClassifier,
+    values: Floats,
+    answer: int,
+    rivals: Sequence[int],
+    most: int,
+    left_out: Collection[str] = (),
+) -> Comparison:
+    """How a row of the learner's `values` differs from the `rivals`, in at `most` so many ways.
+
+    Classes are given by their numbers. The features named in `left_out` are not used.
+    """
+    learner, declared = classifier.model_.learner_, features_of(classifier)
+    features = [declared.get(a.name) or Feature(a.name, "") for a in learner.attributes_]
+    typical = _medians(classifier.model_.typical_[list(rivals)])
+    priority = np.array([OBSCURE**feature.cost for feature in features])
+    importances = priority * learner.feature_importances_
+    tried = np.argsort(-importances, kind="stable")[: min(MOST_TRIED, (importances > 0).sum())]
+
+    def falls(substitutes: Floats) -> Floats:
+        rows = np.tile(values, (1 + len(tried), 1))
+        rows[1 + np.arange(len(tried)), tried] = substitutes[tried]
+        leads = _leads(learner, rows, answer, rivals)
+        return np.asarray(leads[0] - leads[1:])
+
+    speaks = falls(np.full(len(values), np.nan)) > EPSILON
+    weights = speaks * falls(typical) * priority[tried]
+    found: dict[str, Difference] = {}  # by their words, which several features may share
+    least = max(SLIGHT * weights.max(initial=0), EPSILON)
+    weights[[features[c].name in left_out for c in tried]] = 0
+    while len(found) < most and weights.max(initial=0) > least:
+        best = weights.argmax()
+        column, nominal = tried[best], learner.attributes_[tried[best]].values
+        value = nominal[int(values[column])] if nominal else float(values[column])
+        difference = Difference(features[column], value, float(typical[column]))
+        if nominal or not np.isnan(difference.typical):
+            found.setdefault(difference.words, difference)
+        weights[best] = 0
+        if (family := difference.feature.family) and difference.feature.cost:
+            weights[[features[c].family == family for c in tried]] *= REPEATED
+    return Comparison(
+        tuple(classifier.classes_[list(rivals)].tolist()),
+        tuple(found.values()),
+        classifier.profile_.pixel_size if classifier.profile_ else None,
+    )
+
+
+def compare_classes(classifier: TextureClassifier, most: int) -> Mapping[Any, Comparison]:
+    """How the medians of each of the first `most` classes differ from those of the others."""
+    typical, classes = classifier.model_.typical_, classifier.classes_.tolist()
+    learnt = np.flatnonzero(~np.isnan(typical).all(axis=1)).tolist()
+    return {
+        classes[k]: compare(classifier, typical[k], k, [r for r in learnt if r != k], 3)
+        for k in learnt[:most]
+        if len(learnt) > 1
+    }
+
+
+def _medians(values: Floats) -> Floats:
+    """The median of the known values in each column; NaN, without a warning, if it has none."""
+    lower, upper = percentiles(values, [50])[0], -percentiles(-values, [50])[0]
+    return np.asarray(lower / 2 + upper / 2)
+
+
+def _leads(learner: Learner, rows: Floats, answer: int, rivals: Sequence[int]) -> Floats:
+    probabilities = learner.predict_proba(Table(rows, learner.attributes_))
+    logs = np.log(np.maximum(probabilities, np.finfo(float).tiny))  # A tree's may be 0.
+    return np.asarray(logs[:, answer] - logs[:, list(rivals)].mean(axis=1))
