@@ -2,7 +2,6 @@
 
 import boolmodel as bm
 from boolmodel.germgrain.simulate import grey_texture
-from boolmodel.texture.words import describe_texture
 
 # Small bright discs on a dark ground, with a little noise.
 discs = bm.simulate_discs((36, 72), intensity=0.005, radius=3, rng=1)
@@ -17,4 +16,3 @@ for row in brightest[::2]:
 (values,) = descriptor.transform([image])
 for feature, value in list(zip(descriptor.describe_features(), values, strict=True))[-7:]:
     print(f"{feature.name:16} {value:7.2f}  {feature.meaning}")
-print("In words:", describe_texture(image))
