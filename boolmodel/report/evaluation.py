@@ -12,10 +12,11 @@ from boolmodel.classifier.wording import capitalised, features_of, importances, 
 from boolmodel.core.arrays import Floats, Ints
 from boolmodel.evaluation.folds import NEVER_TESTED
 from boolmodel.evaluation.results import Evaluation
+from boolmodel.linear.discriminant import ScoreLearner
 from boolmodel.report import html, scores
 from boolmodel.report.charts import COLOURS, Panel, Series, line_chart
 from boolmodel.report.document import Gallery, Grid, Heading, Part, decimal, percent
-from boolmodel.report.models import MOST_FEATURES, drawn_model, importance_list
+from boolmodel.report.models import MOST_FEATURES, class_summary, drawn_model, importance_list
 from boolmodel.report.names import Names
 from boolmodel.report.pictures import region_tile
 
@@ -37,6 +38,10 @@ ABOUT_SCORES = (
     "gets a higher probability of it than a row of another: 0.5 is guessing, and 1 is perfect. The "
     "calibration error is how far the stated confidence lies from the share of right answers."
 )
+ABOUT_SCORECARD = (
+    "A scorecard gives points for each measurement, by how low or high its value is, and adds them "
+    "up: the class with the most points wins, or the total picks a branch."
+)
 ABOUT_CURVES = (
     "A ROC curve shows how much of a class can be found for so many false alarms. Where the "
     "calibration curve lies below the diagonal, the model is surer than it should be. The last "
@@ -56,15 +61,17 @@ def evaluation_page(
     """
     settings = json.dumps(scores.settings_of(classifier, result), default=repr)
     names = Names(result.dataset)
+    scorecard = [ABOUT_SCORECARD] if isinstance(classifier.model_.learner_, ScoreLearner) else []
     sections: dict[str, list[Part]] = {
         "The verdict": [*scores.verdict(result)],
         "What is taken for what": [ABOUT_CONFUSION, scores.confusion(result), ABOUT_RECALL],
+        "What sets each class apart": [*class_summary(classifier)],
         "Samples of each class": [*_samples(classifier, result, names)],
         "The worst mistakes": [*_mistakes(classifier, result, names)],
         "Scores": [*scores.overview(result), ABOUT_SCORES, scores.by_class(result)],
         "How far to trust an answer": [_curves(result)],
         "Each group": [*scores.by_group(result, GROUPS, names.of_group)],
-        "The model": [_origin(result), *drawn_model(classifier)],
+        "The model": [_origin(result), *scorecard, *drawn_model(classifier)],
         "Important features": [*_features(classifier, result, medians)],
         "Settings": [
             *scores.model_sizes(result),

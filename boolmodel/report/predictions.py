@@ -24,7 +24,7 @@ NOTEBOOK_ROWS = 20
 
 ABOUT_FIELDS = (
     "All are shown at true brightness, so they can be compared. Each region bears its number and "
-    "the letter of its class. Cells that the frame cuts have no outline and no vote."
+    "the letter of its class. What has no outline, such as a cell that the frame cuts, has no vote."
 )
 
 
@@ -296,6 +296,8 @@ def _review(
             for row, value in values.items():
                 pixels = exposure.applied(image) if row in faint else image
                 tiles[row] = region_tile(pixels, labels == value, TILE, brighten=row not in faint)
+        if sum(map(len, doubtful.values())) < sum(map(bool, regions.review)):
+            yield "Regions of the fields that have no call are not all counted here."
         command = html.tag("code", "boolmodel label INPUT --model MODEL -o label.html")
         about = "Each tile is brightened by itself, unless it is too faint. To correct them, run "
         yield html.tag("p", about, command)
@@ -311,7 +313,8 @@ def _review(
                 name = html.tag("a", name, href=f"#region-{row}")
             if tiles:
                 figures.append(html.figure(tiles[row], _likeliest(regions, row), name))
-            facts.append([name, _likeliest(regions, row), regions.causes[row]])
+            cause = _doubt(regions.doubts[row], of_cells=False)
+            facts.append([name, _likeliest(regions, row), cause])
         table = Grid(["", "most probable", "cause"], facts, words=(0, 1, 2))
         yield from (html.row(*figures), Fold("Why", [table])) if tiles else [table]
 
@@ -322,4 +325,4 @@ def _likeliest(regions: Predictions, row: int) -> str:
         return "no class"
     shares = regions.probabilities[row]
     best = np.argsort(-shares, kind="stable")[:2]
-    return " or ".join(f"{regions.classes[k]} ({100 * shares[k]:.0f} %)" for k in best)
+    return " or ".join(f"{regions.classes[k]} ({100 * shares[k]:.0f}\xa0%)" for k in best)

@@ -1,6 +1,5 @@
 """The scores of an evaluation as sentences and tables, and the plain-text report of them."""
 
-import textwrap
 from collections.abc import Callable, Iterator
 from math import isnan
 from typing import Any
@@ -14,11 +13,10 @@ from boolmodel.classifier.wording import in_microns
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE
 from boolmodel.evaluation.confounders import FACTS, warning
 from boolmodel.evaluation.results import Estimate, Evaluation
-from boolmodel.report.document import Grid, Part, as_text, decimal, percent
+from boolmodel.report.document import Grid, Part, as_text, decimal, percent, wrapped
 from boolmodel.texture.tables import declared, descriptor_to_record
 
 BASELINES = {"majority": "always the majority"} | {fact: f"{fact} alone" for fact in FACTS}
-WIDTH = 100  # of a line of text
 GROUPS, FEATURES = 3, 5  # how many the text lists
 
 
@@ -33,12 +31,7 @@ def evaluation_text(result: Evaluation) -> str:
         titles = {a.name: in_microns(a.feature.title, size) for a in attributes if a.feature}
         if used := list(result.summary()["runs_using"])[:FEATURES]:
             parts += ["Used most often:", *(f"  {titles.get(name, name)}" for name in used)]
-    return as_text([*parts, "", *map(_wrapped, verdict(result))])
-
-
-def _wrapped(paragraph: str) -> str:
-    """The paragraph in lines, none of which breaks between a number and its per cent sign."""
-    return textwrap.fill(paragraph.replace(" %", "\0%"), WIDTH).replace("\0", " ")
+    return as_text([*parts, "", *map(wrapped, verdict(result))])
 
 
 def comparison_text(results: dict[str, Evaluation]) -> str:

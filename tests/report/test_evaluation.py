@@ -30,12 +30,14 @@ def test_the_report_is_whole_and_safe_and_changes_no_score(run, tmp_path):
     order = (
         "The verdict",
         "Recall is",
+        "What the model goes by",
         "Samples of each class",
         "The worst mistakes",
         "Scores",
         "The model",
     )
     assert f"true class, predicted as\n{NASTY}\n" in page.text and "Precision is" in page.text
+    assert "A scorecard gives points" in page.text
     assert sorted(order, key=page.text.index) == list(order)
     assert f"On average, {100 * scores['mean_class_accuracy']:.0f} % of the images" in page.text
     assert page.tags.count("img") >= 4 * 7
@@ -69,6 +71,7 @@ def test_with_a_test_input_only_the_training_rows_are_learnt_from(run, tmp_path)
     page = Page(tmp_path / "r.html")
     page.check_safe()
     assert "20 training rows only" in page.text and "x <= 9" in page.text
+    assert "scorecard" not in page.text
     assert f"b, taken for\nclass\nconfidence\n{NASTY}\n100.0 %\ntest row 2" in page.text
     assert "img" not in page.tags
 
