@@ -172,7 +172,8 @@ async function openFile(file) {
     time: Date.parse(row.labelled_at) || 0,
   }));
   const matches = matchRecords(records), used = new Set(matches.filter(Boolean));
-  if (!used.size) return say(`${file.name} has no region of this page: its pictures or outlines are others.`);
+  const remedy = " To see a labels file whole, with its own outlines, give it to “boolmodel label”.";
+  if (!used.size) return say(`${file.name} has no region of this page.`, remedy);
   const rows = allRows.filter((row) => matches[row] && !isBlank(matches[row]));
   // To put an older label in the place of a newer one is a decision, which no file holds yet.
   const isNews = (row) => matches[row].time > states[row].time || isBlank(states[row]);
@@ -181,7 +182,7 @@ async function openFile(file) {
   const labels = rows.filter((row) => markOf(row) !== UNLABELLED).length, others = records.length - used.size;
   say(`Took ${count(labels, "label")} from ${file.name}.`,
     labels < rows.length ? ` It clears ${count(rows.length - labels, "region")}.` : "",
-    others ? ` Keep that file: it also has ${count(others, "region")} that this page lacks.` : "");
+    others ? ` Keep that file: it also has ${count(others, "region")} that this page lacks.${remedy}` : "");
 }
 
 /** Go back to the saved state or, if nothing is unsaved, to the labels of the page's input. */
