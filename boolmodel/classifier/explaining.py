@@ -20,7 +20,7 @@ from boolmodel.classifier.extract import Region
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.predict import predict
 from boolmodel.classifier.profile import Spread
-from boolmodel.classifier.summary import Comparison, compare
+from boolmodel.classifier.summary import Comparison, compare, runners_up
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.wording import features_of
 from boolmodel.core.arrays import Array
@@ -34,7 +34,6 @@ from boolmodel.tree.c45 import TreeLearner
 
 LONGEST_UNGROUPED = 24  # terms of a sum
 MOST_GROUPS, COVERAGE, REASONS_PER_GROUP = 6, 0.9, 2
-FROM_RIVAL, FROM_OTHERS = 3, 3  # differences in the first sentence, and in the second
 FAMILY_TITLES = {  # for the families whose names do not speak for themselves
     "objects": "whole bright and dark objects",
     "contrast": "strength of contrast",
@@ -197,10 +196,8 @@ def _comparisons(
     if against is not None:
         if str(against) == names[answer]:
             raise BoolmodelError(f"the answer is {against}; give --against another class")
-        return (compare(classifier, values, answer, [names.index(str(against))], FROM_RIVAL),)
-    # The learner's own order, as in its sums. Calibration may put a commoner class second.
-    [probabilities] = model.learner_.predict_proba(Table(values[None], model.learner_.attributes_))
-    others = [int(k) for k in np.argsort(-probabilities, kind="stable") if k != answer]
+        return (compare(classifier, values, answer, [names.index(str(against))]),)
+    others = runners_up(model.learner_, values, answer)
     if not others:
         return ()
     points = defaultdict[str, float](float)
@@ -208,9 +205,9 @@ def _comparisons(
         points[model.learner_.attributes_[term.column].name] += term.contribution
     # No sentence may cite what the steps below it count against the answer.
     opposed = {name for name, total in points.items() if total < 0}
-    first = compare(classifier, values, answer, others[:1], FROM_RIVAL, opposed)
+    first = compare(classifier, values, answer, others[:1], opposed)
     cited = {difference.feature.name for difference in first.differences}
-    second = compare(classifier, values, answer, others, FROM_OTHERS, opposed | cited)
+    second = compare(classifier, values, answer, others, opposed | cited)
     return (first, second) if others[1:] and second.differences else (first,)
 
 

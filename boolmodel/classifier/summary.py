@@ -5,8 +5,8 @@ The *lead* of the answer a over some rivals R is a difference of log-probabiliti
     L(x) = log p_a(x) - mean over k in R of log p_k(x)
 
 A feature is a *difference* if the lead falls both when its value is withheld and when it is
-replaced by the rivals' median. In a scorecard, the first fall is just the feature's points. Only
-probabilities are asked for, so this serves every learner.
+replaced by the rivals' median. In a scorecard, the first fall is just the feature's points. So
+one rule serves every learner.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -23,9 +23,11 @@ from boolmodel.core.learner import Learner
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import Feature
 
+MOST_NAMED = 3  # differences in a sentence
 MOST_TRIED = 200  # features; each costs two predictions
 OBSCURE = 0.1  # The fall of a feature counts for this, to the power of its `cost` ...
 REPEATED = 0.5  # ... and this much less once its family has been named, unless its cost is 0.
+MIDST = 0.25  # times the range of the rivals' medians, on either side of the middle one
 SLIGHT = 0.1  # A fall below this share of the largest is not worth a mention.
 
 
@@ -86,16 +88,16 @@ def compare(
     values: Floats,
     answer: int,
     rivals: Sequence[int],
-    most: int,
     left_out: Collection[str] = (),
 ) -> Comparison:
-    """How a row of the learner's `values` differs from the `rivals`, in at `most` so many ways.
+    """How a row of the learner's `values` differs from the `rivals`.
 
     Classes are given by their numbers. The features named in `left_out` are not used.
     """
     learner, declared = classifier.model_.learner_, features_of(classifier)
     features = [declared.get(a.name) or Feature(a.name, "") for a in learner.attributes_]
-    typical = _medians(classifier.model_.typical_[list(rivals)])
+    medians = classifier.model_.typical_[list(rivals)]
+    typical = _medians(medians)
     priority = np.array([OBSCURE**feature.cost for feature in features])
     importances = priority * learner.feature_importances_
     tried = np.argsort(-importances, kind="stable")[: min(MOST_TRIED, (importances > 0).sum())]
@@ -106,12 +108,19 @@ def compare(
         leads = _leads(learner, rows, answer, rivals)
         return np.asarray(leads[0] - leads[1:])
 
-    speaks = falls(np.full(len(values), np.nan)) > EPSILON
+    # A missing value may take the same branch of a threshold, which speaks all the same.
+    steps = learner.reasons(values, answer)
+    tested = [term.column for step in steps for term in step.terms if term.condition]
+    speaks = (falls(np.full(len(values), np.nan)) > EPSILON) | np.isin(tried, tested)
+    speaks &= ~np.isnan(values[tried])
+    if len(rivals) > 1:  # A value in their midst sets nothing apart.
+        span = np.fmax.reduce(medians) - np.fmin.reduce(medians)
+        speaks &= ~(abs(values - typical) < MIDST * span)[tried]
     weights = speaks * falls(typical) * priority[tried]
     found: dict[str, Difference] = {}  # by their words, which several features may share
     least = max(SLIGHT * weights.max(initial=0), EPSILON)
     weights[[features[c].name in left_out for c in tried]] = 0
-    while len(found) < most and weights.max(initial=0) > least:
+    while len(found) < MOST_NAMED and weights.max(initial=0) > least:
         best = weights.argmax()
         column, nominal = tried[best], learner.attributes_[tried[best]].values
         value = nominal[int(values[column])] if nominal else float(values[column])
@@ -129,14 +138,24 @@ def compare(
 
 
 def compare_classes(classifier: TextureClassifier, most: int) -> Mapping[Any, Comparison]:
-    """How the medians of each of the first `most` classes differ from those of the others."""
-    typical, classes = classifier.model_.typical_, classifier.classes_.tolist()
-    learnt = np.flatnonzero(~np.isnan(typical).all(axis=1)).tolist()
-    return {
-        classes[k]: compare(classifier, typical[k], k, [r for r in learnt if r != k], 3)
-        for k in learnt[:most]
-        if len(learnt) > 1
-    }
+    """How the medians of each of the first `most` classes differ from those of the others.
+
+    A class that lies in their midst is compared with its runner-up alone.
+    """
+    typical, comparisons = classifier.model_.typical_, {}
+    for k in np.flatnonzero(~np.isnan(typical).all(axis=1))[:most].tolist():
+        if others := runners_up(classifier.model_.learner_, typical[k], k):
+            found = compare(classifier, typical[k], k, others)
+            if not found.differences:
+                found = compare(classifier, typical[k], k, others[:1])
+            comparisons[classifier.classes_.tolist()[k]] = found
+    return comparisons
+
+
+def runners_up(learner: Learner, values: Floats, answer: int) -> list[int]:
+    """The other classes, the likeliest first. Calibration, which may reorder them, is left out."""
+    [probabilities] = learner.predict_proba(Table(values[None], learner.attributes_))
+    return [int(k) for k in np.argsort(-probabilities, kind="stable") if k != answer]
 
 
 def _medians(values: Floats) -> Floats:

@@ -34,7 +34,13 @@ def class_summary(classifier: TextureClassifier) -> Iterator[Part]:
         yield "What the model goes by, in a typical example of each class against the others:"
         for name, comparison in comparisons.items():
             phrases = comparison.phrases or "no single measurement that sets it apart"
-            yield wrapped(f"  {name} has {phrases}.", indent=" " * 6)
+            [rival, *others] = comparison.rivals
+            beside = "" if others else f", compared with {rival}"
+            yield wrapped(f"  {name} has {phrases}{beside}.", indent=" " * 6)
+        learner = classifier.model_.learner_
+        nominal = {attribute.name for attribute in learner.attributes_ if attribute.values}
+        if nominal.intersection(learner.attributes_used_):
+            yield "  It also goes by nominal columns, which have no median to compare."
         if (more := len(classifier.classes_) - MOST_SUMMARISED) > 0:
             yield f"  {more:,} more classes are not listed."
 

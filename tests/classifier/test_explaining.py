@@ -187,6 +187,16 @@ def test_a_sentence_names_only_terms_with_points_for_the_answer(learner):
             assert difference.typical == pytest.approx(reason.typical[rival], rel=1e-5)
 
 
+@pytest.mark.parametrize("learner", ["tree", C45()])
+def test_a_class_between_two_others_is_compared_with_one_of_them(learner):
+    table = Table.numeric(np.r_[0:11, 20:31, 40:51][:, None], ["x"])
+    model = TableClassifier(learner).fit(table, np.repeat(["a", "b", "c"], 11))
+    for rival, words in ("a", "higher x (25 against 5)"), ("c", "lower x (25 against 45)"):
+        assert explain_row(model, [[25]], against=rival).comparisons[0].phrases == words
+    a, b, _ = compare_classes(TextureClassifier.around(model), 3).values()
+    assert (a.phrases, len(b.rivals), len(b.differences)) == ("lower x (5 against 35)", 1, 1)
+
+
 def test_a_missing_value_is_no_difference_and_a_nominal_one_is_named():
     assert explain_row(numbers(balance="none"), [[np.nan]]).description == (
         "No single measurement sets it apart from high."
