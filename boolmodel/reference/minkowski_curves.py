@@ -1,8 +1,9 @@
 """The default descriptor, as plain loops.
 
 An image is taken apart by scale into *layers*, each layer is cut at thresholds, and each set that
-results is measured. `minkowski_curves` does so in a region's interior, `places` finds where in
-and around the region its spots lie, and `outline` measures its shape.
+results is measured. `minkowski_curves` does so in a region's interior, `whole_objects` counts
+its bright and dark objects, `places` finds where in and around the region its spots and its light
+lie, and `outline` measures its shape.
 
 A picture is a dictionary from each pixel (row, column) to its value, and a set is a set of pixels.
 Pictures are kept to whole numbers, so that no rounding error can carry a pixel over a threshold.
@@ -62,6 +63,12 @@ def interior(region: set[Pixel], width: int) -> set[Pixel]:
             {(y, x) for y, x in region if all((y + i, x + j) in left[-1] for i, j in steps)}
         )
     return left[min(INSETS[width], (len(left) - 1) // 2)]
+
+
+def stretched(picture: Picture) -> Picture:
+    """The picture in whole numbers, from 0 at its darkest to `TOP` at its brightest."""
+    low, span = min(picture.values()), max(picture.values()) - min(picture.values())
+    return {p: round(ratio(value - low, span) * TOP) for p, value in picture.items()}
 
 
 def scale_space(picture: Picture) -> dict[int, Picture]:
@@ -154,7 +161,7 @@ def correlation(one: Picture, other: Picture, centred: bool) -> float:
 def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float]:
     """The features of a region, given its grey levels and its hues R / (R + G) and G / (G + B)."""
     region, low, span = set(grey), min(grey.values()), max(grey.values()) - min(grey.values())
-    smooth = scale_space({p: round(ratio(value - low, span) * TOP) for p, value in grey.items()})
+    smooth = scale_space(stretched(grey))
     tints = {h: scale_space({p: round(TOP * hues[h][p]) for p in region}) for h in hues}
     layers: dict[tuple[str, int], Picture] = {}
     features = {f"absolute_grey{q}": percentile(grey.values(), q) for q in (3, 25, 50, 75, 97)}
@@ -218,6 +225,57 @@ def minkowski_curves(grey: Picture, hues: dict[str, Picture]) -> dict[str, float
     return features
 
 
+def components(pixels: set[Pixel]) -> list[set[Pixel]]:
+    """The connected parts of a set. Diagonal neighbours touch."""
+    parts: list[set[Pixel]] = []
+    for y, x in pixels:
+        around = {(y + i, x + j) for i in (-1, 0, 1) for j in (-1, 0, 1)}
+        joined = {(y, x)}.union(*(part for part in parts if part & around))
+        parts = [joined, *(part for part in parts if not part & around)]
+    return parts
+
+
+def tone(f: Picture) -> Picture:
+    """A picture less its mean."""
+    middle = round(mean(f.values()))
+    return {p: value - middle for p, value in f.items()}
+
+
+def whole_objects(grey: Picture) -> dict[str, float]:
+    """The number, size and roundness of the bright and the dark spots and areas of a region."""
+    region, span = set(grey), max(grey.values()) - min(grey.values())
+    f = scale_space(stretched(grey))
+    layers = {"spots": {p: f[4][p] - f[8][p] for p in interior(region, 2)}, "areas": tone(f[4])}
+    noise = mean(abs(f[1][p] - f[2][p]) for p in interior(region, 1))
+    ripples = 0.4 * mean(map(abs, layers["areas"].values()))
+    features = {}
+    for noun, layer in layers.items():
+        sides = {"bright": layer, "dark": {p: -x for p, x in layer.items()}}
+        heights = {}
+        for side, signed in sides.items():
+            above = [x for x in signed.values() if x > 0]
+            heights[side] = round(ratio(sum(x**3 for x in above), sum(x**2 for x in above)))
+        level = max(max(heights.values()) / 2, noise, ripples)
+        for side, signed in sides.items():
+            cut = {p for p in signed if signed[p] > level}
+            squares = [{(y, x), (y, x + 1), (y + 1, x), (y + 1, x + 1)} for y, x in cut]
+            pixels = {p for square in squares if square <= cut for p in square}
+            sizes = [len(part) for part in components(pixels)]
+            area, boundary, count = functionals(pixels, set(layer), dark=False).values()
+            found = {
+                "number": len(sizes),
+                "density": count,
+                "cover": area,
+                "width": ratio(4 * area, boundary),
+                "largest": math.sqrt(4 * max(sizes, default=0) / math.pi),
+                "roundness": min(max(ratio(4 * math.pi * area * count / 1000, boundary**2), 0), 1),
+                "contrast": heights[side] * span / TOP,
+                "prominence": ratio(heights[side], mean(map(abs, layer.values()))),
+            }
+            features |= {f"{side}_{noun}_{what}": value for what, value in found.items()}
+    return features
+
+
 def distance(one: Pixel, other: Pixel) -> int:
     """The steps from one pixel to another, if every second step may be diagonal."""
     down, right = abs(one[0] - other[0]), abs(one[1] - other[1])
@@ -240,10 +298,13 @@ def zones(region: set[Pixel], image: Collection[Pixel]) -> dict[str, set[Pixel]]
 def places(image: Picture, region: set[Pixel]) -> dict[str, float]:
     """The share of each zone that each set of spots covers, for a region of a grey image."""
     rings = zones(region, image)
-    near = {p: image[p] for ring in rings.values() for p in ring}
-    low, span = min(near.values()), max(near.values()) - min(near.values())
-    smooth = scale_space({p: round(ratio(value - low, span) * TOP) for p, value in near.items()})
+    smooth = scale_space(stretched({p: image[p] for ring in rings.values() for p in ring}))
+    own, wider = tone(scale_space(stretched({p: image[p] for p in region}))[4]), tone(smooth[4])
     features = {}
+    for zone, ring in rings.items():
+        layer, level = (own, 0) if zone in DEPTHS else (wider, 1)
+        light = threshold_set(layer, level, mean(map(abs, layer.values())))
+        features[f"light_at_{zone}"] = ratio(len(light & ring), len(ring))
     for width in 4, 8:
         spots = {p: value - smooth[2 * width][p] for p, value in smooth[width].items()}
         mean_magnitude = mean(map(abs, spots.values()))

@@ -51,6 +51,7 @@ class Feature:
             family are grouped by it.
         more, less: for a *plain* feature, which a person can see and check, what a high and a low
             value look like. Each fits "It has ... than the others", as "fewer bright spots" does.
+        none: what the value 0 looks like, such as "no bright spots", if it means an absence.
         unit: of a plain feature, such as "px". With "%" the value is a share, from 0 to 1.
 
     >>> Feature("mean", "mean grey level", needs={"brightness"}).title
@@ -67,6 +68,7 @@ class Feature:
     quantity: str = ""
     more: str = ""
     less: str = ""
+    none: str = ""
     unit: str = ""
 
     def __post_init__(self) -> None:
@@ -361,6 +363,7 @@ def in_channel(feature: Feature, channel: str) -> Feature:
         title=f"{feature.title} (channel {channel})",
         more=feature.more and f"{feature.more} (channel {channel})",
         less=feature.less and f"{feature.less} (channel {channel})",
+        none=feature.none and f"{feature.none} (channel {channel})",
     )
 
 

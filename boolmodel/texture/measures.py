@@ -46,7 +46,6 @@ FORMS = {
 }
 
 Phrase: TypeAlias = tuple[str, str, str]  # a name, a title and a meaning, as in `Feature`
-Plain: TypeAlias = tuple[str, str]  # words such as "more|fewer bright spots", and a unit
 Cut: TypeAlias = Callable[[ScaleSpace, Layer, tuple[float, ...]], Words]
 
 # Contrast and colour
@@ -167,7 +166,7 @@ class Series(NamedTuple):
 
 
 class PixelSet(NamedTuple):
-    """The set in one `row` of a series. Its title is a plural, such as "bright small spots"."""
+    """The set in one `row` of a series. Its title is a plural, such as "small bright spots"."""
 
     series: Series
     layer: Layer
@@ -406,6 +405,14 @@ def overlap(space: ScaleSpace, one: PixelSet, other: PixelSet) -> Floats:
 # A measurement as a feature
 
 
+class Plain(NamedTuple):
+    """How to speak of a feature that a person can see, as in `Feature`."""
+
+    words: str  # such as "more|fewer bright spots": a bar parts the words for more and for less
+    unit: str = ""
+    none: str = ""
+
+
 class Definition(NamedTuple):
     """The feature's value is `measure(space(batch), *arguments)`, which reads these `layers`."""
 
@@ -425,10 +432,7 @@ def define(
     space: type[ScaleSpace] = ScaleSpace,
     plain: Plain | None = None,
 ) -> Definition:
-    """Define a feature. Its confounder, and whether it needs colour, follow from its layers.
-
-    Of the two words that a bar parts in `plain`, the first says more and the second less.
-    """
+    """Define a feature. Its confounder, and whether it needs colour, follow from its layers."""
     layers = [each.layer for each in arguments if isinstance(each, PixelSet)]
     layers += [each for each in arguments if isinstance(each, Layer)]
     if any(layer.channel in HUES for layer in layers):
@@ -440,8 +444,8 @@ def define(
     name, title, meaning = phrase
     feature = Feature(name, meaning, family, frozenset([needs] if needs else []), title, confounder)
     if plain:
-        more, less = (re.sub(r"(\S+)\|(\S+)", word, plain[0]) for word in (r"\1", r"\2"))
-        feature = replace(feature, more=more, less=less, unit=plain[1])
+        more, less = (re.sub(r"(\S+)\|(\S+)", word, plain.words) for word in (r"\1", r"\2"))
+        feature = replace(feature, more=more, less=less, unit=plain.unit, none=plain.none)
     return Definition(feature, measure, arguments, layers, space)
 
 
@@ -452,14 +456,15 @@ def define_in_zone(
     (name, title, meaning), (where, ring) = pixels.phrase, ZONES[zone]
     phrase = f"{name}_at_{zone}", f"{title} {where}", f"share of {ring} covered by {meaning}"
     needs, index = "surroundings" if zone in OUTER_ZONES else "mask", list(ZONES).index(zone)
-    plain = (words, "%") if words else None
+    plain = Plain(words, "%", f"no {title} {where}") if words else None
     return define(phrase, family, zone_share, pixels, index, needs=needs, space=space, plain=plain)
 
 
 def shown(space: ScaleSpace, definition: Definition) -> Bools | None:
-    """The pixels behind a feature, in the shape of the batch; None for a percentile.
+    """The pixels behind a feature, in the shape of the batch; None if its words name no set.
 
-    They are the intersection of its sets and its zone, or where its layer's |x| is above the mean.
+    They are the intersection of its sets and its zone, or where its edges or lines are above their
+    mean. A skew shows the side that prevails, bright or dark, or for a hue the tinted side.
     """
     _, measure, arguments, layers, _ = definition
     if not arguments:
@@ -470,8 +475,13 @@ def shown(space: ScaleSpace, definition: Definition) -> Bools | None:
     if measure is zone_share:
         sets.append(packed_zones(space)[arguments[1]])
     if not sets:
-        mean = space.mean_magnitude(layers[0])[:, None, None]
-        sets.append(pack(abs(space.values(layers[0])) > mean))
+        layer = layers[0]
+        if layer.is_signed and measure is not skew:
+            return None
+        x = space.values(layer)
+        if measure is skew and layer.channel == "grey":
+            x = x * np.sign(skew(space, layer))[:, None, None]
+        sets.append(pack(x > space.mean_magnitude(layer)[:, None, None]))
     whole = np.zeros(space.batch.mask.shape, bool)
     whole[space.box()] = unpack(np.bitwise_and.reduce(sets), *space.mask().shape[1:])
     return whole

@@ -25,7 +25,15 @@ from boolmodel.core.arrays import Bools, Floats
 from boolmodel.texture import measures, objects, shape
 from boolmodel.texture.batches import Batch
 from boolmodel.texture.descriptor import Descriptor, Feature
-from boolmodel.texture.measures import Definition, Phrase, PixelSet, define, sets_of, threshold_sets
+from boolmodel.texture.measures import (
+    Definition,
+    Phrase,
+    PixelSet,
+    Plain,
+    define,
+    sets_of,
+    threshold_sets,
+)
 from boolmodel.texture.scale_space import HUES, Cache, Layer, ScaleSpace, interior
 from boolmodel.texture.superseded import superseded_definitions
 
@@ -93,7 +101,7 @@ def _spots(stem: str, layer: Layer, shades: dict[float, str]) -> dict[float, Pix
         side = "darker" if level < 0 else "brighter"
         meaning = f"places about {width} px wide that are {side} than their surround{strength}"
         # The other sets are seldom spots: they hold the net between bright spots, or their halos.
-        title = f"{SHADES[shade]} {SIZES[width]} {'spots' if level >= 1 else 'patches'}"
+        title = f"{SIZES[width]} {SHADES[shade]} {'spots' if level >= 1 else 'patches'}"
         phrases[level] = f"{stem}{width}_{shade}", title, meaning
     return sets_of(threshold_sets, layer, phrases)
 
@@ -180,7 +188,8 @@ def _shape() -> Iterator[Definition]:
     """The shape of the mask."""
     for measure, (title, meaning) in shape.MEASURES.items():
         phrase = f"shape_{measure.__name__}", title, meaning
-        yield define(phrase, "shape", measure, needs="mask", plain=shape.PLAIN.get(measure))
+        plain = Plain(*shape.PLAIN[measure]) if measure in shape.PLAIN else None
+        yield define(phrase, "shape", measure, needs="mask", plain=plain)
 
 
 def _objects() -> Iterator[Definition]:
@@ -189,7 +198,9 @@ def _objects() -> Iterator[Definition]:
         name, them, exactly = pixels.phrase
         for suffix, (measure, needs, title, meaning, words, unit) in objects.MEASURES.items():
             phrase = f"{name}_{suffix}", title.format(them), meaning.format(exactly)
-            plain = words.format(them), unit
+            # A ring, too, has a density and a roundness of 0.
+            none = "" if suffix in ("density", "roundness") else f"no {them}"
+            plain = Plain(words.format(them), unit, none)
             yield define(phrase, "objects", measure, pixels, needs=needs, plain=plain)
 
 
@@ -214,7 +225,7 @@ def _contrast() -> Iterator[Definition]:
     for layer, (name, title, meaning) in phrases.items():
         phrase = f"absolute_{name}", title, f"mean {meaning}, in grey levels"
         words = CONTRASTS.get(layer.kind, "").format(GRAINS[layer.width])
-        plain = (words, "grey levels") if words else None
+        plain = Plain(words, "grey levels") if words else None
         measure = measures.mean_contrast
         yield define(phrase, "contrast", measure, layer, needs="brightness", plain=plain)
         rms = f"root mean square {meaning}, in grey levels"
@@ -231,7 +242,7 @@ def _contrast() -> Iterator[Definition]:
             marks = "extremes" if layer.kind == "tone" else f"{SIZES[layer.width]} spots"
             balance = f"balance (-1 all dark, 1 all bright) of the squared {meaning}"
             phrase = f"{name}_skew", f"bright rather than dark {marks}", balance
-            plain = f"{marks} that are more often bright|dark", ""
+            plain = Plain(f"{marks} that are more often bright|dark")
             yield define(phrase, "contrast", measures.skew, layer, plain=plain)
         if layer.width <= 2:
             rms = f"root mean square {meaning}, over its mean"
@@ -244,7 +255,7 @@ def _colour() -> Iterator[Definition]:
     for hue, excess in EXCESSES.items():
         meaning = f"mean deviation in the excess of {excess} (without detail under 4 px)"
         phrase = f"colour_{hue}_spread", f"unevenness of {hue}", meaning
-        layer, plain = interior("tone", 4, hue), (f"a less|more even {hue} tint", "")
+        layer, plain = interior("tone", 4, hue), Plain(f"a less|more even {hue} tint")
         yield define(phrase, "colour", measures.hue_contrast, layer, plain=plain)
     for width in WIDTHS["detail"]:
         grey, red, green = (interior("detail", width, channel) for channel in ("grey", *HUES))
@@ -252,14 +263,14 @@ def _colour() -> Iterator[Definition]:
         for layer, (hue, excess) in zip((red, green), EXCESSES.items(), strict=True):
             name, title = f"colour_{hue}_detail{width}", f"{GRAINS[width]} mottling in {hue}"
             contrast = f"contrast, in the excess of {excess}, of {detail}"
-            phrase, plain = (name, title, f"mean {contrast}"), (f"stronger|weaker {title}", "")
+            phrase, plain = (name, title, f"mean {contrast}"), Plain(f"stronger|weaker {title}")
             yield define(phrase, "colour", measures.hue_contrast, layer, plain=plain)
             meaning = f"mean {contrast}, over its contrast in grey as a share of the mean grey"
             phrase = f"{name}_over_grey", f"{title} rather than grey", meaning
             yield define(phrase, "colour", measures.hue_over_grey, layer, grey)
             meaning = f"balance (-1 all less, 1 all more) of the squared {contrast}"
             phrase = f"{name}_skew", f"{spots} that stand out as more {hue}", meaning
-            plain = f"more|fewer {phrase[1]}", ""
+            plain = Plain(f"more|fewer {phrase[1]}")
             yield define(phrase, "colour", measures.skew, layer, plain=plain)
             meaning = f"correlation between brightness and the excess of {excess} in {detail}"
             phrase = f"{name}_with_grey", f"{spots} that are both bright and {hue}", meaning
@@ -281,7 +292,7 @@ def _curves() -> Iterator[Definition]:
             stands_out = abs(level) >= 1
             is_countable = stands_out and family != "edges"
             phrase = f"{name}_area", f"cover of {title}", f"share of {domain} covered by {meaning}"
-            plain = (f"more|less area in {title}", "%") if stands_out else None
+            plain = Plain(f"more|less area in {title}", "%", f"no {title}") if stands_out else None
             yield define(phrase, family, measures.area, pixels, plain=plain)
             length = f"length of outline, per pixel of {domain}, of {meaning}"
             phrase = f"{name}_boundary", f"outline of {title}", length
@@ -289,7 +300,7 @@ def _curves() -> Iterator[Definition]:
             number = f"number (less holes, per 1,000 pixels of {domain}) of {meaning}"
             phrase = f"{name}_count", f"number of {title}", number
             words = f"more|fewer {title}"
-            plain = (words, "per 1,000 px²") if is_countable else None
+            plain = Plain(words, "per 1,000 px²") if is_countable else None
             yield define(phrase, family, measures.euler_number, pixels, plain=plain)
     classes = *map(_forms, (2, 4, 8)), *map(_ranks, (1, 2, 4))
     for pixels in chain(LINES, *(sets.values() for sets in classes)):
@@ -334,7 +345,7 @@ def _brightness() -> Iterator[Definition]:
     for percent, word in measures.GREY_PERCENTS.items():
         meaning = f"grey level (0 to 255) at percentile {percent}"
         phrase = f"absolute_grey{percent}", f"brightness of the {word} parts", meaning
-        plain = f"more|less light in its {word} parts", "grey levels"
+        plain = Plain(f"more|less light in its {word} parts", "grey levels")
         measure = measures.grey_percentile
         yield define(phrase, "brightness", measure, percent, needs="brightness", plain=plain)
 
@@ -344,8 +355,8 @@ def _places() -> Iterator[Definition]:
     for width in 4, 8:
         for level, pixels in _spots("spots", Layer(width, "detail"), _SEVEN).items():
             for zone in shape.ZONES:
-                # Outside a cell, what is not bright is only background.
-                is_plain = (level if zone in shape.OUTER_ZONES else abs(level)) > 1
+                # Dark patches in a zone are mostly the halo of what is bright nearby.
+                is_plain = level > 1
                 words = f"more|fewer {pixels.phrase[1]} {shape.ZONES[zone][0]}" if is_plain else ""
                 yield measures.define_in_zone(pixels, zone, shape.Surroundings, words)
 
@@ -356,7 +367,7 @@ def _hues() -> Iterator[Definition]:
         meaning = f"excess of {excess} (-1 to 1) at percentile {percent}"
         phrase = f"colour_{hue}{percent}", f"{word} {excess}", meaning
         where = {10: f" in its least {hue} parts", 50: "", 90: f" in its most {hue} parts"}[percent]
-        layer, plain = Layer(1, "smooth", hue), (f"a more|less {hue} tint{where}", "")
+        layer, plain = Layer(1, "smooth", hue), Plain(f"a more|less {hue} tint{where}")
         yield define(phrase, "colour", measures.hue_percentile, layer, percent, plain=plain)
 
 

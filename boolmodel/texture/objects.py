@@ -154,7 +154,7 @@ MEASURES = {
         "mask",
         "width of the largest of the {}",
         "width in pixels of the largest of the {}",
-        "larger|smaller {} at their largest",
+        "{} of which the largest is wider|narrower",
         "px",
     ),
     "roundness": Measure(
@@ -177,6 +177,6 @@ MEASURES = {
         "",
         "prominence of {}",
         "height, over the mean contrast (2 for noise), of {}",
-        "more|less distinct {}",
+        "{} that stand out more|less sharply",
     ),
 }

@@ -12,7 +12,13 @@ from boolmodel import MinkowskiCurves
 from boolmodel.geometry.grey import to_grey
 from boolmodel.geometry.morphology import fill_holes
 from boolmodel.geometry.resampling import blur
-from boolmodel.reference.minkowski_curves import interior, minkowski_curves, outline, places
+from boolmodel.reference.minkowski_curves import (
+    interior,
+    minkowski_curves,
+    outline,
+    places,
+    whole_objects,
+)
 from tests.texture.pictures import named, pixels_of, region_of
 
 
@@ -30,7 +36,7 @@ def check_all_features(image, mask):
     hues = {"red": red / (red + green), "green": green / (green + blue)}
     expected = minkowski_curves(region_of(grey, mask), {h: region_of(hues[h], mask) for h in hues})
     expected |= places(region_of(grey, grey > -1), pixels_of(mask))
-    expected |= outline(pixels_of(mask))
+    expected |= outline(pixels_of(mask)) | whole_objects(region_of(grey, mask))
     names = MinkowskiCurves().get_feature_names_out()
     found = named(MinkowskiCurves(), image, mask)
     assert {n: found[n] for n in names} == pytest.approx({n: expected[n] for n in names}, abs=1e-9)
