@@ -207,6 +207,8 @@ def _comparisons(
     opposed = {name for name, total in points.items() if total < 0}
     first = compare(classifier, values, answer, others[:1], opposed)
     cited = {difference.feature.name for difference in first.differences}
+    said = {difference.words for difference in first.differences}
+    cited |= {name for name, feature in features_of(classifier).items() if feature.none in said}
     second = compare(classifier, values, answer, others, opposed | cited)
     return (first, second) if others[1:] and second.differences else (first,)
 

@@ -48,6 +48,8 @@ class Difference(NamedTuple):
         title = self.feature.title or self.feature.name
         if isinstance(self.value, str):
             return f"{title} = {self.value}"
+        if self.value == 0 and self.feature.none:
+            return self.feature.none
         if self.value > self.typical:
             return self.feature.more or f"higher {title}"
         return self.feature.less or f"lower {title}"

@@ -32,6 +32,7 @@ def features_of(classifier: TextureClassifier) -> dict[str, Feature]:
             meaning=convert(f.meaning),
             more=convert(f.more),
             less=convert(f.less),
+            none=convert(f.none),
         )
         for name, f in classifier.declared.items()
     }
