@@ -21,7 +21,7 @@ from boolmodel.classifier.augmentation import augmented
 from boolmodel.classifier.extract import Extractor, note_segmenting_and_scaling, with_pixel_sizes
 from boolmodel.classifier.measure import measure, measure_examples
 from boolmodel.classifier.novelty import points
-from boolmodel.classifier.predict import answers_by_row, predict
+from boolmodel.classifier.predict import answers_by_row, predict, without_class_folders
 from boolmodel.classifier.profile import Profile
 from boolmodel.classifier.table import AUGMENTED, TableClassifier, as_table_classifier
 from boolmodel.core import registry
@@ -159,6 +159,7 @@ class TextureClassifier(Classifier):
         """
         self.check_fitted()
         dataset = as_dataset(images, masks=masks, pixel_size=pixel_size)
+        dataset = without_class_folders(dataset, self.classes_)
         regions, faults = self.regions_of(dataset, segment, executor, keep_pixels=keep_pixels)
         return answers_by_row(dataset, self.answer(regions, min_confidence, executor), faults)
 

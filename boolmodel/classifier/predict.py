@@ -16,6 +16,7 @@ from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, UNSURE, Cause, Doub
 from boolmodel.errors import check_number, note
 from boolmodel.evaluation.folds import members, numbered
 from boolmodel.files.samples import same_files
+from boolmodel.files.text import value_key
 
 MIN_CONFIDENCE = 0.75
 """An answer whose probability is lower is marked as unsure."""
@@ -80,6 +81,17 @@ def vote(probabilities: Floats, best: Ints | None = None) -> tuple[int, Ints]:
     votes = np.bincount(best, minlength=probabilities.shape[1])
     winner = first_best(np.where(votes == votes.max(), np.nansum(probabilities, axis=0), -1))
     return int(winner), votes
+
+
+def without_class_folders(dataset: Dataset, classes: Array) -> Dataset:
+    """The dataset without groups that were taken from folders, if those sort it by class."""
+    if not any(reading.groups_are_folders for reading in dataset.readings):
+        return dataset
+    folders = {value_key(name) for s in dataset for name in (s.group, s.label) if name}
+    if folders.isdisjoint(value_key(str(name)) for name in classes):
+        return dataset
+    note("the folders are not taken as groups after all, since some are named as classes")
+    return dataset.having(group=[None] * len(dataset))
 
 
 def answers_by_row(dataset: Dataset, regions: Predictions, faults: dict[int, str]) -> Predictions:

@@ -132,6 +132,7 @@ class Reading:
     left_out: tuple[tuple[str, str], ...] = ()  # (what, why), such as ("'id'", "an identifier")
     assumed: tuple[str, ...] = ()  # a sentence for each of the two sources that was not stated
     counts: tuple[str, ...] = ()  # ordinary facts, such as the number of masks; never a note
+    groups_are_folders: bool = False  # whether the groups are only taken from the folders' names
 
     def omissions(self) -> list[str]:
         """A line for each thing that was left out."""

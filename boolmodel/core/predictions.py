@@ -135,13 +135,15 @@ class Predictions:
             are_groups = self.votes is not None and self.regions is None
             names = group if are_groups else {"row": list(range(1, len(self) + 1))} | names
         columns = names | {"predicted": self.predicted, "confidence": self.confidence.tolist()}
+        shares = self.probabilities
         if self.votes is not None and self.counts is not None:
+            has_call = self.winners[:, None] != NO_CLASS  # A few votes would look like a call.
+            votes, shares = self.votes * has_call, np.where(has_call, shares, np.nan)
             columns["regions"] = self.counts.tolist()
-            columns |= {f"votes_{k}": self.votes[:, i].tolist() for i, k in enumerate(self.classes)}
+            columns |= {f"votes_{k}": votes[:, i].tolist() for i, k in enumerate(self.classes)}
             columns["mixed"] = [" + ".join(map(str, others)) for others in self.mixed]
         columns |= {"review": list(self.review), "cause": list(self.causes)} | group
-        shares = self.probabilities.T.tolist()
-        columns |= {f"p_{k}": p for k, p in zip(self.classes, shares, strict=True)}
+        columns |= {f"p_{k}": p for k, p in zip(self.classes, shares.T.tolist(), strict=True)}
         if self.distances is not None:
             columns["distance"] = self.distances.tolist()
         return columns

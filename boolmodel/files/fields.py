@@ -18,15 +18,18 @@ from boolmodel.errors import BoolmodelError, raise_all
 from boolmodel.files.folders import list_images, masks_in, only_mask
 from boolmodel.files.images import write_image
 from boolmodel.files.inputs import check_exists, read_input
-from boolmodel.files.masks import IGNORED, read_phases
+from boolmodel.files.masks import IGNORED, read_oriented_mask, read_phases
 from boolmodel.files.output import RECORD, staged, written_before
 from boolmodel.files.samples import Channels, read_pair
 from boolmodel.files.sheets import scan
 from boolmodel.files.text import plain, value_key
 from boolmodel.files.workbooks import read_sheet
+from boolmodel.geometry.components import bounding_boxes
 
 # Hidden, since a command that is given the folder around it must not take its files for fields.
 LABEL_IMAGES = ".boolmodel-cells"
+
+Box = tuple[int, ...]  # top, left, bottom, right
 
 
 def read_fields(
@@ -239,3 +242,26 @@ def with_saved_cells(regions: Sequence[Sample], folder: Path) -> tuple[Sample, .
                 write_image(stage.path(name), labels)
             masks[image] = folder / name
     return tuple(r._replace(mask=masks[r.image]) if r.cells else r for r in regions)
+
+
+def earlier_cells(regions: Sequence[Sample]) -> dict[tuple[str, Box], list[tuple[Path, int]]]:
+    """The cells that other runs saved beside those of `regions`, each as its file and its label.
+
+    They are listed by `field_stem` and bounding box, since another run may number them otherwise.
+    """
+    own = {region.mask for region in regions if region.cells and region.mask}
+    stems = set(map(field_stem, own))
+    cells: dict[tuple[str, Box], list[tuple[Path, int]]] = {}
+    for folder in {mask.parent for mask in own}:
+        for path in sorted(set(folder.iterdir()) - own):
+            if field_stem(path) in stems:
+                with suppress(BoolmodelError):  # A damaged file only costs its own matches.
+                    labels, _ = read_oriented_mask(path, numbered=True)
+                    for value, box in bounding_boxes(labels).items():
+                        cells.setdefault((field_stem(path), box), []).append((path, value))
+    return cells
+
+
+def field_stem(saved: Path) -> str:
+    """The name of a file that `with_saved_cells` wrote, without its hash."""
+    return saved.stem.rpartition("-")[0]

@@ -148,7 +148,7 @@ def _reading(
     if groups := list(dict.fromkeys(sample.group for sample in samples if sample.group)):
         source = "the names of the outermost folders"
         remark = f"the groups are {source}, such as {groups[0]}; for others, write a manifest"
-        return replace(reading, groups_from=source, assumed=(remark,))
+        return replace(reading, groups_from=source, groups_are_folders=True, assumed=(remark,))
     return reading
 
 
@@ -171,7 +171,8 @@ def _has_group_folders(found: list[_Found]) -> bool:
     """Whether folders lie within several others, as in P01/40x and P02/40x, that are no splits."""
     outermost = {entry.inside[0] for entry in found if entry.inside}
     is_nested = any(len(entry.inside) > 1 for entry in found)
-    return is_nested and len(outermost) > 1 and not _not_classes(outermost)
+    has_split = any(_is_word("|".join(_SPLIT_WORDS), name) for name in outermost)
+    return is_nested and len(outermost) > 1 and not has_split and not _not_classes(outermost)
 
 
 def _outside_class_folders(folder: Path, found: list[_Found]) -> list[Path]:

@@ -195,9 +195,20 @@ def _are_cells(objects: Ints, depth: Floats, height: Floats, noise: float) -> Bo
         is_cut = np.isin(np.arange(len(area)), on_frame(objects))
         cells &= size > np.where(is_cut, 0.05, 0.15)
         cells &= sharpness >= 0.4 * np.median(sharpness[owners])
-        # A whole cell may be small or dim. What is both is a scrap of cytoplasm, or debris.
-        cells &= is_cut | (size > 0.8) | (size * brightness > 0.3 * np.median(brightness[owners]))
+        # A scrap of cytoplasm is small and dim. So may a cell be, but it stands on darker ground.
+        is_slight = (size <= 0.8) & (size * brightness <= 0.3 * np.median(brightness[owners]))
+        cells &= is_cut | ~is_slight | _stand_out(objects, height, brightness)
     return cells
+
+
+def _stand_out(objects: Ints, height: Floats, brightness: Floats) -> Bools:
+    """For each label, whether it is twice as bright as the ground; four times if it was cut off."""
+    inside = objects > 0
+    ground = _mean_by_label(height, dilate(objects, 2), ~dilate(inside, 1))
+    clumps = label(inside)
+    clump_area = _mean_by_label(np.bincount(clumps.ravel()).astype(float)[clumps], objects, inside)
+    touches_another = clump_area > np.bincount(objects.ravel())
+    return brightness > np.where(touches_another, 4, 2) * ground
 
 
 def _mean_by_label(values: Floats, labels: Ints, where: Bools) -> Floats:

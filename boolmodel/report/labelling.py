@@ -22,7 +22,7 @@ from boolmodel.classifier.model import TextureClassifier
 from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import Predictions
-from boolmodel.files.fields import frame_of_patch, relative_path
+from boolmodel.files.fields import earlier_cells, field_stem, frame_of_patch, relative_path
 from boolmodel.files.images import read_image
 from boolmodel.files.manifests import YES
 from boolmodel.files.samples import same_files
@@ -73,12 +73,15 @@ def labelling_page(
     extractor = classifier.extractor()
     shown, fields = _pictures(extractor, regions.samples)
     header, cells = _manifest_rows(regions.samples, [r.pop("hash") for r in shown], folder)
-    names = Names(regions.samples)
+    names, earlier = Names(regions.samples), earlier_cells(regions.samples)
     for row, (region, sample) in enumerate(zip(shown, regions.samples, strict=True)):
         region |= {"cells": cells[row], "label": spelt(sample.label), "skipped": sample.skipped}
         region["image"] = names.of(sample._replace(mask_value=None))
         region |= {"value": sample.mask_value, "group": sample.group}
         region["time"] = round(1000 * (sample.labelled_at or 0))
+        bounds = region.pop("bounds")
+        if sample.mask and (alike := earlier.get((field_stem(sample.mask), bounds))):
+            region["earlier"] = [(relative_path(mask, folder), str(k)) for mask, k in alike]
     if guesses:
         answers = guesses.predicted, guesses.confidence, guesses.review, guesses.causes
         for region, guess, confidence, review, cause in zip(shown, *answers, strict=True):
@@ -174,6 +177,7 @@ def _pictures(
             top, left, bottom, right = _square(*boxes[value], labels.shape)
             picture, levels = _full_contrast(image[top:bottom, left:right], black)
             regions[row] = {"tile": data_url(shrink(picture, TILE), quality=88), "gain": levels}
+            regions[row]["bounds"] = boxes[value]
             regions[row]["hash"] = _pixel_hash(image, labels, value, boxes[value])
             if not (mask := labels[top:bottom, left:right] == value).all():
                 smoothed = resize(mask * np.uint8(255), TILE, smooth=True) > 127

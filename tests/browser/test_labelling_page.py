@@ -12,7 +12,7 @@ import pytest
 
 from boolmodel import load, read_dataset
 from boolmodel.cli.main import main
-from boolmodel.files.images import write_image
+from boolmodel.files.images import read_image, write_image
 from boolmodel.files.output import csv_line
 from tests.cli.slides import PATTERNS, slide, write_slides
 
@@ -405,3 +405,21 @@ def test_a_full_browser_drops_saved_work_only_and_says_when_it_keeps_nothing(vis
     press(tab, "1")
     assert "cannot keep it" in tab.inner_text("#saved")
     assert captions(visit(first)) == ["", "2 y"]
+
+
+def test_a_file_without_hashes_finds_cells_that_were_numbered_otherwise(visit, tmp_path):
+    image, _ = slide(["smooth"], seed=1)
+    write_image(tmp_path / "fields" / "a.png", image)
+    words = "label", tmp_path / "fields", "--segment", "-o", tmp_path / "label.html"
+    command(*words)
+    (outlines,) = (tmp_path / ".boolmodel-cells").glob("a-*.png")
+    labels = read_image(outlines)
+    older = np.where(labels > 0, labels + 1, 0).astype(labels.dtype)
+    older[:2, :2] = 1  # a scrap, which is no cell now
+    write_image(outlines.with_name("a-0123456789ab.png"), older)
+    rows = [f"fields/a.png,.boolmodel-cells/a-0123456789ab.png,{k},x\n" for k in (1, 3)]
+    (tmp_path / "old.csv").write_text("image,mask,mask_value,label\n" + "".join(rows))
+    command(*words)
+    tab = visit(tmp_path / "label.html")
+    reopen(tab, tmp_path / "old.csv", "also has 1 region")
+    assert [s.mask_value for s in read_dataset(save(tab, tmp_path)) if s.label] == [2]

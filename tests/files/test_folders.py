@@ -217,7 +217,9 @@ def test_the_outermost_of_nested_folders_are_groups_when_predicting(tmp_path):
     assert found.groups == [None, "P1", "P2"]
 
 
-@pytest.mark.parametrize("folders", [("a", "b"), ("day/P1", "day/P2"), ("train/a", "test/a")])
+@pytest.mark.parametrize(
+    "folders", [("a", "b"), ("day/P1", "day/P2"), ("train/a", "test/a"), ("test/a", "extra/a")]
+)
 def test_classes_a_lone_folder_and_splits_are_no_groups(tmp_path, folders):
     saved(tmp_path, {f"{folder}/x.png": NOISE for folder in folders})
     assert read_folder(tmp_path, labelled=False).groups is None

@@ -174,12 +174,14 @@ def test_hidden_pixels_are_out_of_sight():
     assert cells.labels[45, [30, 70, 130]].tolist() == [1, 2, 0]
 
 
-def test_what_is_both_small_and_dim_is_no_cell():
+@pytest.mark.parametrize("haze", [False, True])
+def test_what_is_small_and_dim_is_a_cell_unless_it_lies_in_a_haze(haze):
     """Cell 1 is small, cell 2 dim, and object 3 both."""
     truth = grid(20)
-    shrunk = erode(truth, 4) == truth
+    outskirts = blur(1.0 * (truth == 3), 3)
+    shrunk = erode(truth, 6) == truth
     truth[np.isin(truth, [1, 3]) & ~shrunk] = 0
     light = np.where(np.isin(truth, [2, 3]), 45.0, 100.0) * (truth > 0)
-    found = segment(photograph(light)).labels
-    assert [bool(found[truth == k].any()) for k in (1, 2, 3)] == [True, True, False]
-    assert found.max() == 11
+    found = segment(photograph(np.maximum(light, 27 * haze * outskirts))).labels
+    assert [bool(found[truth == k].any()) for k in (1, 2, 3)] == [True, True, not haze]
+    assert found.max() == 12 - haze

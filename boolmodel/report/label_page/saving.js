@@ -24,9 +24,12 @@ function rowKeys({ pixel_hash: hash, base_folder: base, image = "", mask = "", m
   return [[fullPath(base, image), fullPath(base, mask)], [image, mask]].map((files) => JSON.stringify([files, value]));
 }
 
-const regionKeys = regions.map(({ cells }) => {
+const regionKeys = regions.map(({ cells, earlier = [] }) => {
   const row = Object.fromEntries(data.header.map((name, k) => [name, cells[k]]));
-  return [...rowKeys(row), ...rowKeys({ ...row, pixel_hash: "" })];
+  // A file without hashes may know the cell by its number in the outlines of an earlier run.
+  const outlines = [[row.mask, row.mask_value], ...earlier];
+  const byFiles = outlines.flatMap(([mask, value]) => rowKeys({ ...row, pixel_hash: "", mask, mask_value: value }));
+  return [...rowKeys(row), ...byFiles];
 });
 const pageKeys = new Set(regionKeys.flat());
 
