@@ -34,7 +34,8 @@ RIDGE = 0.003  # per row
 PRICE = 0.2  # the least decrease of the log-loss for which a term is kept
 JITTER = 0.03  # added to each variance, so that no sum uses the difference of two near copies
 SIMPLICITY = 0.02  # how much better the last variable must be than the first to be chosen before it
-THRIFT = 0.5  # the share of its merit that a variable of cost 1 loses in forward selection
+THRIFT = 0.7  # In forward selection, a variable's merit is multiplied by exp(-THRIFT cost).
+COST_RIDGE = 0.06  # per row, times the squared cost; it moves weight to the cheaper variables
 NEWTON_STEPS = 4
 
 
@@ -194,9 +195,12 @@ class SplitSearch:
             + (1 - self.teacher_share) * side[self.labels]
         )
 
-    def _regression(self, columns: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        """The weights of a constant and some columns, and their Hessian."""
-        ridge = RIDGE * self.weights.sum() * np.append(0.001, np.ones(columns.shape[1]))
+    def _regression(
+        self, columns: Floats, targets: Floats, costs: Floats | float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """The weights of a constant and some columns of these costs, and their Hessian."""
+        per_row = np.full(columns.shape[1], RIDGE) + COST_RIDGE * costs**2
+        ridge = self.weights.sum() * np.append(0.001 * RIDGE, per_row)
         terms = np.column_stack([np.ones(len(columns)), columns])
         return logistic_regression(terms, targets, self.weights, ridge)
 
@@ -231,8 +235,13 @@ class SplitSearch:
     def _sum(self, pool: list[int], targets: Floats) -> Split:
         """Logistic regression on z and |z|, refitted after backward elimination."""
         columns = np.hstack([self.z[:, pool], abs(self.z[:, pool])])
-        kept = backward_elimination(*self._regression(columns, targets), 2 * pool, PRICE, MAX_TERMS)
-        b, numbers = self._regression(columns[:, kept], targets)[0], np.zeros(columns.shape[1])
+        costs = np.broadcast_to(self.costs, self.z.shape[1])[2 * pool]
+        b, hessian = self._regression(columns, targets, costs)
+        kept = backward_elimination(b, hessian, 2 * pool, PRICE, MAX_TERMS)
+        b, numbers = (
+            self._regression(columns[:, kept], targets, costs[kept])[0],
+            np.zeros(len(costs)),
+        )
         start, *numbers[kept] = b.round(2).tolist()  # as the scorecard prints them
         slopes, bends = numbers.reshape(2, -1)
         sizes = abs(slopes) + abs(bends)
@@ -291,7 +300,7 @@ def forward_selection(
     its variance, all after regression on the variables chosen so far. Adding it multiplies
     det R by 1 - c^T R^-1 c / v, and the lowest factor wins. If the targets are indicators of the
     classes, that is stepwise discriminant analysis by Wilks' lambda. The merit c^T R^-1 c / v is
-    first multiplied by 1 - `THRIFT` cost, so a costly variable is added only if it clearly pays.
+    first multiplied by exp(-`THRIFT` cost), so a costly variable joins only if it clearly pays.
 
     >>> z = np.array([[1.0, 1, 0], [1, -1, 1], [-1, 1, 0], [-1, -1, -1]])
     >>> forward_selection(z, 2 * z[:, [1]] + z[:, [0]], np.ones(4), [], 2)
@@ -302,7 +311,7 @@ def forward_selection(
     variances = np.einsum("r,rv,rv->v", weights, z, z) - means**2 + JITTER
     covariances = (targets.T * weights) @ z
     residual = (targets.T * weights) @ targets + 1e-3 * np.eye(targets.shape[1])
-    preference = np.linspace(1, 1 - SIMPLICITY, z.shape[1]) * (1 - THRIFT * costs)
+    preference = np.linspace(1, 1 - SIMPLICITY, z.shape[1]) * np.exp(-THRIFT * costs)
     products = list((z[:, chosen].T * weights) @ z)
     chosen, factors = [*chosen], np.zeros((min(len(chosen) + more, z.shape[1]), z.shape[1]))
     for step in range(len(factors)):

@@ -183,6 +183,7 @@ class SumTree(ScoreLearner):
         usual = min(max(2 * n_classes, supported), MAX_LEAVES) if n_classes <= MAX_LEAVES else 1
         examples, leaves = len(rows.labels) - rows.copies, self.max_leaves or usual
         costs = np.array([rows.table.attributes[column].cost for column in self.scores_.columns])
+        costs = costs - costs.min(initial=1)  # If all cost the same, there is nothing to prefer.
         self.root_ = grow(stats, examples, leaves, self.measurements or BUDGET, seed, costs)
         self.scorecard_, used = None, _variables(self.root_)
         if n_classes > 2 and len(self.scores_) and self.max_leaves is None:

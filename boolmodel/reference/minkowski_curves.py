@@ -241,14 +241,19 @@ def tone(f: Picture) -> Picture:
     return {p: value - middle for p, value in f.items()}
 
 
-def whole_objects(grey: Picture) -> dict[str, float]:
+def whole_objects(grey: Picture, hues: dict[str, Picture]) -> dict[str, float]:
     """The number, size and roundness of the bright and the dark spots and areas of a region."""
     region, span = set(grey), max(grey.values()) - min(grey.values())
     f = scale_space(stretched(grey))
-    layers = {"spots": {p: f[4][p] - f[8][p] for p in interior(region, 2)}, "areas": tone(f[4])}
+    colours = {h: scale_space({p: round(TOP * hues[h][p]) for p in region}) for h in hues}
+
+    def layers_of(g: dict[int, Picture]) -> dict[str, Picture]:
+        return {"spots": {p: g[4][p] - g[8][p] for p in interior(region, 2)}, "areas": tone(g[4])}
+
+    layers, tints = layers_of(f), {hue: layers_of(colours[hue]) for hue in hues}
     noise = mean(abs(f[1][p] - f[2][p]) for p in interior(region, 1))
     ripples = 0.4 * mean(map(abs, layers["areas"].values()))
-    features = {}
+    features: dict[str, float] = {}
     for noun, layer in layers.items():
         sides = {"bright": layer, "dark": {p: -x for p, x in layer.items()}}
         heights = {}
@@ -272,6 +277,7 @@ def whole_objects(grey: Picture) -> dict[str, float]:
                 "contrast": heights[side] * span / TOP,
                 "prominence": ratio(heights[side], mean(map(abs, layer.values()))),
             }
+            found |= {h: 2 * mean(tints[h][noun][p] for p in pixels) / TOP for h in hues}
             features |= {f"{side}_{noun}_{what}": value for what, value in found.items()}
     return features
 
@@ -302,8 +308,8 @@ def places(image: Picture, region: set[Pixel]) -> dict[str, float]:
     own, wider = tone(scale_space(stretched({p: image[p] for p in region}))[4]), tone(smooth[4])
     features = {}
     for zone, ring in rings.items():
-        layer, level = (own, 0) if zone in DEPTHS else (wider, 1)
-        light = threshold_set(layer, level, mean(map(abs, layer.values())))
+        layer = own if zone in DEPTHS else wider
+        light = threshold_set(layer, 0 if zone in DEPTHS else 1, mean(map(abs, layer.values())))
         features[f"light_at_{zone}"] = ratio(len(light & ring), len(ring))
     for width in 4, 8:
         spots = {p: value - smooth[2 * width][p] for p, value in smooth[width].items()}

@@ -204,6 +204,19 @@ def _objects() -> Iterator[Definition]:
             yield define(phrase, "objects", measure, pixels, needs=needs, plain=plain)
 
 
+def _object_tints() -> Iterator[Definition]:
+    """The colour of whole objects against their ground."""
+    for pixels, (hue, excess) in product(OBJECTS, EXCESSES.items()):
+        name, them, exactly = pixels.phrase
+        meaning = f"excess of {excess} (-1 to 1), less that of their ground, in {exactly}"
+        phrase, layer = (
+            (f"{name}_{hue}", f"{hue} tint of {them}", meaning),
+            pixels.layer._replace(channel=hue),
+        )
+        plain = Plain(f"{them} that are more|less {hue}")
+        yield define(phrase, "objects", objects.tint, pixels, layer, plain=plain)
+
+
 def _light() -> Iterator[Definition]:
     """Where the light lies: in which zones of the region, and how much of it outside."""
     inside = "light", "brighter parts", "the parts that are brighter than the region's mean"
@@ -375,7 +388,13 @@ def _hues() -> Iterator[Definition]:
 def feature_table() -> dict[str, Definition]:
     """The definition of every feature by name: the columns in order, then the superseded ones."""
     families = _shape, _contrast, _colour, _curves, _pairs, _overlaps, _brightness, _places, _hues
-    rows = chain(*(family() for family in families), _objects(), _light(), superseded_definitions())
+    rows = chain(
+        *(family() for family in families),
+        _objects(),
+        _light(),
+        _object_tints(),
+        superseded_definitions(),
+    )
     return {row.feature.name: row for row in rows}
 
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from boolmodel.core.arrays import Bools, Floats, ratio
-from boolmodel.geometry.binary import Words, pack, unpack
+from boolmodel.geometry.binary import Words, count, pack, unpack
 from boolmodel.geometry.blocks import filter_in_strips, strips
 from boolmodel.geometry.components import measure_objects
 from boolmodel.texture.measures import PixelSet, area, bits, boundary, euler_number
-from boolmodel.texture.scale_space import Layer, ScaleSpace, cached, interior
+from boolmodel.texture.scale_space import TOP, Layer, ScaleSpace, cached, interior
 
 RIPPLES = 0.4  # times the region's mean deviation from its mean grey
 
@@ -110,6 +110,17 @@ def contrast(space: ScaleSpace, objects: PixelSet) -> Floats:
 def prominence(space: ScaleSpace, objects: PixelSet) -> Floats:
     """h / mean |x|: 2 for Gaussian noise, and more for a few objects on a quiet ground."""
     return ratio(_heights(space, objects.layer)[objects.row], space.mean_magnitude(objects.layer))
+
+
+def tint(space: ScaleSpace, objects: PixelSet, hue: Layer) -> Floats:
+    """The mean of a hue's layer over the objects, on the hue's scale of -1 to 1; 0 without any."""
+    words = bits(space, objects)
+    inside = unpack(words, *space.mask().shape[1:])
+    return (
+        2
+        * ratio(np.einsum("nyx,nyx->n", space.values(hue), inside, dtype=float), count(words))
+        / TOP
+    )
 
 
 class Measure(NamedTuple):

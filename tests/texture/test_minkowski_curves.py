@@ -33,7 +33,7 @@ def smoothings(grid, mask):
 def test_superseded_features_come_only_when_named():
     live = [feature.name for feature in FEATURES if not feature.superseded]
     assert DESCRIPTOR.get_feature_names_out().tolist() == live
-    assert (len(live), len(NAMES)) == (528, 962)
+    assert (len(live), len(NAMES)) == (536, 970)
     everything = named(TEXTURE, CELL)
     assert DESCRIPTOR.transform([TEXTURE], [CELL])[0].tolist() == [everything[n] for n in live]
 

@@ -34,9 +34,10 @@ def check_all_features(image, mask):
     grey = to_grey(image, mask)
     red, green, blue = np.moveaxis(image + grey[mask].max() / 64, 2, 0)
     hues = {"red": red / (red + green), "green": green / (green + blue)}
-    expected = minkowski_curves(region_of(grey, mask), {h: region_of(hues[h], mask) for h in hues})
+    region = region_of(grey, mask), {h: region_of(hues[h], mask) for h in hues}
+    expected = minkowski_curves(*region) | whole_objects(*region)
     expected |= places(region_of(grey, grey > -1), pixels_of(mask))
-    expected |= outline(pixels_of(mask)) | whole_objects(region_of(grey, mask))
+    expected |= outline(pixels_of(mask))
     names = MinkowskiCurves().get_feature_names_out()
     found = named(MinkowskiCurves(), image, mask)
     assert {n: found[n] for n in names} == pytest.approx({n: expected[n] for n in names}, abs=1e-9)
