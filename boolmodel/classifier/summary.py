@@ -25,7 +25,7 @@ from boolmodel.texture.descriptor import Feature
 
 MOST_NAMED = 3  # differences in a sentence
 MOST_TRIED = 200  # features; each costs two predictions
-OBSCURE = 0.1  # The fall of a feature counts for this, to the power of its `cost` ...
+OBSCURE = 0.02  # The fall of a feature counts for this, to the power of its `cost` ...
 REPEATED = 0.5  # ... and this much less once its family has been named, unless its cost is 0.
 MIDST = 0.25  # times the range of the rivals' medians, on either side of the middle one
 SLIGHT = 0.1  # A fall below this share of the largest is not worth a mention.
