@@ -50,7 +50,10 @@ class Scorecard:
 
     def points(self, z: Floats) -> Floats:
         """The (rows, classes) points of (rows, variables) scores."""
-        return self.starts + z @ self.slopes + abs(z) @ self.bends
+        # Unlike a matrix product, einsum rounds a row alike whichever rows come with it.
+        terms, weights = np.hstack([z, abs(z)]), np.vstack([self.slopes, self.bends])
+        points: Floats = self.starts + np.einsum("rt,tc->rc", np.ascontiguousarray(terms), weights)
+        return points
 
     def to_record(self) -> dict[str, Any]:
         return {name: getattr(self, name).tolist() for name in self.__dataclass_fields__}

@@ -34,7 +34,7 @@ RIDGE = 0.003  # per row
 PRICE = 0.2  # the least decrease of the log-loss for which a term is kept
 JITTER = 0.03  # added to each variance, so that no sum uses the difference of two near copies
 SIMPLICITY = 0.02  # how much better the last variable must be than the first to be chosen before it
-THRIFT = 0.7  # In forward selection, a variable's merit is multiplied by exp(-THRIFT cost).
+THRIFT = 0.6  # In forward selection, a variable's merit is multiplied by exp(-THRIFT cost).
 COST_RIDGE = 0.06  # per row, times the squared cost; it moves weight to the cheaper variables
 NEWTON_STEPS = 4
 

@@ -49,6 +49,7 @@ class Node:
     w: Array
     teacher: Array  # (rows, classes): the points of a discriminant over all variables
     measured: list[int]  # the variables of its ancestors
+    costs: Array  # how hard each variable is to check, from 0 to 1
     split: Split | None = None
     children: list[Node] = field(default_factory=list)  # no, then yes
 
@@ -60,7 +61,9 @@ class Node:
         return int(np.argmax(self.totals() >= self.totals().max() - EPSILON * self.w.sum()))
 
 
-def fit(z: Array, y: Array, w: Array, budget: int | None = None) -> Node | list[Split]:
+def fit(
+    z: Array, y: Array, w: Array, budget: int | None = None, costs: Array | None = None
+) -> Node | list[Split]:
     """A tree, or a scorecard with a sum for each class: the one that misclassifies less weight.
 
     Each variable used counts as half a row, and each split by a sum as one. All classes get the
@@ -68,7 +71,9 @@ def fit(z: Array, y: Array, w: Array, budget: int | None = None) -> Node | list[
     """
     totals, n, p = np.bincount(y, w), w.sum(), z.shape[1]
     k, w, scarcity = len(totals), w * totals.mean() / totals[y], p / (p + n / 5)
-    root = Node(z, y, w, discriminant(z, y, w, k), [])
+    root = Node(
+        z, y, w, discriminant(z, y, w, k), [], np.zeros(p) if costs is None else costs - costs.min()
+    )
     leaves = min(max(2 * k, int(n / 3 / p)), 400) if k <= 400 else 1
     tree = grow(root, scarcity, leaves, budget or 20)
     if k < 3:
@@ -111,7 +116,7 @@ def grow(root: Node, scarcity: float, leaves: int, budget: int) -> Node:
             node.split = split
             measured = node.measured + [j for j in split.terms if j not in node.measured]
             for r in ~yes, yes:
-                child = Node(node.z[r], node.y[r], node.w[r], node.teacher[r], measured)
+                child = Node(node.z[r], node.y[r], node.w[r], node.teacher[r], measured, node.costs)
                 node.children.append(child)
         new_leaves = node.children
     return collapse(root)
@@ -134,7 +139,7 @@ def scorecard(root: Node, scarcity: float, budget: int) -> list[Split]:
     """
     z, y, w, k = root.z, root.y, root.w, len(root.totals())
     codes = np.eye(k) if k <= z.shape[1] else moments(z, y, w, k)[0]  # the same span, if shorter
-    pool = forward_selection(z, codes[y], w, [], budget)
+    pool = forward_selection(z, codes[y], w, [], budget, root.costs)
     m, x = len(pool), z[:, pool]
     if k > 25:
         means, within = moments(x, y, w, k)
@@ -214,7 +219,9 @@ def best_split(node: Node, scarcity: float, budget: int) -> tuple[Split, float]:
     for_all_classes, for_the_sides = min(spare, 1), max(spare - 1, 0)
     if len(major) > 2:
         for_all_classes, for_the_sides = round(0.6 * spare), round(0.12 * spare)
-    pool = forward_selection(z, y[:, None] == np.unique(y), w, node.measured, for_all_classes)
+    pool = forward_selection(
+        z, y[:, None] == np.unique(y), w, node.measured, for_all_classes, node.costs
+    )
 
     def linear_points(side: Array) -> Array:
         b, _ = logistic_regression(z[:, pool], soft_targets(node, side, scarcity), w)
@@ -229,7 +236,7 @@ def best_split(node: Node, scarcity: float, budget: int) -> tuple[Split, float]:
     targets, x = soft_targets(node, side, scarcity), linear_points(side)
     curvature = np.maximum(sigmoid(x) * sigmoid(-x), 0.01)
     response = x + (targets - sigmoid(x)) / curvature
-    pool = forward_selection(z, response[:, None], w * curvature, pool, for_the_sides)
+    pool = forward_selection(z, response[:, None], w * curvature, pool, for_the_sides, node.costs)
 
     def gain_ratio(split: Split) -> float:
         """(gain - gain by chance - ln n) / split info. A threshold gains ln p more by chance."""
@@ -255,11 +262,13 @@ def gain(node: Node, yes: Array) -> float:
     return before - sum(after)
 
 
-def forward_selection(z: Array, targets: Array, w: Array, pool: list[int], more: int) -> list[int]:
+def forward_selection(
+    z: Array, targets: Array, w: Array, pool: list[int], more: int, costs: Array
+) -> list[int]:
     """Add variables one by one, each the one that lowers Wilks' lambda by the largest share.
 
     Lambda is the determinant of the targets' covariance after regression on the chosen variables.
-    A later variable must be up to 2 % better than an earlier one.
+    A later variable must be up to 2 % better than an earlier one, and a costly one much better.
     """
     p, k = z.shape[1], targets.shape[1]
     covariance = np.cov(z.T, targets.T, aweights=w, bias=True) + np.diag([JITTER] * p + [1e-3] * k)
@@ -270,7 +279,8 @@ def forward_selection(z: Array, targets: Array, w: Array, pool: list[int], more:
         return float(joint / alone)
 
     def merit(j: int) -> float:
-        return (1 - wilks([*pool, j]) / wilks(pool)) * (1 - 0.02 * j / max(p - 1, 1))
+        preference = (1 - 0.02 * j / max(p - 1, 1)) * np.exp(-0.6 * costs[j])
+        return float((1 - wilks([*pool, j]) / wilks(pool)) * preference)
 
     for _ in range(min(more, p - len(pool))):
         pool = [*pool, max((j for j in range(p) if j not in pool), key=merit)]

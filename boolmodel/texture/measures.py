@@ -450,13 +450,16 @@ def define(
 
 
 def define_in_zone(
-    pixels: PixelSet, zone: str, space: type[ScaleSpace], words: str = "", family: str = "place"
+    pixels: PixelSet,
+    zone: str,
+    space: type[ScaleSpace],
+    plain: Plain | None = None,
+    family: str = "place",
 ) -> Definition:
-    """Define the share of a zone that a set covers. With `words`, the feature is plain."""
+    """Define the share of a zone that a set covers."""
     (name, title, meaning), (where, ring) = pixels.phrase, ZONES[zone]
     phrase = f"{name}_at_{zone}", f"{title} {where}", f"share of {ring} covered by {meaning}"
     needs, index = "surroundings" if zone in OUTER_ZONES else "mask", list(ZONES).index(zone)
-    plain = Plain(words, "%", f"no {title} {where}") if words else None
     return define(phrase, family, zone_share, pixels, index, needs=needs, space=space, plain=plain)
 
 

@@ -222,14 +222,16 @@ def _light() -> Iterator[Definition]:
     inside = "light", "brighter parts", "the parts that are brighter than the region's mean"
     meaning = "the parts that are brighter than the mean by more than the mean deviation"
     for zone, (where, _) in shape.ZONES.items():
+        space: type[ScaleSpace]
         if zone in shape.OUTER_ZONES:
-            level, phrase, words = 1, ("light", "bright parts", meaning), f"more|less light {where}"
-            space: type[ScaleSpace] = shape.Surroundings
+            level, phrase, space = 1, ("light", "bright parts", meaning), shape.Surroundings
+            plain = Plain(f"more|less light {where}", "%", f"nothing bright {where}")
         else:
             level, phrase, space = 0, inside, ScaleSpace
-            words = f"a brighter|darker {'middle ring' if zone == 'middle' else zone}"
+            part = "middle ring" if zone == "middle" else zone
+            plain = Plain(f"a brighter|darker {part}", "%", f"a dark {part}")
         pixels = sets_of(threshold_sets, Layer(4, "tone"), {level: phrase})[level]
-        yield measures.define_in_zone(pixels, zone, space, words, "objects")
+        yield measures.define_in_zone(pixels, zone, space, plain, "objects")
 
 
 def _contrast() -> Iterator[Definition]:
@@ -305,7 +307,11 @@ def _curves() -> Iterator[Definition]:
             stands_out = abs(level) >= 1
             is_countable = stands_out and family != "edges"
             phrase = f"{name}_area", f"cover of {title}", f"share of {domain} covered by {meaning}"
-            plain = Plain(f"more|less area in {title}", "%", f"no {title}") if stands_out else None
+            plain = (
+                Plain(f"more|less of it covered by {title}", "%", f"no {title}")
+                if stands_out
+                else None
+            )
             yield define(phrase, family, measures.area, pixels, plain=plain)
             length = f"length of outline, per pixel of {domain}, of {meaning}"
             phrase = f"{name}_boundary", f"outline of {title}", length
@@ -368,10 +374,10 @@ def _places() -> Iterator[Definition]:
     for width in 4, 8:
         for level, pixels in _spots("spots", Layer(width, "detail"), _SEVEN).items():
             for zone in shape.ZONES:
+                there = f"{pixels.phrase[1]} {shape.ZONES[zone][0]}"
                 # Dark patches in a zone are mostly the halo of what is bright nearby.
-                is_plain = level > 1
-                words = f"more|fewer {pixels.phrase[1]} {shape.ZONES[zone][0]}" if is_plain else ""
-                yield measures.define_in_zone(pixels, zone, shape.Surroundings, words)
+                plain = Plain(f"more|fewer {there}", "%", f"no {there}") if level > 1 else None
+                yield measures.define_in_zone(pixels, zone, shape.Surroundings, plain)
 
 
 def _hues() -> Iterator[Definition]:

@@ -149,7 +149,7 @@ MEASURES = {
         "",
         "cover of {}",
         "share of the region's interior covered by {}",
-        "more|less area in {}",
+        "more|less of it covered by {}",
         "%",
     ),
     "width": Measure(

@@ -2,6 +2,7 @@
 
 from math import log
 from statistics import NormalDist
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from boolmodel import SumTree
 from boolmodel.linear.splits import SplitSearch
 from boolmodel.reference import oblique_tree as reference
+from boolmodel.table import Attribute, Table
 
 
 def gaussians(seed, rows, columns, n_classes, distance):
@@ -35,11 +37,15 @@ def preorder(node):
     return [node, *(below for child in node.children for below in preorder(child))]
 
 
-def compare(X, y, weights, budget):
+def compare(X, y, weights, budget, costs=None):
     """Both learn from all but the last 20 rows, and must agree on every node and every row."""
-    tree = SumTree(measurements=budget).fit(X[:-20], y[:-20], weights)
+    training = X[:-20]
+    if costs is not None:
+        attributes = (Attribute(f"x{c}", feature=Mock(cost=cost)) for c, cost in enumerate(costs))
+        training = Table(training, tuple(attributes))
+    tree = SumTree(measurements=budget).fit(training, y[:-20], weights)
     z = np.column_stack([normal_scores(column[:-20], weights, column) for column in X.T])
-    root = reference.fit(z[:-20], y[:-20], weights, budget)
+    root = reference.fit(z[:-20], y[:-20], weights, budget, costs)
     expected = np.array([reference.predict(root, row) for row in z])
     assert tree.predict_proba(X) == pytest.approx(expected, abs=1e-4)
     assert isinstance(root, list) == bool(tree.scorecard_)
@@ -92,3 +98,14 @@ def test_gain_and_cost_are_both_in_nats():
     split, net_gain = SplitSearch(z, labels, np.ones(20), np.zeros((2, 20)), 0).best_split([], 1)
     assert split.is_threshold
     assert net_gain == pytest.approx(20 * log(2) - 1 - log(2) / 2 - log(20))
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_costs_act_as_in_the_reference(n_classes):
+    X, y = gaussians(1, 170, 12, n_classes, 1)
+    free, dear, mixed = (
+        compare(X, y, np.ones(150), 6, costs)
+        for costs in (np.zeros(12), np.ones(12), np.tile([1, 0.25, 0], 4))
+    )
+    assert dear.to_record() == free.to_record()
+    assert mixed.feature_importances_[::3].sum() < free.feature_importances_[::3].sum()
