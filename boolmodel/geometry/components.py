@@ -18,7 +18,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boolmodel.core.arrays import Array, Ints
+from boolmodel.core.arrays import Array, Bools, Ints
 from boolmodel.geometry.blocks import strips
 
 
@@ -112,6 +112,25 @@ def connected_runs(framed: Array, connectivity: int) -> LabelledRuns:
     first, second = run.reshape(2, -1)
     region, first_run = union_find(len(start), first, second)
     return LabelledRuns(start, length, region, start[first_run])
+
+
+def sparse_components(framed: Bools) -> tuple[Ints, Array]:
+    """The flat index of the first pixel, and the area, of each 8-connected object of a framed set.
+
+    It works on the ends of the runs alone, so it is quick where objects are few. Of two runs that
+    touch, one is the other's first neighbour in the row above or below, so those links are enough.
+
+    >>> framed = np.pad([[1, 0, 1, 0, 1], [0, 1, 0, 0, 0]], 1) > 0
+    >>> [part.tolist() for part in sparse_components(framed)]
+    [[8, 12], [3.0, 1.0]]
+    """
+    pixels, width = framed.ravel(), framed.shape[-1]
+    start, end = (np.flatnonzero(pixels[1:] != pixels[:-1]) + 1).reshape(-1, 2).T.copy()
+    steps = np.array([[-width], [width]])
+    neighbour = np.searchsorted(end, start + steps)
+    side, run = np.nonzero(np.append(start, 2 * pixels.size)[neighbour] <= end + steps)
+    component, first_run = union_find(len(start), run, neighbour[side, run])
+    return start[first_run], np.bincount(component, end - start)
 
 
 def label(image: Array, connectivity: int = 8) -> Ints:

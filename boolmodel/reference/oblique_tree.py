@@ -330,9 +330,9 @@ def newton(x: Array, targets: Array, w: Array, ridge: Array) -> tuple[Array, Arr
     return b, hessian
 
 
-def logistic_regression(x: Array, targets: Array, w: Array) -> tuple[Array, Array]:
-    """A constant and a coefficient for each column of `x`, with a ridge of 0.003 n."""
-    ridge = 0.003 * w.sum() * np.array([0.001] + [1] * x.shape[1])
+def logistic_regression(x: Array, targets: Array, w: Array, costs: Any = 0) -> tuple[Array, Array]:
+    """A constant and a coefficient for each column, with a ridge of (0.003 + 0.06 cost^2) n."""
+    ridge = w.sum() * np.append(0.003 * 0.001, np.full(x.shape[1], 0.003) + 0.06 * costs**2)
     return newton(np.column_stack([np.ones(len(x)), x]), targets, w, ridge)
 
 
@@ -343,7 +343,8 @@ def sparse_sum(node: Node, pool: list[int], targets: Array) -> Split:
     16 variables may remain.
     """
     x = np.hstack([node.z[:, pool], abs(node.z[:, pool])])
-    full, hessian = logistic_regression(x, targets, node.w)
+    costs = node.costs[pool + pool]
+    full, hessian = logistic_regression(x, targets, node.w, costs)
 
     def loss_with_only(terms: list[int]) -> float:
         free, b = [0, *(1 + t for t in terms)], np.zeros(len(full))
@@ -357,7 +358,8 @@ def sparse_sum(node: Node, pool: list[int], targets: Array) -> Split:
             break
         kept.remove(weakest)
 
-    start, *coefficients = logistic_regression(x[:, kept], targets, node.w)[0].round(2).tolist()
+    refitted, _ = logistic_regression(x[:, kept], targets, node.w, costs[kept])
+    start, *coefficients = refitted.round(2).tolist()
     b = dict(zip(kept, coefficients, strict=True))
     terms = {j: (b.get(t, 0.0), b.get(t + len(pool), 0.0)) for t, j in enumerate(pool)}
     return Split(start, {j: pair for j, pair in terms.items() if any(pair)} or {pool[0]: (0, 0)})

@@ -47,9 +47,11 @@ SIZES = {1: "pixel-sized", 2: "tiny", 4: "small", 8: "large"}
 GRAINS = {1: "finest", 2: "fine", 4: "medium", 8: "coarse", 16: "very coarse"}
 CONTRASTS = {
     "tone": "less|more even brightness",
-    "detail": "a stronger|weaker {} grain",
-    "slope": "stronger|weaker {} edges",
+    "detail": "a stronger|weaker {0} grain",
+    "slope": "stronger|weaker {1}",
 }
+# Seen at a great width, the edge of a spot fills all of it.
+SLOPES = {2: "fine edges", 4: "medium edges", 8: "coarse gradients", 16: "very coarse gradients"}
 EXCESSES = {"red": "red over green", "green": "green over blue"}
 SHADES = {
     "darkest": "locally very dark",
@@ -112,13 +114,13 @@ def _edges(width: int, *levels: float) -> dict[float, PixelSet]:
     for level in levels:
         name, adjective = words[level]
         meaning = f"edges about {width} px wide with {_more_than(level)}the mean slope"
-        phrases[level] = f"slope{width}_{name}", f"{adjective}{GRAINS[width]} edges", meaning
+        phrases[level] = f"slope{width}_{name}", f"{adjective}{SLOPES[width]}", meaning
     return sets_of(threshold_sets, interior("slope", width), phrases)
 
 
 def _lines(width: int) -> PixelSet:
     meaning = f"places whose two curvatures, at a width of {width} px, differ by more than the mean"
-    phrase = f"lines{width}", f"{GRAINS[width]} lines and rims", meaning
+    phrase = f"lines{width}", f"{GRAINS[width]} lines and flanks", meaning
     return sets_of(threshold_sets, interior("lines", width), {1: phrase})[1]
 
 
@@ -175,9 +177,9 @@ def _layer_phrase(layer: Layer) -> Phrase:
     title, meaning = {
         "tone": ("uneven brightness", "deviation from the mean grey (without detail under 4 px)"),
         "detail": (f"{grain} contrast", f"contrast of detail {wide}"),
-        "slope": (f"strength of {grain} edges", f"rise over 2 px of edges {wide}"),
+        "slope": (f"strength of {SLOPES.get(layer.width)}", f"rise over 2 px of edges {wide}"),
         "lines": (
-            f"strength of {grain} lines and rims",
+            f"strength of {grain} lines and flanks",
             f"difference in curvature across and along lines {wide}",
         ),
     }[layer.kind]
@@ -239,7 +241,7 @@ def _contrast() -> Iterator[Definition]:
     phrases = {layer: _layer_phrase(layer) for layer in LAYERS}
     for layer, (name, title, meaning) in phrases.items():
         phrase = f"absolute_{name}", title, f"mean {meaning}, in grey levels"
-        words = CONTRASTS.get(layer.kind, "").format(GRAINS[layer.width])
+        words = CONTRASTS.get(layer.kind, "").format(GRAINS[layer.width], SLOPES.get(layer.width))
         plain = Plain(words, "grey levels") if words else None
         measure = measures.mean_contrast
         yield define(phrase, "contrast", measure, layer, needs="brightness", plain=plain)

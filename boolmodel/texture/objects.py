@@ -15,7 +15,7 @@ import numpy as np
 from boolmodel.core.arrays import Bools, Floats, ratio
 from boolmodel.geometry.binary import Words, count, pack, unpack
 from boolmodel.geometry.blocks import filter_in_strips, strips
-from boolmodel.geometry.components import measure_objects
+from boolmodel.geometry.components import sparse_components
 from boolmodel.texture.measures import PixelSet, area, bits, boundary, euler_number
 from boolmodel.texture.scale_space import TOP, Layer, ScaleSpace, cached, interior
 
@@ -69,12 +69,10 @@ def object_sets(space: ScaleSpace, layer: Layer, _levels: tuple[float, ...]) -> 
 def _census(space: ScaleSpace, objects: PixelSet) -> Floats:
     """The number of connected objects and the area of the largest, as (2, n)."""
     n, height, width = space.mask().shape
-    sets = unpack(bits(space, objects), height, width).reshape(-1, width)
-    census = np.zeros((2, n))
-    for found in measure_objects(sets.view(np.uint8)):
-        region = found.start // (height * width)
-        np.add.at(census[0], region, 1)
-        np.maximum.at(census[1], region, found.area)
+    first_pixels, areas = sparse_components(unpack(bits(space, objects), height, width))
+    census, region = np.zeros((2, n)), first_pixels // (height * width)
+    np.add.at(census[0], region, 1)
+    np.maximum.at(census[1], region, areas)
     return census
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from boolmodel import MinkowskiCurves
+from boolmodel.geometry.components import label, sparse_components
 from boolmodel.texture.descriptor import in_channel
 from boolmodel.texture.tables import declarations
 from tests.texture.pictures import named
@@ -29,6 +30,13 @@ def test_one_large_spot_and_many_small_ones(noise):
     assert one["bright_spots_width"] == pytest.approx(2.35 * 4, abs=1)
     assert many["bright_spots_width"] == pytest.approx(2.35 * 1.5, abs=1)
     assert min(one["bright_spots_roundness"], many["bright_spots_roundness"]) > 0.9
+
+
+@pytest.mark.parametrize("cover", [0, 0.1, 0.4, 0.7, 1])
+def test_sparse_components_are_those_of_labelling(cover):
+    framed = np.pad(np.random.default_rng(0).random((40, 30)) < cover, 1)
+    _, first, areas = np.unique(label(framed), return_index=True, return_counts=True)
+    assert np.array_equal(sparse_components(framed), [first[1:], areas[1:]])
 
 
 def test_the_height_of_a_gaussian_spot():
