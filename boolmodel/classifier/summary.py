@@ -113,12 +113,13 @@ def compare(
     # A missing value may take the same branch of a threshold, which speaks all the same.
     steps = learner.reasons(values, answer)
     tested = [term.column for step in steps for term in step.terms if term.condition]
-    speaks = (falls(np.full(len(values), np.nan)) > EPSILON) | np.isin(tried, tested)
-    speaks &= ~np.isnan(values[tried])
+    withheld, replaced = falls(np.full(len(values), np.nan)), falls(typical)
+    speaks = (withheld > EPSILON) | np.isin(tried, tested)
+    speaks &= (replaced > EPSILON) & ~np.isnan(values[tried])
     if len(rivals) > 1:  # A value in their midst sets nothing apart.
         span = np.fmax.reduce(medians) - np.fmin.reduce(medians)
         speaks &= ~(abs(values - typical) < MIDST * span)[tried]
-    weights = speaks * falls(typical) * priority[tried]
+    weights = speaks * (withheld.clip(0) + replaced) * priority[tried]
     found: dict[str, Difference] = {}  # by their words, which several features may share
     least = max(SLIGHT * weights.max(initial=0), EPSILON)
     weights[[features[c].name in left_out for c in tried]] = 0

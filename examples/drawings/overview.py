@@ -45,7 +45,7 @@ def reasons(canvas, why, image):
 
 def draw(folder: Path) -> None:
     images, labels = sample_textures(per_class=40)
-    image = sample_textures(per_class=1, rng=1)[0][1]
+    image = sample_textures(per_class=1, rng=1)[0][3]
     why = explain(TextureClassifier().fit(images, labels), image)
     canvas = Image.new("RGB", (WIDTH, HEIGHT), "white")
     pen = ImageDraw.Draw(canvas)
