@@ -87,7 +87,8 @@ def test_settings_survive_a_file(settings):
     assert Settings.from_file(str(settings)) == settings
 
 
-@pytest.mark.parametrize(("room", "reads"), [(measure.KEPT_BYTES, 1), (0, 2)])
+# With no room to keep it, the file is read again for its picture and for its doubtful cells.
+@pytest.mark.parametrize(("room", "reads"), [(measure.KEPT_BYTES, 1), (0, 3)])
 def test_a_field_is_read_and_segmented_once(run, tmp_path, monkeypatch, room, reads):
     cells = [np.uint8((x // 2 + 110) * DISC) for x in IMAGES]
     bm.TextureClassifier().fit(cells, LABELS, [DISC] * len(cells)).save(tmp_path / "m.json")
