@@ -20,10 +20,10 @@ from boolmodel.classifier.extract import Region
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.predict import predict
 from boolmodel.classifier.profile import Spread
-from boolmodel.classifier.summary import Comparison, compare, runners_up
+from boolmodel.classifier.summary import Comparison, compare, number_beside, runners_up
 from boolmodel.classifier.table import TableClassifier
 from boolmodel.classifier.wording import features_of
-from boolmodel.core.arrays import Array
+from boolmodel.core.arrays import Array, Floats
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import NO_CLASS, UNFAMILIAR, Cause, Predictions
 from boolmodel.core.reasons import Step, Term
@@ -192,7 +192,7 @@ def _comparisons(
 ) -> tuple[Comparison, ...]:
     """The comparison with the class named, or else with the runner-up and then with all others."""
     model, names = classifier.model_, [str(name) for name in why.probabilities]
-    values, answer = model.fenced(model.selected(row)).values[0], names.index(str(why.label))
+    values, answer = _with_counts(classifier, row, why.region), names.index(str(why.label))
     if against is not None:
         if str(against) == names[answer]:
             raise BoolmodelError(f"the answer is {against}; give --against another class")
@@ -209,8 +209,24 @@ def _comparisons(
     cited = {difference.feature.name for difference in first.differences}
     said = {difference.words for difference in first.differences}
     cited |= {name for name, feature in features_of(classifier).items() if feature.none in said}
-    second = compare(classifier, values, answer, others, opposed | cited)
+    second = compare(classifier, values, answer, others, opposed | cited, visible_only=True)
     return (first, second) if others[1:] and second.differences else (first,)
+
+
+def _with_counts(classifier: TextureClassifier, row: Table, region: Region | None) -> Floats:
+    """The learner's values, with the number of objects beside each size that it uses."""
+    model = classifier.model_
+    table = model.fenced(model.selected(row))
+    values: Floats = table.values[0].copy()
+    if region and region.mask is not None:
+        declared, used = classifier.declared, model.learner_.attributes_used_
+        unused = {number_beside(declared[name]) for name in used}.difference(used)
+        if names := [name for name in table.names if name in unused]:
+            [counts] = classifier.descriptor_.transform(
+                [region.image], [region.mask], features=names
+            )
+            values[[table.names.index(name) for name in names]] = counts
+    return values
 
 
 def _unlike(

@@ -225,7 +225,8 @@ class Explanation:
     def verdict(self) -> str:
         if self.label is None:
             cause = "its texture is unlike the training images" if self.unlike else self.cause
-            return f"No class, as the image is unfamiliar: {cause}."
+            stop = "" if cause.endswith("?") else "."
+            return f"No class, as the image is unfamiliar: {cause}{stop}"
         doubt = f", {self.review}" if self.review else ""
         return f"Class: {self.label} (confidence {100 * self.confidence:.1f} %{doubt})"
 

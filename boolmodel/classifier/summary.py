@@ -9,6 +9,7 @@ replaced by the rivals' median. In a scorecard, the first fall is just the featu
 one rule serves every learner.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ OBSCURE = 0.02  # The fall of a feature counts for this, to the power of its `co
 REPEATED = 0.5  # ... and this much less once its family has been named, unless its cost is 0.
 MIDST = 0.25  # times the range of the rivals' medians, on either side of the middle one
 SLIGHT = 0.1  # A fall below this share of the largest is not worth a mention.
+VISIBLE = 0.1  # The eye misses a difference below this share of the larger value.
 
 
 class Difference(NamedTuple):
@@ -37,6 +39,7 @@ class Difference(NamedTuple):
     feature: Feature
     value: float | str
     typical: float  # NaN if the feature is nominal
+    counts: tuple[float, float] | None = None  # beside a size of objects, their number in both
 
     @property
     def words(self) -> str:
@@ -55,7 +58,12 @@ class Difference(NamedTuple):
         return self.feature.less or f"lower {title}"
 
     def phrase(self, pixel_size: float | None) -> str:
-        """The `words` and both numbers, with as many digits as tell them apart."""
+        """The `words` and both numbers, with as many digits as tell them apart.
+
+        >>> size = Feature("spots_width", "", more="larger spots", unit="px")
+        >>> Difference(size, 9.6, 4, counts=(1, 10)).phrase(None)
+        'larger spots (1 of 9.6 px against 10 of 4 px)'
+        """
         if isinstance(self.value, str):
             return self.words
         texts = (
@@ -63,7 +71,14 @@ class Difference(NamedTuple):
             for digits in range(2, 18)
         )
         own, other = next(pair for pair in texts if pair[0] != pair[1])
-        return f"{self.words} ({own.partition(' ')[0]} against {other})"
+        if self.counts is None:
+            return f"{self.words} ({own.partition(' ')[0]} against {other})"
+        of = "of up to" if self.feature.name.endswith("_largest") else "of"
+        own, other = (
+            f"{count:g} {of} {size}" if count else "0"
+            for count, size in zip(self.counts, (own, other), strict=True)
+        )
+        return f"{self.words} ({own} against {other})"
 
 
 @dataclass(frozen=True)
@@ -91,10 +106,13 @@ def compare(
     answer: int,
     rivals: Sequence[int],
     left_out: Collection[str] = (),
+    *,
+    visible_only: bool = False,
 ) -> Comparison:
     """How a row of the learner's `values` differs from the `rivals`.
 
     Classes are given by their numbers. The features named in `left_out` are not used.
+    A difference too small to see is named only if no other speaks, and never with `visible_only`.
     """
     learner, declared = classifier.model_.learner_, features_of(classifier)
     features = [declared.get(a.name) or Feature(a.name, "") for a in learner.attributes_]
@@ -120,14 +138,25 @@ def compare(
         span = np.fmax.reduce(medians) - np.fmin.reduce(medians)
         speaks &= ~(abs(values - typical) < MIDST * span)[tried]
     weights = speaks * (withheld.clip(0) + replaced) * priority[tried]
+    allowed = np.array([features[c].name not in left_out for c in tried], dtype=bool)
+    if declared:  # A table's column may have any zero, as a temperature has, so no ratio tells.
+        visible = (abs(values - typical) >= VISIBLE * np.maximum(abs(values), abs(typical)))[tried]
+        if visible_only or (weights * visible > _least(weights * visible))[allowed].any():
+            weights *= visible
+    least = _least(weights)
+    weights *= allowed
+    counts = {
+        f.name: (float(x), float(y))
+        for f, x, y in zip(features, values, typical, strict=True)
+        if f.family == "objects" and not np.isnan(x + y)
+    }
     found: dict[str, Difference] = {}  # by their words, which several features may share
-    least = max(SLIGHT * weights.max(initial=0), EPSILON)
-    weights[[features[c].name in left_out for c in tried]] = 0
     while len(found) < MOST_NAMED and weights.max(initial=0) > least:
         best = weights.argmax()
         column, nominal = tried[best], learner.attributes_[tried[best]].values
         value = nominal[int(values[column])] if nominal else float(values[column])
-        difference = Difference(features[column], value, float(typical[column]))
+        numbers = counts.get(number_beside(features[column]))
+        difference = Difference(features[column], value, float(typical[column]), numbers)
         if nominal or not np.isnan(difference.typical):
             found.setdefault(difference.words, difference)
         weights[best] = 0
@@ -148,7 +177,7 @@ def compare_classes(classifier: TextureClassifier, most: int) -> Mapping[Any, Co
     typical, comparisons = classifier.model_.typical_, {}
     for k in np.flatnonzero(~np.isnan(typical).all(axis=1))[:most].tolist():
         if others := runners_up(classifier.model_.learner_, typical[k], k):
-            found = compare(classifier, typical[k], k, others)
+            found = compare(classifier, typical[k], k, others, visible_only=True)
             if not found.differences:
                 found = compare(classifier, typical[k], k, others[:1])
             comparisons[classifier.classes_.tolist()[k]] = found
@@ -159,6 +188,17 @@ def runners_up(learner: Learner, values: Floats, answer: int) -> list[int]:
     """The other classes, the likeliest first. Calibration, which may reorder them, is left out."""
     [probabilities] = learner.predict_proba(Table(values[None], learner.attributes_))
     return [int(k) for k in np.argsort(-probabilities, kind="stable") if k != answer]
+
+
+def number_beside(feature: Feature) -> str:
+    """The name of the feature that counts the whole objects whose size this is; else empty."""
+    found = re.fullmatch(r"(.*)_(width|largest)", feature.name)
+    return f"{found[1]}_number" if found and feature.family == "objects" else ""
+
+
+def _least(weights: Floats) -> float:
+    """The weight that a difference must exceed to be named."""
+    return max(SLIGHT * float(weights.max(initial=0)), EPSILON)
 
 
 def _medians(values: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """An explanation agrees with the prediction, and its sentences and sets with the numbers."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.exemplars import median_examples
 from boolmodel.classifier.explaining import explain, explain_row, group_terms
 from boolmodel.classifier.explanation import Reason
-from boolmodel.classifier.summary import compare_classes
+from boolmodel.classifier.summary import compare, compare_classes
 from boolmodel.core.predictions import Cause
 from boolmodel.core.reasons import Condition, Term
 from boolmodel.report.explanation import MEDIUM, explanation_sheet, reason_tiles
@@ -195,6 +196,37 @@ def test_a_class_between_two_others_is_compared_with_one_of_them(learner):
         assert explain_row(model, [[25]], against=rival).comparisons[0].phrases == words
     a, b, _ = compare_classes(TextureClassifier.around(model), 3).values()
     assert (a.phrases, len(b.rivals), len(b.differences)) == ("lower x (5 against 35)", 1, 1)
+
+
+def test_a_size_of_objects_comes_with_their_number_and_must_differ_visibly():
+    y, x = np.mgrid[:64, :64]
+    rng, mask = np.random.default_rng(0), np.ones((64, 64), bool)
+    mask[:2] = False
+
+    def spots(centres, radius):
+        discs = sum(np.hypot(y - a, x - b) <= radius for a in centres for b in centres)
+        return (40 + 150 * discs + rng.integers(0, 5, discs.shape)).astype(np.uint8)
+
+    images = [spots([32], 5) for _ in range(10)] + [spots([16, 32, 48], 2) for _ in range(10)]
+    classifier = TextureClassifier().fit(images, ["one"] * 10 + ["nine"] * 10, [mask] * 20)
+    model = classifier.model_
+    names = [attribute.name for attribute in model.learner_.attributes_]
+    width = names.index("bright_spots_width")
+    values = np.zeros((20, len(names)))
+    values[:, width] = np.repeat(model.typical_[::-1, width], 10)
+    model.learner_ = C45().fit(Table.numeric(values, names), ["one"] * 10 + ["nine"] * 10)
+    said = explain(classifier, images[0], mask).description
+    assert re.search(r"larger bright spots \(1 of [\d.]+ px against 9 of [\d.]+ px\)", said)
+
+    row = model.typical_[1].copy()
+    row[width] = 1.04 * model.typical_[0, width]  # just past the threshold
+    assert compare(classifier, row, 1, [0]).differences  # Nothing else speaks.
+    assert not compare(classifier, row, 1, [0], visible_only=True).differences
+
+
+def test_a_verdict_ends_in_one_mark():
+    why = replace(explain_row(numbers(), [[1]]), label=None, cause="is it inverted?")
+    assert why.verdict.endswith("inverted?")
 
 
 def test_a_missing_value_is_no_difference_and_a_nominal_one_is_named():
