@@ -23,6 +23,7 @@ BUILT_IN = {
     "sum-tree": "boolmodel.linear.sum_tree:SumTree",
     "committee": "boolmodel.linear.committee:Committee",
     "table-classifier": "boolmodel.classifier.table:TableClassifier",
+    "pixel-classifier": "boolmodel.maps.pixels:PixelClassifier",
     "texture-classifier": "boolmodel.classifier.model:TextureClassifier",
 }
 RENDERERS = {

@@ -1,0 +1,389 @@
+"""A class for every pixel, learnt from a few painted strokes or from whole label images."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from boolmodel.classifier.novelty import ALLOWANCE, Gaussians
+from boolmodel.core.arrays import Array, Bools, Ints
+from boolmodel.core.dataset import PIXEL_SIZES
+from boolmodel.core.estimator import Classifier
+from boolmodel.core.learner import check_seed
+from boolmodel.core.parallel import parallel_map, progress
+from boolmodel.core.records import Numbers, Texts, field, read, require
+from boolmodel.errors import BoolmodelError, check_choice
+from boolmodel.files.models import save
+from boolmodel.files.output import PathLike
+from boolmodel.linear.splits import forward_selection
+from boolmodel.linear.sum_tree import SumTree
+from boolmodel.maps.local_features import (
+    CELLS,
+    REACH,
+    Levels,
+    binomial,
+    channel_names,
+    channels_of,
+    describe_local_features,
+    local_features,
+    tiles,
+    with_logarithms,
+)
+from boolmodel.maps.network import Network
+from boolmodel.maps.sampling import Points, checked_annotation, class_sizes, sample_points
+from boolmodel.table import Table
+from boolmodel.texture.descriptor import Feature
+from boolmodel.texture.grey_levels import are_comparable, grey_unit, pixel_scale, scales_of_set
+
+LEARNERS = "network", "tree"
+MAX_SMOOTHING = 5  # passes of [1 2 1], with taps 1, 2, 4, ... pixels apart
+SMOOTHING_TILES, SMOOTHING_COST = 6, 0.003
+"""Smoothing is tried on so many tiles, and may cost so much of the mean IoU there."""
+
+NOVELTY_LEVEL, NOVELTY_QUANTILE = 2, 0.999
+NOVELTY_FEATURES = "detail1", "detail2", "detail4", "detail8", "detail16", "boundary2", "mean"
+DISTINCTIONS = 3  # features that are named for each class
+ROWS = 16_000  # at most, from which the tree and the distinctions are learnt
+
+
+@dataclass(frozen=True, eq=False)
+class PixelMap:
+    """The answer for one image."""
+
+    labels: Ints  # (h, w): each pixel's most probable class; 0 where the image has no value
+    unfamiliar: Bools  # (h, w): the pixels that are unlike all that were annotated
+    probabilities: Array | None  # (h, w, classes) of float32, if they were asked for
+
+
+class PixelClassifier(Classifier):
+    """Gives every pixel a class, by the texture around it.
+
+    Args:
+        learner: "network" is the most accurate, and "tree" can be read.
+        channel, page: which part of each file the commands read.
+        random_state: seeds the choice of pixels, their spoilt copies and the learner.
+
+    After `fit`, `classes_` holds the annotations' values and `names_` a name for each. `str` says
+    which features tell each class from the others.
+
+    >>> rng = np.random.default_rng(0)
+    >>> image = np.hstack([rng.normal(128, 5, (64, 64)), rng.normal(128, 20, (64, 64))]) / 255
+    >>> strokes = np.zeros((64, 128), int)
+    >>> strokes[32, 5:40], strokes[32, 90:120] = 1, 7
+    >>> [labels] = PixelClassifier().fit([image], [strokes]).predict([image])
+    >>> labels[10, [20, 100]].tolist()
+    [1, 7]
+    """
+
+    classes_: Ints
+    names_: list[str]
+    colours_: list[str]  # empty for a class that was given none
+    pixel_size_: float | None
+    learner_: Network | SumTree
+    smoothing_: int  # the passes by which the probabilities are smoothed
+    distinctions_: list[list[tuple[int, bool]]]  # for each class: features, and whether it has more
+    planes_: int
+    scales_: tuple[str, ...]  # see `boolmodel.texture.grey_levels.pixel_scale`
+    white_: float  # the brightest value in training, in 8-bit grey levels
+    gaussians_: Gaussians
+    limit_: float  # of the distance from the nearest of them
+
+    def __init__(
+        self,
+        learner: str = "network",
+        *,
+        channel: Any = None,
+        page: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.learner = learner
+        self.channel = channel
+        self.page = page
+        self.random_state = random_state
+
+    def check_settings(self) -> None:
+        check_choice("learner", self.learner, LEARNERS)
+        check_seed(self.random_state)
+
+    def fit(
+        self,
+        images: Any,
+        annotations: Any,
+        *,
+        names: Mapping[int, str] | None = None,
+        colours: Mapping[int, str] | None = None,
+        pixel_size: float | None = None,
+    ) -> PixelClassifier:
+        """Learn from `images`, each (h, w) or (h, w, channels), and an annotation for each.
+
+        An annotation is an (h, w) image of whole numbers. 0 means "not annotated", and any other
+        value is a class, the same in all images. `names` and `colours`, such as "#ff0000", are
+        those of some values in tables and pictures. `pixel_size` is in microns.
+        """
+        self.check_settings()
+        images, annotations = _as_images(images), list(annotations)
+        if len(images) != len(annotations) or not images:
+            raise BoolmodelError(
+                f"there are {len(images)} images and {len(annotations)} annotations"
+            )
+        self.planes_ = max(map(_distinct_planes, images))
+        self.scales_ = scales_of_set(map(pixel_scale, images))
+        self.white_ = max(_brightest(image) for image in images) or 255.0
+        pairs = []
+        for k, (image, annotation) in enumerate(zip(images, annotations, strict=True)):
+            values = checked_annotation(annotation, image.shape, f"image {k}")
+            pairs.append((self._checked(image, f"image {k}"), values, self._white(image)))
+        sizes = class_sizes(values for _, values, _ in pairs)
+        rng = np.random.default_rng(self.random_state)
+        points = sample_points(pairs, sizes, rng)
+        some = rng.permutation(len(points.classes))[:ROWS]
+        fewer = Points(points.features[some].astype(float), points.classes[some])
+
+        self.classes_ = np.array(list(sizes), np.min_scalar_type(max(sizes)))
+        self.names_ = [(names or {}).get(value, str(value)) for value in sizes]
+        self.colours_ = [(colours or {}).get(value, "") for value in sizes]
+        self.pixel_size_ = pixel_size
+        if self.learner == "tree":
+            self.learner_ = self._tree(fewer)
+        else:
+            n_sharp = sum(feature.name.endswith("_in1") for feature in self.features_)
+            self.learner_ = Network.fit(*points, n_sharp, rng)
+        self.distinctions_ = [_distinctions(fewer, k) for k in range(len(sizes))]
+        z = points.features[:, self._novelty_columns()].astype(float)
+        self.gaussians_ = Gaussians.fit(z, points.classes)
+        self.limit_ = ALLOWANCE * float(np.quantile(self.gaussians_.distances(z), NOVELTY_QUANTILE))
+        self.smoothing_ = self._best_smoothing(pairs, rng)
+        return self
+
+    def classify(
+        self, image: Any, *, probabilities: bool = False, executor: Executor | None = None
+    ) -> PixelMap:
+        """Classify one image by tiles, which gives the same result in bounded memory.
+
+        `executor` is a pool of threads or processes that shares the tiles.
+        """
+        self.check_fitted()
+        image = self._checked(_as_images([image])[0], "the image")
+        shape, parts = image.shape[:2], tiles(image.shape, REACH + 2**MAX_SMOOTHING)
+        shares = np.empty((*shape, len(self.classes_)), np.float32) if probabilities else None
+        whole = PixelMap(np.empty(shape, self.classes_.dtype), np.empty(shape, bool), shares)
+        work = partial(self._classify_tile, self._white(image), probabilities)
+        results = parallel_map(executor, work, (image[tile.outer] for tile in parts))
+        for tile, found in zip(parts, progress(results, "tiles", len(parts)), strict=True):
+            for name, part in vars(found).items():
+                if part is not None:
+                    getattr(whole, name)[tile.inner] = part[tile.kept]
+        return whole
+
+    def predict(self, images: Any) -> list[Ints]:
+        """A label image for each of the `images`, with the annotations' values."""
+        return [self.classify(image).labels for image in _as_images(images)]
+
+    def predict_proba(self, images: Any) -> list[Array]:
+        """(h, w, classes) probabilities for each of the `images`, in the order of `classes_`."""
+        found = (self.classify(image, probabilities=True) for image in _as_images(images))
+        return [np.asarray(each.probabilities) for each in found]
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to `path` as JSON. `load` reads it back, and it predicts the same."""
+        save(self, path)
+
+    @property
+    def features_(self) -> list[Feature]:
+        """The local features that the learner was offered."""
+        return describe_local_features(channel_names(self.planes_))
+
+    def __str__(self) -> str:
+        if not hasattr(self, "classes_"):
+            return repr(self)
+        features, lines = self.features_, ["What tells each class from the others:"]
+        for name, found in zip(self.names_, self.distinctions_, strict=True):
+            lines.append(f"  {name}")
+            lines += (f"    {'high' if more else 'low'} {features[k].title}" for k, more in found)
+        if isinstance(self.learner_, SumTree):
+            titles = {feature.name: feature.title for feature in features}
+            lines += ["", self.learner_.view("text", titles=titles)]
+        return "\n".join(lines)
+
+    def _checked(self, image: Array, place: str) -> Array:
+        """The image with the planes that the model knows, if its white is the same."""
+        if not are_comparable(self.scales_, scales := (pixel_scale(image),)):
+            raise BoolmodelError(
+                f"{place} is on another scale ({scales[0]}) than the training images "
+                f"({' and '.join(self.scales_)}); convert them so that white is the same"
+            )
+        planes = np.ma.atleast_3d(image) if np.ma.isMaskedArray(image) else np.atleast_3d(image)
+        if self.planes_ == 1 and _distinct_planes(image) == 1:
+            return planes[..., 0]
+        if planes.shape[2] != self.planes_:
+            raise BoolmodelError(
+                f"{place} has {planes.shape[2]} channels, and the training images have "
+                f"{self.planes_}; give images of one kind, or choose a channel"
+            )
+        return image
+
+    def _white(self, image: Array) -> float:
+        return self.white_ * grey_unit(image.dtype)
+
+    def _tree(self, points: Points) -> SumTree:
+        """A tree that is learnt again on the features that it chose, and so asks for no others."""
+        table = Table.numeric(points.features, (feature.name for feature in self.features_))
+        labels, tree = np.array(self.names_)[points.classes], SumTree(class_weight=None)
+        tree.set_params(max_leaves=4 * len(self.names_), random_state=self.random_state)
+        used = tree.fit(table, labels, classes=self.names_).attributes_used_
+        return tree.fit(table.named(used or table.names[:1]), labels, classes=self.names_)
+
+    def _probabilities(self, levels: Levels) -> Array:
+        """The learner's own (classes, h, w) probabilities."""
+        if isinstance(self.learner_, Network):
+            return self.learner_.probabilities(levels)
+        names, attributes = [f.name for f in self.features_], self.learner_.attributes_
+        images = np.array([levels.image(names.index(a.name)) for a in attributes])
+        shares = self.learner_.predict_proba(Table(images.reshape(len(images), -1).T, attributes))
+        return shares.T.reshape(-1, *images.shape[1:]).astype(np.float32)
+
+    def _classify_tile(self, white: float, probabilities: bool, pixels: Array) -> PixelMap:
+        channels, known = channels_of(pixels, white)
+        levels, image = local_features(channels, known), np.s_[: len(known), : known.shape[1]]
+        shares = self._probabilities(levels)
+        for step in range(self.smoothing_):
+            shares = binomial(shares, 2**step)
+        shares = np.moveaxis(shares, 0, 2)[image]
+
+        means, cell = levels.windows[NOVELTY_LEVEL - 1], CELLS[NOVELTY_LEVEL]
+        columns = (np.array(self._novelty_columns()) - len(levels.pixels)) % len(means)
+        z = with_logarithms(means.reshape(len(means), -1).T)[:, columns]
+        far = (self.gaussians_.distances(z) > self.limit_).reshape(means.shape[1:])
+        unfamiliar = far.repeat(cell, axis=0).repeat(cell, axis=1)[image] & known
+        labels = self.classes_[shares.argmax(axis=2)] * known
+        return PixelMap(labels, unfamiliar, shares if probabilities else None)
+
+    def _novelty_columns(self) -> list[int]:
+        endings = tuple(f"_{name}_in24" for name in NOVELTY_FEATURES)
+        return [k for k, feature in enumerate(self.features_) if feature.name.endswith(endings)]
+
+    def _best_smoothing(
+        self, pairs: Sequence[tuple[Array, Ints, float]], rng: np.random.Generator
+    ) -> int:
+        """The most smoothing that hardly lowers the mean IoU of the annotated pixels.
+
+        So broad textures get smooth outlines, and a class of thin lines or small particles is kept.
+        """
+        parts = [(pair, tile) for pair in pairs for tile in tiles(pair[1].shape)]
+        parts = [(pair, tile) for pair, tile in parts if pair[1][tile.inner].any()]
+        confusions = np.zeros((MAX_SMOOTHING + 1, len(self.classes_), len(self.classes_)))
+        for k in rng.permutation(len(parts))[:SMOOTHING_TILES]:
+            (image, annotation, white), tile = parts[k]
+            shares = self._probabilities(local_features(*channels_of(image[tile.outer], white)))
+            rows, columns = np.nonzero(annotation[tile.outer])
+            truth = self.classes_.searchsorted(annotation[tile.outer][rows, columns])
+            for step, confusion in enumerate(confusions):
+                np.add.at(confusion, (truth, shares[:, rows, columns].argmax(axis=0)), 1)
+                shares = binomial(shares, 2**step)
+        scores = np.nanmean(intersection_over_union(confusions), axis=1)
+        return int(np.flatnonzero(scores >= scores.max() - SMOOTHING_COST)[-1])
+
+    def to_record(self) -> dict[str, Any]:
+        self.check_fitted()
+        return self.settings_record() | {
+            "classes": self.classes_.tolist(),
+            "names": self.names_,
+            "colours": self.colours_,
+            "pixel_size": self.pixel_size_,
+            "planes": self.planes_,
+            "scales": list(self.scales_),
+            "white": self.white_,
+            "smoothing": self.smoothing_,
+            "distinctions": [[k for k, _ in found] for found in self.distinctions_],
+            "directions": [[int(more) for _, more in found] for found in self.distinctions_],
+            "novelty": self.gaussians_.to_record() | {"limit": self.limit_},
+            "learner": self.learner_.to_record(),
+        }
+
+    @classmethod
+    def from_record(cls, record: Any) -> PixelClassifier:
+        model = cls.from_settings_record(record)
+        model.planes_ = field(record, "planes", Numbers((), 1, 64, int))
+        names = [feature.name for feature in model.features_]
+        classes, model.names_, scales, model.white_, model.smoothing_, columns, more = read(
+            record,
+            classes=Numbers(("classes",), 1, 2**62, int),
+            names=Texts("classes"),
+            scales=Texts(),
+            white=Numbers((), 1e-30, 1e30),
+            smoothing=Numbers((), 0, MAX_SMOOTHING, int),
+            distinctions=Numbers(("classes", DISTINCTIONS), 0, len(names) - 1, int),
+            directions=Numbers(("classes", DISTINCTIONS), 0, 1, int),
+        ).values()
+        require(len(classes) > 1 and (np.diff(classes) > 0).all(), "'classes' must rise")
+        model.classes_, model.scales_ = classes.astype(np.min_scalar_type(classes[-1])), (*scales,)
+        model.colours_ = field(record, "colours", Texts(len(classes)))
+        size = field(record, "pixel_size", Numbers((), *PIXEL_SIZES, nulls=True))
+        model.pixel_size_ = None if np.isnan(size) else size
+        pairs = zip(columns.tolist(), (more > 0).tolist(), strict=True)
+        model.distinctions_ = [list(zip(*pair, strict=True)) for pair in pairs]
+        novelty, learner = field(record, "novelty", dict), field(record, "learner", dict)
+        model.gaussians_ = Gaussians.from_record(novelty, len(model._novelty_columns()))
+        model.limit_ = field(novelty, "limit", Numbers((), 0))
+        if model.learner == "network":
+            model.learner_ = Network.from_record(learner, len(names), len(classes))
+        else:
+            model.learner_ = tree = SumTree.from_record(learner)
+            fits = {a.name for a in tree.attributes_} <= {*names}
+            require(fits and len(tree.classes_) == len(classes), "'learner' is of another model")
+        return model
+
+
+def intersection_over_union(confusion: Array) -> Array:
+    """Each class's IoU, from (..., true, predicted) counts; NaN for a class with no true pixel.
+
+    >>> intersection_over_union(np.array([[3, 1], [0, 4]])).tolist()
+    [0.75, 0.8]
+    """
+    both, true = np.diagonal(confusion, axis1=-2, axis2=-1), confusion.sum(axis=-1)
+    return np.asarray(both / np.where(true > 0, true + confusion.sum(axis=-2) - both, np.nan))
+
+
+def _distinctions(points: Points, k: int) -> list[tuple[int, bool]]:
+    """The features that together best tell class `k` from the rest, by forward selection."""
+    x, is_own = points.features, points.classes == k
+    z = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9)
+    chosen = forward_selection(z, is_own[:, None] * 1.0, np.ones(len(z)), [], DISTINCTIONS)
+    return [(column, bool(z[is_own, column].sum() > 0)) for column in chosen]
+
+
+def _as_images(images: Any) -> list[Array]:
+    """A list of images. Booleans become black and white."""
+    if isinstance(images, np.ndarray) and (images.ndim == 2 or images.shape[2:] in ((3,), (4,))):
+        raise BoolmodelError("this looks like one image; pass a list, such as [image]")
+    arrays = [np.asanyarray(image) for image in images]
+    for k, array in enumerate(arrays):
+        if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or not array.size:
+            raise BoolmodelError(
+                f"image {k}: an image is an (h, w) or (h, w, channels) array of numbers, not "
+                f"{array.shape} of {array.dtype}; read a file with read_image"
+            )
+    return [array * np.uint8(255) if array.dtype == bool else array for array in arrays]
+
+
+def _distinct_planes(image: Array) -> int:
+    """The number of planes; 1 for grey that is stored as colour."""
+    planes = np.atleast_3d(np.asarray(image))
+    is_grey = all(
+        np.array_equal(planes[..., 0], plane, True) for plane in np.moveaxis(planes, 2, 0)[1:]
+    )
+    return 1 if is_grey else planes.shape[2]
+
+
+def _brightest(image: Array) -> float:
+    """Nearly the highest magnitude, in 8-bit grey levels, so that a hot pixel does not count."""
+    step = max(image.shape[:2]) // 1000 + 1
+    values = np.ma.masked_invalid(image[::step, ::step].astype(float)).compressed()
+    return (
+        float(np.quantile(np.abs(values), 0.999)) / grey_unit(image.dtype) if values.size else 0.0
+    )
