@@ -22,10 +22,10 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Ints
 from boolmodel.texture.descriptor import Feature
-from boolmodel.texture.scale_space import TOP, curvature_difference, next_scale, slope
+from boolmodel.texture.scale_space import HUES, TOP, curvature_difference, next_scale, slope
 
 CELLS, WINDOWS = (1, 4, 8, 16), (1, 8, 24, 56)
-REACH = 160
+REACH = 176
 """No pixel further away changes a local feature. It is a whole number of the largest cells."""
 
 TILE = 1152  # pixels a side, without the margin; also a whole number of the largest cells
@@ -35,6 +35,9 @@ STEPS = {1: 1, 2: 1, 4: 2, 8: 3, 16: 6}
 
 SHARP_WIDTHS = 1, 2, 4  # of the slopes and lines at level 0
 DIRECTIONS = {"across": (0, 1), "down": (1, 0), "falling": (1, 1), "rising": (1, -1)}
+RUNS = {"across": "vertical", "down": "horizontal", "falling": "rising", "rising": "falling"}
+"""How the edges and lines run that a difference in each direction crosses."""
+
 GRAINS = {1: "finest", 2: "fine", 4: "medium", 8: "coarse", 16: "very coarse"}
 FLOOR = 0.1  # is added to a magnitude before its logarithm is taken, since it may be 0
 
@@ -74,16 +77,19 @@ def channels_of(image: Array, white: float) -> tuple[Array, Bools]:
     Three planes become their mean and two hues, R / (R + G) and G / (G + B), as in the descriptor.
     """
     planes = np.moveaxis(np.atleast_3d(np.asarray(image)), 2, 0).astype(np.float32)
-    known = (
-        np.isfinite(planes) & ~np.moveaxis(np.atleast_3d(np.ma.getmaskarray(image)), 2, 0)
-    ).all(axis=0)
+    known = known_pixels(image)
     planes = np.where(known, planes * np.float32(255 / white), 0).clip(-1024, 1024)
     if len(planes) == 3:
-        lit = (
-            np.maximum(planes, 0) + 4
-        )  # A little white light keeps the hue of black from being noise.
+        # A little white light keeps the hue of black from being noise.
+        lit = np.maximum(planes, 0) + 4
         planes = np.array([planes.mean(axis=0), *(255 * lit[:2] / (lit[:2] + lit[1:]))])
-    return planes, np.asarray(known)
+    return planes, known
+
+
+def known_pixels(image: Array) -> Bools:
+    """The (h, w) pixels that are finite and not masked in any plane."""
+    known = np.isfinite(np.asarray(image)) & ~np.ma.getmaskarray(image)
+    return np.asarray(np.atleast_3d(known).all(axis=2))
 
 
 def channel_names(planes: int) -> list[str]:
@@ -123,7 +129,12 @@ def local_features(channels: Array, known: Bools | None = None) -> Levels:
     """
     padding = [(_RIM, _RIM + -side % CELLS[-1]) for side in channels.shape[1:]]
     inside = np.ones(channels.shape[1:], bool) if known is None else known
-    mask = np.pad(np.pad(inside, padding, mode="symmetric"), 1)[None]
+    share = _block_means(
+        np.pad(inside, padding, mode="symmetric").astype(np.float32)[_RIM:-_RIM, _RIM:-_RIM], 4
+    )
+    if not inside.all():
+        channels = _filled(channels, inside)
+    mask = np.pad(np.ones(np.add(inside.shape, np.sum(padding, axis=1)), bool), 1)[None]
     pixels: list[Array] = []
     cells: list[Array] = []
     for channel in channels:
@@ -133,10 +144,21 @@ def local_features(channels: Array, known: Bools | None = None) -> Levels:
             smooth[2 * width] = next_scale(smooth[width], mask, 2 * width)
         pixels += _pixel_layers(smooth, mask)
         cells += _cell_means(smooth)
-    # Dividing by the window's share of known pixels keeps the unknown ones out of the means.
-    share = _block_means(_view(mask).astype(np.float32), 4)
-    windows = window_means(np.array([*cells, share]))
+    # Each cell is weighted by its share of known pixels, which keeps the others out of the means.
+    weighted = np.array([*cells, np.ones_like(share)])
+    weighted *= share
+    windows = window_means(weighted)
     return Levels(np.array(pixels), [means[:-1] / np.maximum(means[-1], 1e-3) for means in windows])
+
+
+def _filled(channels: Array, known: Bools) -> Array:
+    """Continue the image into its gaps by local means, so that their outlines are no edges."""
+    channels = channels * known
+    for step in 1, 2, 4, 8, 16:
+        weight = binomial(known[None].astype(np.float32), step)
+        channels = np.where(known, channels, binomial(channels, step) / np.maximum(weight, 1 / 16))
+        known = known | (weight[0] > 0)
+    return channels
 
 
 def window_means(cells: Array) -> list[Array]:
@@ -205,13 +227,13 @@ def _cell_means(smooth: dict[int, Array]) -> Iterator[Array]:
 
 def _pixel_titles() -> Iterator[tuple[str, str]]:
     yield "smooth1", "brightness"
-    yield "smooth2", "brightness, lightly smoothed"
-    yield "smooth8", "brightness, smoothed"
+    yield "smooth2", "lightly smoothed brightness"
+    yield "smooth8", "smoothed brightness"
     for width in STEPS:
-        yield f"detail{width}", f"brightness of a {GRAINS[width]} spot or line against its ground"
+        yield f"detail{width}", f"brightness compared with the surrounding {3 * width} px"
     for width in SHARP_WIDTHS:
-        yield f"slope{width}", f"strength of a {GRAINS[width]} edge"
-        yield f"lines{width}", f"strength of a {GRAINS[width]} line"
+        yield f"slope{width}", f"strength of {GRAINS[width]} edges"
+        yield f"lines{width}", f"strength of {GRAINS[width]} lines"
 
 
 def _window_titles() -> Iterator[tuple[str, str, bool]]:
@@ -220,17 +242,28 @@ def _window_titles() -> Iterator[tuple[str, str, bool]]:
         yield f"detail{width}", f"{grain} contrast", True
         yield f"bright{width}", f"contrast of {grain} bright spots", True
         yield f"dark{width}", f"contrast of {grain} dark spots", True
-        for direction in DIRECTIONS:
-            yield f"slope{width}_{direction}", f"{grain} edges, met going {direction}", True
-            yield f"bend{width}_{direction}", f"{grain} lines, met going {direction}", True
+        for direction, run in RUNS.items():
+            yield f"slope{width}_{direction}", f"strength of {grain} {run} edges", True
+            yield f"bend{width}_{direction}", f"strength of {grain} {run} lines", True
         yield f"area{width}", f"cover of {grain} bright spots", False
-        yield f"boundary{width}", f"outline of {grain} bright spots", False
+        yield f"boundary{width}", f"outline length of {grain} bright spots", False
         yield f"count{width}", f"number of {grain} bright spots, less dark ones", False
-    yield "mean", "mean brightness", False
-    yield "square", "mean squared brightness", False
+    yield "mean", "brightness", False
+    yield "square", "squared brightness", False
 
 
 IS_MAGNITUDE = np.array([is_magnitude for *_, is_magnitude in _window_titles()])
+PIXEL_LAYERS = [name for name, _ in _pixel_titles()]
+WINDOW_LAYERS = [name for name, *_ in _window_titles()]
+
+
+def columns_of(layers: Sequence[str], level: int, n_channels: int) -> list[int]:
+    """The columns of `as_rows` that hold some layers of a level, for each channel in turn."""
+    names = WINDOW_LAYERS if level else PIXEL_LAYERS
+    start = n_channels * (len(PIXEL_LAYERS) + (level - 1) * len(names)) if level else 0
+    return [
+        start + k * len(names) + names.index(name) for k in range(n_channels) for name in layers
+    ]
 
 
 def describe_local_features(channels: Sequence[str]) -> list[Feature]:
@@ -238,10 +271,13 @@ def describe_local_features(channels: Sequence[str]) -> list[Feature]:
     features = []
     for window in WINDOWS:
         for channel in channels:
-            where = "at the pixel" if window == 1 else f"within {window} px"
-            where += f" ({channel})" if len(channels) > 1 else ""
             for name, title, *_ in _pixel_titles() if window == 1 else _window_titles():
-                features.append(Feature(f"{channel}_{name}_in{window}", f"{title} {where}"))
+                if channel in HUES and "brightness" in title:
+                    title = title.replace("brightness", f"{channel}ness")
+                elif channel != "grey":
+                    title += f" in the {channel} hue" if channel in HUES else f" in {channel}"
+                where = "" if window == 1 else f" within {window} px"
+                features.append(Feature(f"{channel}_{name}_in{window}", title + where))
     return features
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,19 +18,23 @@ from boolmodel.core.estimator import Classifier
 from boolmodel.core.learner import check_seed
 from boolmodel.core.parallel import parallel_map, progress
 from boolmodel.core.records import Numbers, Texts, field, read, require
-from boolmodel.errors import BoolmodelError, check_choice
+from boolmodel.errors import BoolmodelError, check_choice, check_number
 from boolmodel.files.models import save
 from boolmodel.files.output import PathLike
-from boolmodel.linear.splits import forward_selection
 from boolmodel.linear.sum_tree import SumTree
 from boolmodel.maps.local_features import (
     CELLS,
+    PIXEL_LAYERS,
     REACH,
+    STEPS,
+    WINDOW_LAYERS,
     Levels,
     binomial,
     channel_names,
     channels_of,
+    columns_of,
     describe_local_features,
+    known_pixels,
     local_features,
     tiles,
     with_logarithms,
@@ -47,7 +52,14 @@ SMOOTHING_TILES, SMOOTHING_COST = 6, 0.003
 
 NOVELTY_LEVEL, NOVELTY_QUANTILE = 2, 0.999
 NOVELTY_FEATURES = "detail1", "detail2", "detail4", "detail8", "detail16", "boundary2", "mean"
-DISTINCTIONS = 3  # features that are named for each class
+DISTINCTIONS, REDUNDANT = 3, 0.8
+"""So many features are named for each class. Two are redundant above this correlation."""
+
+ABSTRACT = {"square", *(f"{kind}{width}" for kind in ("boundary", "count") for width in STEPS)}
+"""These layers are hard to judge by eye, and so are never named."""
+
+MAX_PLANES = 64
+LIKE_EXPOSURE = 2  # Images whose brightest values differ by less than this factor share a scale.
 ROWS = 16_000  # at most, from which the tree and the distinctions are learnt
 
 
@@ -57,7 +69,7 @@ class PixelMap:
 
     labels: Ints  # (h, w): each pixel's most probable class; 0 where the image has no value
     unfamiliar: Bools  # (h, w): the pixels that are unlike all that were annotated
-    probabilities: Array | None  # (h, w, classes) of float32, if they were asked for
+    probabilities: Array | None  # (h, w, classes) of float32, if asked for; 0 without a value
 
 
 class PixelClassifier(Classifier):
@@ -126,39 +138,62 @@ class PixelClassifier(Classifier):
         those of some values in tables and pictures. `pixel_size` is in microns.
         """
         self.check_settings()
+        if pixel_size is not None:
+            check_number("pixel_size", pixel_size, *PIXEL_SIZES)
         images, annotations = _as_images(images), list(annotations)
         if len(images) != len(annotations) or not images:
             raise BoolmodelError(
                 f"there are {len(images)} images and {len(annotations)} annotations"
             )
+        fitted = copy(self)  # A failure or an interruption must leave this model as it was.
+        fitted._learn(images, annotations, names or {}, colours or {})
+        vars(self).update(vars(fitted), pixel_size_=pixel_size)
+        return self
+
+    def _learn(
+        self,
+        images: list[Array],
+        annotations: list[Any],
+        names: Mapping[int, str],
+        colours: Mapping[int, str],
+    ) -> None:
         self.planes_ = max(map(_distinct_planes, images))
-        self.scales_ = scales_of_set(map(pixel_scale, images))
-        self.white_ = max(_brightest(image) for image in images) or 255.0
+        if self.planes_ > MAX_PLANES:
+            raise BoolmodelError(
+                f"an image has {self.planes_} channels, and {MAX_PLANES} is the most; the channels "
+                "are its last axis"
+            )
+        scales, whites = zip(*map(_exposure, images), strict=True)
+        self.scales_, self.white_ = scales_of_set(scales), max(whites) or 255.0
         pairs = []
         for k, (image, annotation) in enumerate(zip(images, annotations, strict=True)):
             values = checked_annotation(annotation, image.shape, f"image {k}")
+            if not (known := known_pixels(image)).all():
+                values = values * known
             pairs.append((self._checked(image, f"image {k}"), values, self._white(image)))
         sizes = class_sizes(values for _, values, _ in pairs)
+        self.classes_ = np.array(list(sizes), np.min_scalar_type(max(sizes)))
+        self.names_ = [str(names.get(value, value)) for value in sizes]
+        self.colours_ = [colours.get(value, "") for value in sizes]
+        if repeated := [name for name in self.names_ if self.names_.count(name) > 1]:
+            raise BoolmodelError(
+                f"two classes are named {repeated[0]!r}; give each a name of its own, or paint "
+                "them with the same value"
+            )
+
         rng = np.random.default_rng(self.random_state)
         points = sample_points(pairs, sizes, rng)
         some = rng.permutation(len(points.classes))[:ROWS]
         fewer = Points(points.features[some].astype(float), points.classes[some])
-
-        self.classes_ = np.array(list(sizes), np.min_scalar_type(max(sizes)))
-        self.names_ = [(names or {}).get(value, str(value)) for value in sizes]
-        self.colours_ = [(colours or {}).get(value, "") for value in sizes]
-        self.pixel_size_ = pixel_size
         if self.learner == "tree":
             self.learner_ = self._tree(fewer)
         else:
-            n_sharp = sum(feature.name.endswith("_in1") for feature in self.features_)
-            self.learner_ = Network.fit(*points, n_sharp, rng)
-        self.distinctions_ = [_distinctions(fewer, k) for k in range(len(sizes))]
+            self.learner_ = Network.fit(*points, self.planes_ * len(PIXEL_LAYERS), rng)
+        self.distinctions_ = _distinctions(fewer, len(sizes), self.planes_)
         z = points.features[:, self._novelty_columns()].astype(float)
         self.gaussians_ = Gaussians.fit(z, points.classes)
         self.limit_ = ALLOWANCE * float(np.quantile(self.gaussians_.distances(z), NOVELTY_QUANTILE))
         self.smoothing_ = self._best_smoothing(pairs, rng)
-        return self
 
     def classify(
         self, image: Any, *, probabilities: bool = False, executor: Executor | None = None
@@ -212,9 +247,11 @@ class PixelClassifier(Classifier):
 
     def _checked(self, image: Array, place: str) -> Array:
         """The image with the planes that the model knows, if its white is the same."""
-        if not are_comparable(self.scales_, scales := (pixel_scale(image),)):
+        scale, white = _exposure(image)
+        is_alike = 1 / LIKE_EXPOSURE < white / self.white_ < LIKE_EXPOSURE
+        if not (is_alike or are_comparable(self.scales_, (scale,))):
             raise BoolmodelError(
-                f"{place} is on another scale ({scales[0]}) than the training images "
+                f"{place} is on another scale ({scale}) than the training images "
                 f"({' and '.join(self.scales_)}); convert them so that white is the same"
             )
         planes = np.ma.atleast_3d(image) if np.ma.isMaskedArray(image) else np.atleast_3d(image)
@@ -261,11 +298,10 @@ class PixelClassifier(Classifier):
         far = (self.gaussians_.distances(z) > self.limit_).reshape(means.shape[1:])
         unfamiliar = far.repeat(cell, axis=0).repeat(cell, axis=1)[image] & known
         labels = self.classes_[shares.argmax(axis=2)] * known
-        return PixelMap(labels, unfamiliar, shares if probabilities else None)
+        return PixelMap(labels, unfamiliar, shares * known[..., None] if probabilities else None)
 
     def _novelty_columns(self) -> list[int]:
-        endings = tuple(f"_{name}_in24" for name in NOVELTY_FEATURES)
-        return [k for k, feature in enumerate(self.features_) if feature.name.endswith(endings)]
+        return columns_of(NOVELTY_FEATURES, NOVELTY_LEVEL, self.planes_)
 
     def _best_smoothing(
         self, pairs: Sequence[tuple[Array, Ints, float]], rng: np.random.Generator
@@ -308,7 +344,7 @@ class PixelClassifier(Classifier):
     @classmethod
     def from_record(cls, record: Any) -> PixelClassifier:
         model = cls.from_settings_record(record)
-        model.planes_ = field(record, "planes", Numbers((), 1, 64, int))
+        model.planes_ = field(record, "planes", Numbers((), 1, MAX_PLANES, int))
         names = [feature.name for feature in model.features_]
         classes, model.names_, scales, model.white_, model.smoothing_, columns, more = read(
             record,
@@ -321,6 +357,7 @@ class PixelClassifier(Classifier):
             directions=Numbers(("classes", DISTINCTIONS), 0, 1, int),
         ).values()
         require(len(classes) > 1 and (np.diff(classes) > 0).all(), "'classes' must rise")
+        require(len({*model.names_}) == len(classes), "'names' must differ")
         model.classes_, model.scales_ = classes.astype(np.min_scalar_type(classes[-1])), (*scales,)
         model.colours_ = field(record, "colours", Texts(len(classes)))
         size = field(record, "pixel_size", Numbers((), *PIXEL_SIZES, nulls=True))
@@ -349,12 +386,28 @@ def intersection_over_union(confusion: Array) -> Array:
     return np.asarray(both / np.where(true > 0, true + confusion.sum(axis=-2) - both, np.nan))
 
 
-def _distinctions(points: Points, k: int) -> list[tuple[int, bool]]:
-    """The features that together best tell class `k` from the rest, by forward selection."""
-    x, is_own = points.features, points.classes == k
+def _distinctions(points: Points, n_classes: int, n_channels: int) -> list[list[tuple[int, bool]]]:
+    """For each class, the features that each by itself best tell it from the rest.
+
+    They are ranked by their correlation with the class, so each difference can be seen in the
+    image. One that mostly repeats a better one counts half.
+    """
+    layers = [name for name in WINDOW_LAYERS if name not in ABSTRACT]
+    columns = columns_of(["smooth1", "detail4", "slope2", "lines2"], 0, n_channels)
+    columns += columns_of(layers, 1, n_channels) + columns_of(layers, 2, n_channels)
+    x = points.features[:, columns]
     z = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9)
-    chosen = forward_selection(z, is_own[:, None] * 1.0, np.ones(len(z)), [], DISTINCTIONS)
-    return [(column, bool(z[is_own, column].sum() > 0)) for column in chosen]
+    is_redundant, found = np.abs(z.T @ z) > REDUNDANT * len(z), []
+    for k in range(n_classes):
+        excess = z[points.classes == k].sum(axis=0)
+        merit, chosen = np.abs(excess), []
+        for _ in range(DISTINCTIONS):
+            best = int(merit.argmax())
+            chosen.append((columns[best], bool(excess[best] > 0)))
+            merit[is_redundant[best]] /= 2
+            merit[best] = -1
+        found.append(chosen)
+    return found
 
 
 def _as_images(images: Any) -> list[Array]:
@@ -380,10 +433,16 @@ def _distinct_planes(image: Array) -> int:
     return 1 if is_grey else planes.shape[2]
 
 
-def _brightest(image: Array) -> float:
-    """Nearly the highest magnitude, in 8-bit grey levels, so that a hot pixel does not count."""
+def _exposure(image: Array) -> tuple[str, float]:
+    """An image's pixel scale, and its highest magnitude in 8-bit grey levels.
+
+    A thousandth of the values at either end is left out, so that hot pixels do not count.
+    """
     step = max(image.shape[:2]) // 1000 + 1
-    values = np.ma.masked_invalid(image[::step, ::step].astype(float)).compressed()
-    return (
-        float(np.quantile(np.abs(values), 0.999)) / grey_unit(image.dtype) if values.size else 0.0
-    )
+    some = image[::step, ::step]
+    values = np.sort(np.asarray(some)[known_pixels(some)], axis=None)
+    if not values.size:
+        return pixel_scale(np.zeros(1, image.dtype)), 0.0
+    cut = min(-(-values.size // 1000), (values.size - 1) // 2)
+    values = values[cut : values.size - cut]
+    return pixel_scale(values), max(-float(values[0]), float(values[-1])) / grey_unit(image.dtype)

@@ -76,7 +76,7 @@ def sample_points(
     wanted = np.clip(counts.sum(), LEAST_POINTS, MOST_POINTS) * counts**0.5 / (counts**0.5).sum()
     parts, classes = [], []
     for image, annotation, white in progress(pairs, "images", len(pairs)):
-        for pixels, values, share in _versions(image, annotation, rng):
+        for pixels, values, share in _versions(image, annotation, white, rng):
             levels = local_features(*channels_of(pixels, white))
             for k, value in enumerate(sizes):
                 rows, columns = np.nonzero(values == value)
@@ -90,7 +90,7 @@ def sample_points(
 
 
 def _versions(
-    image: Array, annotation: Ints, rng: np.random.Generator
+    image: Array, annotation: Ints, white: float, rng: np.random.Generator
 ) -> Iterator[tuple[Array, Ints, float]]:
     """Each annotated tile and copies of it, as the pixels, their classes and a share of points."""
     for tile in tiles(annotation.shape):
@@ -99,8 +99,10 @@ def _versions(
         pixels, values = image[tile.outer], np.zeros_like(annotation[tile.outer])
         values[tile.kept] = annotation[tile.inner]
         yield pixels, values, 1 / 2
+        # A hot pixel must not set the strength of the noise.
+        tamed = pixels.clip(-2 * white, 2 * white).astype(pixels.dtype)
         for _ in range(COPIES):
-            copy = spoilt(pixels, rng, is_stack=pixels.shape[2:] not in ((), (3,)))
+            copy = spoilt(tamed, rng, is_stack=pixels.shape[2:] not in ((), (3,)))
             turns, order = int(rng.integers(4)), np.s_[:: rng.choice([1, -1])]
             yield np.rot90(copy, turns)[order], np.rot90(values, turns)[order], 1 / 2 / COPIES
 
