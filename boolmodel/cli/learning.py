@@ -10,7 +10,7 @@ from boolmodel.classifier.arguments import with_test
 from boolmodel.classifier.exemplars import median_examples
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.classifier.validation import cross_validate, evaluate
-from boolmodel.cli import options
+from boolmodel.cli import options, pixels
 from boolmodel.cli.terminal import Commands, add_command, workers
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.predictions import UNFAMILIAR, UNSURE, Predictions
@@ -23,6 +23,7 @@ from boolmodel.files.output import csv_lines, write_lines, write_text
 from boolmodel.files.replacing import check_replaceable
 from boolmodel.files.tables import write_table
 from boolmodel.germgrain.simulate import sample_textures
+from boolmodel.maps.pixels import PixelClassifier
 from boolmodel.report.document import as_text
 from boolmodel.report.evaluation import evaluation_page
 from boolmodel.report.models import about_counts, class_summary, model_text
@@ -72,6 +73,7 @@ def add_commands(commands: Commands) -> None:
     group = parser.add_argument_group("scoring a saved model")
     group.add_argument("--model", type=Path, help="score this on all of INPUT, and learn nothing")
     options.add_shared(group, "--segment", "--min-confidence")
+    options.add_shared(parser, "--classes")
     _add_scoring_options(parser)
     options.add_learner_options(parser)
 
@@ -90,6 +92,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=summary)
     summary = "the model, a .json file"
     options.add_output(parser, "-o", "--output", required=True, endings=[".json", ""], help=summary)
+    options.add_shared(parser, "--classes")
     _add_training_options(parser)
     options.add_learner_options(parser)
 
@@ -172,6 +175,8 @@ def score(args: argparse.Namespace) -> None:
     idle = (*FOR_FOLDS, "test", *FOR_MEASURING, *FOR_LEARNING) if args.model else FOR_A_MODEL
     why = "with --model, which is learnt already" if args.model else "without --model"
     options.refuse(args, idle, f"has no effect {why}; leave it out")
+    if pixels.are_annotated(args, [args.input, args.test] if args.test else [args.input]):
+        return pixels.score(args)
     with workers(args.jobs) as executor:
         if args.model:
             classifier = options.saved_classifier(args)
@@ -231,6 +236,8 @@ def _examples(args: argparse.Namespace) -> Dataset:
 
 
 def train(args: argparse.Namespace) -> None:
+    if pixels.are_annotated(args, args.inputs):
+        return pixels.train(args)
     classifier = options.classifier_from(args, options.steps_from(args, args.learner))
     dataset = options.announced(read_inputs(args.inputs, partial(options.examples_from, args)))
     with workers(args.jobs) as executor:
@@ -301,7 +308,19 @@ def _name_and_base(region: Sample, folder: Path) -> tuple[str, Path]:
 
 
 def show(args: argparse.Namespace) -> None:
-    classifier = options.saved_classifier(args)
+    model = options.saved_model(args)
+    text = (
+        pixels.model_text(model, args)
+        if isinstance(model, PixelClassifier)
+        else _model_text(model, args)
+    )
+    if args.output:
+        write_text(args.output, text + "\n")
+    else:
+        print(text)
+
+
+def _model_text(classifier: TextureClassifier, args: argparse.Namespace) -> str:
     trees = max(classifier.model_.learner_.size_.get("trees", 1), 1)
     check_number("--tree", args.tree, 0, trees - 1, whole=True)
     text = model_text(classifier, args.format, args.tree)
@@ -311,10 +330,7 @@ def show(args: argparse.Namespace) -> None:
         note(f"this is tree {args.tree} of {trees}; --format importance speaks for all of them")
     if args.format not in ("importance", "python") and (counts := about_counts(classifier)):
         note(counts)
-    if args.output:
-        write_text(args.output, text + "\n")
-    else:
-        print(text)
+    return text
 
 
 def features(args: argparse.Namespace) -> None:

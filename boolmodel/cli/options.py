@@ -15,12 +15,14 @@ from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.estimator import Estimator, clone
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_choice, note, raise_all
+from boolmodel.files.annotations import lists_annotations
 from boolmodel.files.fields import distinct_names
 from boolmodel.files.inputs import read_input
 from boolmodel.files.models import load
 from boolmodel.files.output import check_output
 from boolmodel.files.replacing import check_replaceable
 from boolmodel.files.roles import Roles
+from boolmodel.maps.pixels import PixelClassifier
 from boolmodel.papers.experiments import PRESETS
 from boolmodel.table import Attribute
 from boolmodel.texture.descriptor import Combined, Descriptor
@@ -55,6 +57,12 @@ SHARED: dict[str, dict[str, Any]] = {
         "nargs": "+",
         "metavar": "COLUMN",
         "help": "columns not to learn from",
+    },
+    "--classes": {
+        "action": "extend",
+        "nargs": "+",
+        "metavar": "KEY=NAME",
+        "help": "name the values or colours of a manifest's annotations, like 1=matrix or red=pore",
     },
     "--pixel-size": {
         "type": float,
@@ -179,6 +187,19 @@ def _channels(text: str) -> str | tuple[str, ...]:
 def read(args: argparse.Namespace, path: Path, **how: Any) -> Dataset:
     """`read_input` as the options say, unless `how` overrides them. Its files are protected."""
     roles = Roles(**given(args, ["target", "group", "ignore"]))
+    is_mistaken = args.command in ("predict", "explain", "label") or how.get("labelled", True)
+    if (
+        is_mistaken
+        and not roles.target
+        and lists_annotations(path, getattr(args, "encoding", "utf-8"))
+    ):
+        remark = (
+            f"{path} lists annotations, which `{args.command}` does not use here; to classify "
+            "pixels, give it to `train`, and that model to `map`"
+        )
+        if how.get("labelled", True):
+            raise BoolmodelError(remark)
+        note(remark)
     dataset = read_input(path, roles=roles, **given(args, ["encoding", "pixel_size"]) | how)
     for output in args.written:
         check_output(output, dataset.files)
@@ -238,9 +259,22 @@ def input_for(classifier: TextureClassifier, args: argparse.Namespace) -> Datase
 
 
 def saved_classifier(args: argparse.Namespace) -> TextureClassifier:
+    """`saved_model`, for a command that classifies whole images or rows."""
+    model = saved_model(args)
+    if isinstance(model, PixelClassifier):
+        raise BoolmodelError(
+            f"{args.model} classifies pixels, not whole images; apply it with `boolmodel map`, or "
+            "score it on a manifest with a column 'annotation'"
+        )
+    return model
+
+
+def saved_model(args: argparse.Namespace) -> TextureClassifier | PixelClassifier:
     """Load MODEL. --channel and --page replace its own, as new files may be laid out otherwise."""
-    classifier = TextureClassifier.around(load(args.model))
-    layout = given(args, ["channel", "page"])
+    model, layout = load(args.model), given(args, ["channel", "page"])
+    if isinstance(model, PixelClassifier):
+        return model.set_params(**layout)
+    classifier = TextureClassifier.around(model)
     if isinstance(layout.get("channel"), tuple) and not isinstance(classifier.channel, list):
         raise BoolmodelError("the model measures one channel; give only one as --channel")
     if "channel" in layout and isinstance(classifier.channel, list):
