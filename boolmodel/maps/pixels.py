@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from copy import copy
 from dataclasses import dataclass
@@ -203,17 +203,27 @@ class PixelClassifier(Classifier):
         `executor` is a pool of threads or processes that shares the tiles.
         """
         self.check_fitted()
-        image = self._checked(_as_images([image])[0], "the image")
-        shape, parts = image.shape[:2], tiles(image.shape, REACH + 2**MAX_SMOOTHING)
+        shape = _as_images([image])[0].shape[:2]
         shares = np.empty((*shape, len(self.classes_)), np.float32) if probabilities else None
         whole = PixelMap(np.empty(shape, self.classes_.dtype), np.empty(shape, bool), shares)
+        for at, part in self.classify_tiles(image, probabilities=probabilities, executor=executor):
+            whole.labels[at], whole.unfamiliar[at] = part.labels, part.unfamiliar
+            if shares is not None:
+                shares[at] = part.probabilities
+        return whole
+
+    def classify_tiles(
+        self, image: Any, *, probabilities: bool = False, executor: Executor | None = None
+    ) -> Iterator[tuple[tuple[slice, slice], PixelMap]]:
+        """The answer of `classify` in parts, row by row, each with its place in the image."""
+        self.check_fitted()
+        image = self._checked(_as_images([image])[0], "the image")
+        parts = tiles(image.shape, REACH + 2**MAX_SMOOTHING)
         work = partial(self._classify_tile, self._white(image), probabilities)
         results = parallel_map(executor, work, (image[tile.outer] for tile in parts))
         for tile, found in zip(parts, progress(results, "tiles", len(parts)), strict=True):
-            for name, part in vars(found).items():
-                if part is not None:
-                    getattr(whole, name)[tile.inner] = part[tile.kept]
-        return whole
+            shares = None if found.probabilities is None else found.probabilities[tile.kept]
+            yield tile.inner, PixelMap(found.labels[tile.kept], found.unfamiliar[tile.kept], shares)
 
     def predict(self, images: Any) -> list[Ints]:
         """A label image for each of the `images`, with the annotations' values."""
