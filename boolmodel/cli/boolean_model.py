@@ -109,6 +109,7 @@ def _add_binary_options(parser: argparse.ArgumentParser) -> None:
         metavar="BINARY",
         help="white grains on black: an image, a TIFF stack, a folder of slices or a .npy volume",
     )
+    add("--phase", type=int, metavar="VALUE", help="the grains have this value in a label image")
     add("--threshold", type=_threshold, metavar="GREY", help="or otsu: the grains are brighter")
     add(
         "--smooth",
@@ -144,6 +145,8 @@ def _lengths(word: str) -> tuple[float, ...]:
 
 def _read_input(path: Path, args: argparse.Namespace) -> tuple[BinaryImage, Units]:
     """The binary image or volume, and its units."""
+    if args.phase is not None:
+        options.refuse(args, ["threshold", "smooth"], "is for grey images, and --phase for labels")
     if isinstance(args.threshold, float):
         check_number("--threshold", args.threshold, -1e300, 1e300)
     if args.smooth is not None:
@@ -155,6 +158,7 @@ def _read_input(path: Path, args: argparse.Namespace) -> tuple[BinaryImage, Unit
     image = read_binary(
         path,
         args.mask,
+        phase=args.phase,
         threshold=args.threshold,
         smoothing=args.smooth,
         invert=args.invert,
@@ -252,6 +256,8 @@ def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
         intervals = {name: [low[name], high[name]] for name in numbers}
         record |= {"intervals": intervals, "p_value": test.p_value, "rejected": test.rejected}
     record |= {"smoothing": image.smoothing, "spacing": units.spacing}
+    if args.phase is not None:
+        record["phase"] = args.phase
     if not args.json:
         cut = "" if image.threshold is None else f" at the threshold {image.threshold:g}"
         print(f"{path}: {covered:.1%} covered{cut}{stereology.uneven_spacing(units)}")
@@ -283,7 +289,8 @@ def measure(args: argparse.Namespace) -> None:
             raise BoolmodelError(f"{path}: {error}") from None
         summaries[str(path)] = summary
         pictures[str(path)] = stereology.thumbnail(binary, mask, units)
-        rows.append(_row(path, image, summary))
+        phase = {} if args.phase is None else {"phase": args.phase}
+        rows.append(_row(path, image, summary) | phase)
 
     # Images and volumes have different functionals, which all come before the last two columns.
     columns = list(dict.fromkeys(name for row in rows for name in row))

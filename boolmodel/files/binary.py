@@ -1,4 +1,4 @@
-"""Read a binary image or volume, either stored as such or thresholded from grey values."""
+"""Read a binary image or volume, stored as such, thresholded, or one phase of a label image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,6 +38,7 @@ def read_binary(
     path: Path,
     mask_path: Path | None = None,
     *,
+    phase: int | None = None,
     threshold: float | str | None = None,
     smoothing: float | None = None,
     invert: bool = False,
@@ -50,7 +51,7 @@ def read_binary(
     `page` picks one page of a file. `threshold` is a grey value or "otsu", and the grains lie above
     it; with `invert` they are the rest. Pixels that are NaN lie outside the mask. So do transparent
     ones, unless they are the only background there is. `spacing`, one length in microns or one for
-    each axis, replaces what the file states.
+    each axis, replaces what the file states. With `phase`, the grains are the pixels of that value.
     """
     if path.is_dir() and page is not None:
         raise BoolmodelError(f"{path} is a folder; in place of --page, give the slice's own file")
@@ -72,16 +73,34 @@ def read_binary(
 
     level, sigma = None, 0.0
     binary: Array
-    if threshold is not None:
+    if phase is not None:
+        binary = (pixels if is_volume else _label_values(path, pixels, channel, page)) == phase
+        if not binary.any():
+            note(f"{path} has no pixel of the value {phase}; check --phase")
+    elif threshold is not None:
         binary, level, sigma = binarize(grey, mask, threshold, smoothing, steps)
     elif is_volume:
         binary = _two_valued(pixels, mask, path)
     else:
         as_saved = channel is None and page is None
-        binary = _black_and_white(
-            read_mask(path) if as_saved else interpret_mask(pixels), pixels, path
-        )
+        try:
+            regions = read_mask(path) if as_saved else interpret_mask(pixels)
+        except BoolmodelError:  # The file was read above, so its values are at fault.
+            raise _not_binary(path) from None
+        binary = _black_and_white(regions, pixels, path)
     return BinaryImage(binary == 0 if invert else binary, mask, level, sigma, steps, unit)
+
+
+def _label_values(path: Path, pixels: Array, channel: str | None, page: int | None) -> Array:
+    """The values of a label image. If it has a palette, they are its indices."""
+    if channel is None and page is None:
+        with open_stack(path) as stack:
+            picture = stack.read(stack.pages[0][0])
+        if picture.palette is not None:
+            return picture.pixels[..., 0]
+    if pixels.ndim == 3:
+        raise BoolmodelError(f"{path} is in colour; --phase needs a label image, as `map` writes")
+    return np.asarray(pixels)
 
 
 def _spacing(
@@ -155,5 +174,6 @@ def _black_and_white(binary: Array, pixels: Array, path: Path) -> Bools:
 
 def _not_binary(path: Path) -> BoolmodelError:
     return BoolmodelError(
-        f"{path} is not black and white; give --threshold with a grey value, or --threshold otsu"
+        f"{path} is not black and white; give --threshold with a grey value, or --threshold otsu; "
+        "for a label image, give --phase with the value of one class"
     )
