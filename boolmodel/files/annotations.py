@@ -14,11 +14,19 @@ from boolmodel.files.images import is_image, open_stack, read_pixel_size
 from boolmodel.files.manifests import locator
 from boolmodel.files.samples import Channels, read_pair
 from boolmodel.files.sheets import Problems, scan
-from boolmodel.files.strokes import BLACK, CLEAR, WHITE, Layer, class_colours, nearest, read_layer
+from boolmodel.files.strokes import (
+    BLACK,
+    CLEAR,
+    MOST_CLASSES,
+    WHITE,
+    Layer,
+    class_colours,
+    nearest,
+    read_layer,
+)
 from boolmodel.files.text import MISSING, plain
 from boolmodel.files.workbooks import read_sheet
 
-MOST_CLASSES = 255
 SIZE_RATIO = 1.1  # by which pixel sizes may differ and count as one
 NAMED_WITHIN = 130  # levels by which a painted colour may differ from the one that names it
 
@@ -153,7 +161,7 @@ def _shows_a_picture(codes: Ints, image: Array) -> bool:
     marked = codes > 0
     repeats = marked & (codes & 255 == np.atleast_3d(np.asarray(image))[..., -1])
     changes = marked[:, 1:] & (codes[:, 1:] != codes[:, :-1])
-    is_rough = 2 * changes.sum() > marked.sum() > marked.size / 4
+    is_rough = changes.sum() > marked.size / 2
     return bool(is_rough or 2 * repeats.sum() > marked.sum()) and len(np.unique(codes)) > 16
 
 
@@ -189,8 +197,11 @@ def _by_colour(
         each if kind == "strokes" else np.where(np.isin(each, papers), CLEAR, each)
         for each, kind, _ in layers
     ]
-    is_on_paper = all(layer.kind != "strokes" for layer in layers)
-    colours = class_colours(codes, papers if is_on_paper else ())
+    opaque = [each for each, kind, _ in layers if kind != "strokes"]
+    areas = {paper: sum(int((each == paper).sum()) for each in opaque) for paper in (BLACK, WHITE)}
+    colours = class_colours(
+        codes, max(areas, key=areas.__getitem__) if any(areas.values()) else None
+    )
     names = {code: f"#{code:06x}" for code in sorted({*colours.values()})}
     given: dict[int, str] = {}
     for key, name in classes.items():

@@ -107,7 +107,13 @@ def written_before(folder: Path) -> set[tuple[str, int]]:
 
 
 def _checksum(path: Path) -> int:
-    return zlib.crc32(path.read_bytes()) if path.is_file() else -1
+    if not path.is_file():
+        return -1
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(2**24):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
 
 
 class StagingArea:

@@ -12,7 +12,9 @@ from boolmodel.files.planes import Stack
 
 CLEAR, BLACK, WHITE = -1, 0x000000, 0xFFFFFF
 SAME_COLOUR = 8  # levels of each channel by which rounding may move a colour
-LEAST_PIXELS, LEAST_SOLID = 10, 0.2
+FRINGE = 40  # levels by which resampling may move it at a stroke's edge
+LEAST_PIXELS, LEAST_SOLID, COMMONER = 10, 0.2, 3
+MOST_CLASSES = 255
 
 
 class Layer(NamedTuple):
@@ -56,7 +58,7 @@ def levels(codes: Iterable[int]) -> Ints:
     >>> levels([0xFF8001]).tolist()
     [[255, 128, 1]]
     """
-    return np.array(list(codes), int).reshape(-1, 1) >> np.array([16, 8, 0]) & 255
+    return np.asarray(np.array(list(codes), int)[:, None] >> np.array([16, 8, 0]) & 255)
 
 
 def nearest(code: int, others: Collection[int], within: int = SAME_COLOUR) -> int | None:
@@ -67,43 +69,61 @@ def nearest(code: int, others: Collection[int], within: int = SAME_COLOUR) -> in
     return list(others)[k]
 
 
-def class_colours(layers: Iterable[Ints], papers: Collection[int]) -> dict[int, int]:
+def class_colours(layers: Iterable[Ints], paper: int | None) -> dict[int, int]:
     """For each colour that marks a class, that class's commonest colour.
 
     A pixel is solid if it touches no other colour. A colour with few solid pixels is left out if
-    it is rare, or a blend of two others or of one and the `papers`, the opaque backgrounds.
+    it is rare, close to a class, or a blend: of two far commoner colours, or of any colour and
+    the opaque background, `paper`. So is a blend that other strokes enclose, where two cross.
     """
     counts: Counter[int] = Counter()
     solid: Counter[int] = Counter()
+    exposed: Counter[int] = Counter()  # pixels at the open side of a stroke
     for codes in layers:
         framed, painted = np.pad(codes, 1, mode="edge"), codes != CLEAR
-        alone = painted.copy()
+        # Without transparency, or where most is painted, it is no sign to be enclosed.
+        alone, is_open = painted.copy(), painted & (paper is not None or painted.mean() > 1 / 2)
         for beside in framed[:-2, 1:-1], framed[2:, 1:-1], framed[1:-1, :-2], framed[1:-1, 2:]:
             alone &= (beside == codes) | (beside == CLEAR)
-        for total, where in (counts, painted), (solid, alone):
+            is_open |= painted & (beside == CLEAR)
+        for total, where in (counts, painted), (solid, alone), (exposed, is_open):
             found, numbers = np.unique(codes[where], return_counts=True)
             total.update(dict(zip(found.tolist(), numbers.tolist(), strict=True)))
-    ends = levels([*papers, *(code for code, n in counts.most_common(50) if n >= LEAST_PIXELS)])
+    common = [code for code, count in counts.most_common(100) if count >= LEAST_PIXELS]
     classes: dict[int, int] = {}
+    mains: list[int] = []
     for code, count in counts.most_common():
-        is_solid = solid[code] >= LEAST_SOLID * count
-        if is_solid or (count >= LEAST_PIXELS and not _is_blend(code, ends)):
-            same = nearest(code, {*classes.values(), *papers})
-            if same not in papers:
-                classes[code] = code if same is None else same
+        if (same := nearest(code, mains)) is not None:
+            classes[code] = same
+            continue
+        if paper is not None and code != paper and nearest(code, [paper]) is not None:
+            continue
+        parents = [other for other in common if counts[other] >= COMMONER * count]
+        is_class = solid[code] >= LEAST_SOLID * count and 4 * exposed[code] >= count - solid[code]
+        if not is_class or count < LEAST_PIXELS:
+            is_class = (
+                (is_class or count >= LEAST_PIXELS)
+                and nearest(code, mains, FRINGE) is None
+                and not _is_blend(code, parents, parents, 1.25)
+                and not (paper is not None and _is_blend(code, [paper], common, 1.03))
+            )
+        if is_class:
+            classes[code] = code
+            mains.append(code)
+            if len(mains) > MOST_CLASSES:
+                break
     return classes
 
 
-def _is_blend(code: int, ends: Ints) -> bool:
-    """Whether a colour lies between two of the `ends`.
+def _is_blend(code: int, these: list[int], those: list[int], bend: float) -> bool:
+    """Whether a colour lies between one of `these` and one of `those`.
 
-    Programs that mix in linear light bend the path, by up to a quarter of its length.
+    Programs that mix in linear light take a curved path, up to `bend` times the straight one.
     """
-    offsets = ends - levels([code])
-    offsets = offsets[abs(offsets).max(axis=1) > SAME_COLOUR]
-    first, second = offsets[:, None], offsets[None]
+    offsets = (levels(ends) - levels([code]) for ends in (these, those))
+    first, second = (each[abs(each).max(axis=1) > SAME_COLOUR] for each in offsets)
+    first, second = first[:, None], second[None]
     inside = (np.minimum(first, second) <= 1) & (np.maximum(first, second) >= -1)
     detour = np.linalg.norm(first, axis=2) + np.linalg.norm(second, axis=2)
-    return bool(
-        (inside.all(axis=2) & (detour < 1.25 * np.linalg.norm(first - second, axis=2))).any()
-    )
+    is_direct = detour < bend * np.linalg.norm(first - second, axis=2)
+    return bool((inside.all(axis=2) & is_direct).any())

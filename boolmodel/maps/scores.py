@@ -210,7 +210,7 @@ def _cell_folds(
     Strokes in squares that touch are one unit, so two units are more than `GAP` pixels apart.
     """
     holds = np.array([shrink(annotation == value, GAP) > 0 for value in values])
-    painted = holds.any(axis=0)
+    painted = holds.max(axis=0)
     if 2 * np.count_nonzero(annotation) > annotation.size:
         rows, columns = (np.arange(side) * BLOCKS // side for side in painted.shape)
         parts, gap, what = rows[:, None] * BLOCKS + columns, 2, "blocks"
@@ -240,5 +240,5 @@ def _cell_splits(
     for fold in range(numbers.max() + 1):
         tested = numbers == fold
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(tested, gap), (2 * gap + 1,) * 2)
-        far = ~windows.any(axis=(2, 3))
+        far = ~windows.max(axis=(2, 3))
         yield [(image, annotation * far[cell_of])], [(image, annotation * tested[cell_of])]
