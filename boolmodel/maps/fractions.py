@@ -47,7 +47,7 @@ def phase_map(
             f"images with pixels of {pixel_size:g} microns are scaled to the model's "
             f"{model.pixel_size_:g}"
         )
-        image = np.ma.concatenate(list(_scaled_bands(image, zoom)))
+        image = np.ma.vstack(list(_scaled_bands(image, zoom)))
     # For each row and column of the answer, the one of the scaled image that holds its centre.
     nearest = [(2 * np.arange(n) + 1) * image.shape[k] // (2 * n) for k, n in enumerate(shape)]
     whole = PixelMap(np.empty(shape, model.classes_.dtype), np.empty(shape, bool), None)
