@@ -21,7 +21,8 @@ from pathlib import Path
 import cv2
 import mahotas
 import numpy as np
-from skimage.feature import local_binary_pattern
+from skimage.feature import local_binary_pattern, multiscale_basic_features
+from skimage.future import fit_segmenter, predict_segmenter
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
@@ -85,12 +86,21 @@ def simulated(share):
         y = rng.integers(0, classes, int(rows * share))
         return rng.normal(size=(len(y), columns)) + rng.normal(size=(classes, columns))[y], y
 
+    def mosaic(side):
+        """Four textures of discs side by side, with three strokes on each."""
+        shape, strokes = (side, side // 4), np.zeros((side, side // 4), np.uint8)
+        strokes[np.arange(side) * 3 % side // 12 == side // 24, 4:-4] = 1
+        discs = np.hstack([bm.simulate_discs(shape, 0.16 / r**2, r, rng) for r in (2, 3, 5, 8)])
+        image = (picture(side, side) // 2 + 80 * discs).astype(np.uint8)
+        return image, np.hstack([strokes * k for k in (1, 2, 3, 4)])
+
     cells = [picture(*rng.integers(55, 90, 2)) for _ in range(int(2563 * share))]
     grids = (np.meshgrid(*(np.linspace(-1, 1, n) for n in c.shape), indexing="ij") for c in cells)
     return {
         "patches": [picture(33, 33) for _ in range(int(344 * share))],
         "200x200": [picture(200, 200) for _ in range(int(40 * share))],
         "field": [picture(int(966 * share), 1296)],
+        "mosaic": mosaic(512 if share == 1 else 96),
         "cells": cells,
         "masks": [np.hypot(*grid) < 0.7 for grid in grids],
         "nuclei": (picture(300, 300), np.kron(np.arange(25).reshape(5, 5), np.ones((60, 60), int))),
@@ -121,6 +131,10 @@ def real(data):
         "patches": pictures("polyps/patches.csv", 8)[:344],
         "200x200": [p for p in pictures("kth-tips/textures.csv", 20) if p.shape == (200, 200)],
         "field": [grey(data / "hep2-fields/speckled.png")],
+        "mosaic": [
+            bm.read_image(data / "mosaics" / listed("mosaics/manifest.csv", column)[0])
+            for column in ("image", "annotation")
+        ],
         "cells": cells,
         "masks": masks,
         "manifest": data / "hep2/cells.csv",
@@ -244,6 +258,26 @@ def race_learners(inputs, run):
             run(name, type(peer).__name__, *calls, ("like accuracy", lambda *_, alike=alike: alike))
 
 
+def race_pixels(inputs, run):
+    """Both learn from the same strokes, and are timed from the image to its labels."""
+    image, strokes = inputs["mosaic"]
+    # Its defaults, and then one worker. The name of that argument depends on the version.
+    features = partial(multiscale_basic_features, image, True, True, True, 0.5, 16, None, 1)
+
+    @cache
+    def models():
+        forest = fit_segmenter(strokes, features(), RandomForestClassifier(50, random_state=0))
+        return bm.PixelClassifier().fit([image], [strokes]), forest
+
+    run(
+        f"pixel classes, {image.shape[0]} x {image.shape[1]}",
+        "scikit-image and a forest",
+        lambda: models()[0].predict([image]),
+        lambda: predict_segmenter(features(), models()[1]),
+        ("other features, same shape", lambda ours, peer: ours[0].shape == peer.shape),
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="?", type=Path, help="the folder of real data")
@@ -258,6 +292,7 @@ def main():
         race_descriptors(inputs, run)
         race_default_path(inputs, run, Path(scratch))
         race_learners(inputs, run)
+        race_pixels(inputs, run)
 
 
 if __name__ == "__main__":

@@ -303,12 +303,16 @@ def binomial(stack: Array, step: int = 1) -> Array:
 
 def doubled(cells: Array) -> Array:
     """(rows, columns, ...) values on a grid of cells half as wide, interpolated linearly."""
-    for axis in 0, 1:
-        cells = cells.swapaxes(0, axis)
-        finer, quarter = np.repeat(cells, 2, axis=0), (cells[1:] - cells[:-1]) * np.float32(1 / 4)
-        finer[1:-1:2] += quarter
-        finer[2::2] -= quarter
-        cells = finer.swapaxes(0, axis)
+    for axis in 1, 0:
+        shape = list(cells.shape)
+        shape[axis] *= 2
+        doubles = np.empty(shape, cells.dtype)
+        coarse, fine = cells.swapaxes(0, axis), doubles.swapaxes(0, axis)
+        quarter = (coarse[1:] - coarse[:-1]) * np.float32(1 / 4)
+        np.add(coarse[:-1], quarter, out=fine[1:-1:2])
+        np.subtract(coarse[1:], quarter, out=fine[2::2])
+        fine[0], fine[-1] = coarse[0], coarse[-1]
+        cells = doubles
     return cells
 
 

@@ -78,7 +78,7 @@ class Network:
             sums = with_logarithms(np.moveaxis(level, 0, 2)) @ weights + finer
 
         broad = np.maximum(sums[..., SHARP_UNITS:], 0) @ self.output[SHARP_UNITS:] + self.intercepts
-        points = np.moveaxis(doubled(doubled(broad)), 2, 0).copy()
+        points = np.array([doubled(doubled(plane)) for plane in np.moveaxis(broad, 2, 0).copy()])
         context = doubled(sums[..., :SHARP_UNITS])
         hidden, output = self.hidden[:n_sharp, :SHARP_UNITS], self.output[:SHARP_UNITS]
         for row in range(0, height, 8):  # A few rows of units stay in the processor's cache.

@@ -448,7 +448,7 @@ def _exposure(image: Array) -> tuple[str, float]:
 
     A thousandth of the values at either end is left out, so that hot pixels do not count.
     """
-    step = max(image.shape[:2]) // 1000 + 1
+    step = int((image.shape[0] * image.shape[1]) ** 0.5) // 256 + 1
     some = image[::step, ::step]
     values = np.sort(np.asarray(some)[known_pixels(some)], axis=None)
     if not values.size:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import ceil, log2
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,23 @@ from boolmodel.core.arrays import Array, Ints
 from boolmodel.core.learner import MAX_CLASSES
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError
-from boolmodel.maps.local_features import WINDOWS, as_rows, channels_of, local_features, tiles
+from boolmodel.maps.local_features import (
+    PIXEL_LAYERS,
+    WINDOWS,
+    as_rows,
+    channels_of,
+    columns_of,
+    local_features,
+    tiles,
+)
 
 LEAST_POINTS, MOST_POINTS = 16_000, 100_000
 COPIES = 2  # of each tile, spoilt and turned. Together they give half of the points.
 BORDER_SHARE, BORDER_REACH = 0.6, 40
 """This share of the points is put at a made-up border, up to so many pixels away."""
+
+BESIDE_SHARE, OWN_LAYERS = 0.1, ("smooth1", "smooth2", "detail1")
+"""This share of the points is put beside a made-up thin object, and keeps only these layers."""
 
 
 class Points(NamedTuple):
@@ -86,13 +98,17 @@ def sample_points(
                     parts.append(levels.at(rows[drawn], columns[drawn]))
                     classes += [k] * count
     by_level = [np.concatenate(level) for level in zip(*parts, strict=True)]
-    return Points(as_rows(_near_borders(by_level, rng)), np.array(classes))
+    mixed = _near_borders(by_level, rng)
+    _put_beside_thin_objects(mixed, by_level, rng)
+    return Points(as_rows(mixed), np.array(classes))
 
 
 def _versions(
     image: Array, annotation: Ints, white: float, rng: np.random.Generator
 ) -> Iterator[tuple[Array, Ints, float]]:
     """Each annotated tile and copies of it, as the pixels, their classes and a share of points."""
+    # Floats may be in any unit, but the noise of the copies is a share of 1.
+    unit = 2.0 ** ceil(log2(white)) if image.dtype.kind == "f" else 1
     for tile in tiles(annotation.shape):
         if not annotation[tile.inner].any():
             continue
@@ -100,9 +116,9 @@ def _versions(
         values[tile.kept] = annotation[tile.inner]
         yield pixels, values, 1 / 2
         # A hot pixel must not set the strength of the noise.
-        tamed = pixels.clip(-2 * white, 2 * white).astype(pixels.dtype)
+        tamed = (pixels.clip(-2 * white, 2 * white) / unit).astype(pixels.dtype)
         for _ in range(COPIES):
-            copy = spoilt(tamed, rng, is_stack=pixels.shape[2:] not in ((), (3,)))
+            copy = unit * spoilt(tamed, rng, is_stack=pixels.shape[2:] not in ((), (3,)))
             turns, order = int(rng.integers(4)), np.s_[:: rng.choice([1, -1])]
             yield np.rot90(copy, turns)[order], np.rot90(values, turns)[order], 1 / 2 / COPIES
 
@@ -117,8 +133,25 @@ def _near_borders(levels: list[Array], rng: np.random.Generator) -> list[Array]:
     count = len(levels[0])
     others, distances = rng.permutation(count), BORDER_REACH * rng.random(count) ** 1.5
     distances[rng.random(count) >= BORDER_SHARE] = np.inf
-    mixed = [levels[0]]
+    mixed = [levels[0].copy()]
     for means, window in zip(levels[1:], WINDOWS[1:], strict=True):
         share = (1 - np.tanh(1.7 * distances / window)) / 2  # within 0.02 of Phi(-d / s)
         mixed.append(means + share.astype(np.float32)[:, None] * (means[others] - means))
     return mixed
+
+
+def _put_beside_thin_objects(
+    mixed: list[Array], levels: list[Array], rng: np.random.Generator
+) -> None:
+    """Give some points of `mixed` up to all of another point's features, except the sharpest.
+
+    A pixel beside a crack has the crack's windows, edges and coarse layers, and differs only in its
+    own brightness. Strokes seldom come so near, so cracks would come out several times too wide.
+    """
+    count, n_sharp = levels[0].shape
+    rows = np.flatnonzero(rng.random(count) < BESIDE_SHARE)
+    others, share = rng.integers(count, size=len(rows)), rng.random((len(rows), 1), np.float32)
+    for changed, level in zip(mixed, levels, strict=True):
+        changed[rows] = level[rows] + share * (level[others] - level[rows])
+    own = columns_of(OWN_LAYERS, 0, n_sharp // len(PIXEL_LAYERS))
+    mixed[0][:, own] = levels[0][:, own]
