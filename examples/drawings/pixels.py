@@ -6,8 +6,7 @@ import numpy as np
 
 from boolmodel import PixelClassifier, simulate_discs
 from boolmodel.maps.local_features import columns_of, local_features
-
-from . import save_png
+from drawings import save_png
 
 COLOURS = np.array([[0, 0, 0], [230, 159, 0], [0, 114, 178], [204, 121, 167]])
 

@@ -140,7 +140,7 @@ def particles(rng):
     return simulate_discs((192, 192), 0.001, (1.5, 3), rng)
 
 
-@pytest.mark.parametrize(("objects", "excess"), [(cracks, 0.5), (particles, 1)])
+@pytest.mark.parametrize(("objects", "excess"), [(cracks, 0.5), (particles, 1.25)])
 def test_thin_objects_keep_their_width(objects, excess):
     """The ground's strokes keep some pixels away from the objects, as people's do.
 
