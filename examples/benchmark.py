@@ -100,7 +100,7 @@ def simulated(share):
         "patches": [picture(33, 33) for _ in range(int(344 * share))],
         "200x200": [picture(200, 200) for _ in range(int(40 * share))],
         "field": [picture(int(966 * share), 1296)],
-        "mosaic": mosaic(512 if share == 1 else 96),
+        "mosaics": [mosaic(512 if share == 1 else 96)],
         "cells": cells,
         "masks": [np.hypot(*grid) < 0.7 for grid in grids],
         "nuclei": (picture(300, 300), np.kron(np.arange(25).reshape(5, 5), np.ones((60, 60), int))),
@@ -131,9 +131,13 @@ def real(data):
         "patches": pictures("polyps/patches.csv", 8)[:344],
         "200x200": [p for p in pictures("kth-tips/textures.csv", 20) if p.shape == (200, 200)],
         "field": [grey(data / "hep2-fields/speckled.png")],
-        "mosaic": [
-            bm.read_image(data / "mosaics" / listed("mosaics/manifest.csv", column)[0])
-            for column in ("image", "annotation")
+        "mosaics": [
+            (grey(data / "mosaics" / image), bm.read_image(data / "mosaics" / strokes))
+            for image, strokes in zip(
+                listed("mosaics/manifest.csv", "image"),
+                listed("mosaics/manifest.csv", "annotation"),
+                strict=True,
+            )
         ],
         "cells": cells,
         "masks": masks,
@@ -260,21 +264,28 @@ def race_learners(inputs, run):
 
 def race_pixels(inputs, run):
     """Both learn from the same strokes, and are timed from the image to its labels."""
-    image, strokes = inputs["mosaic"]
-    # Its defaults, and then one worker. The name of that argument depends on the version.
-    features = partial(multiscale_basic_features, image, True, True, True, 0.5, 16, None, 1)
+
+    def features(image):
+        # Its defaults, and then one worker. The name of that argument depends on the version.
+        return multiscale_basic_features(image, True, True, True, 0.5, 16, None, 1)
 
     @cache
-    def models():
-        forest = fit_segmenter(strokes, features(), RandomForestClassifier(50, random_state=0))
-        return bm.PixelClassifier().fit([image], [strokes]), forest
+    def trained():
+        return [
+            (
+                image,
+                bm.PixelClassifier().fit([image], [strokes]),
+                fit_segmenter(strokes, features(image), RandomForestClassifier(50, random_state=0)),
+            )
+            for image, strokes in inputs["mosaics"]
+        ]
 
     run(
-        f"pixel classes, {image.shape[0]} x {image.shape[1]}",
+        "pixel classes, mosaics",
         "scikit-image and a forest",
-        lambda: models()[0].predict([image]),
-        lambda: predict_segmenter(features(), models()[1]),
-        ("other features, same shape", lambda ours, peer: ours[0].shape == peer.shape),
+        lambda: [model.classify(image).labels for image, model, _ in trained()],
+        lambda: [predict_segmenter(features(image), forest) for image, _, forest in trained()],
+        ("other features, same shapes", lambda ours, peer: np.shape(ours) == np.shape(peer)),
     )
 
 

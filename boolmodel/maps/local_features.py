@@ -208,13 +208,14 @@ def _cell_means(smooth: dict[int, Array]) -> Iterator[Array]:
     for width, step in STEPS.items():
         # A wide layer is smooth, so every second pixel tells as much.
         stride, image = 1 if width < 4 else 2, smooth[width] * _LEVEL
-        centre = _view(image, stride)
+        centre = _view(image, stride).copy()
+        twice = 2 * centre
         detail = centre - _view(smooth[2 * width], stride) * _LEVEL
         magnitudes = [np.abs(detail), np.maximum(detail, 0) ** 2, np.minimum(detail, 0) ** 2]
         for down, across in DIRECTIONS.values():
             ahead = _view(image, stride, step * down, step * across)
             behind = _view(image, stride, -step * down, -step * across)
-            magnitudes += [np.abs(ahead - behind), np.abs(ahead + behind - 2 * centre)]
+            magnitudes += [np.abs(ahead - behind), np.abs(ahead + behind - twice)]
         corner = _RIM + 1 - step // 2
         brighter = (smooth[width] > smooth[2 * width])[0, corner:, corner:]
         densities = minkowski_densities(brighter, step, stride)
@@ -298,7 +299,8 @@ def binomial(stack: Array, step: int = 1) -> Array:
     for _ in range(2):
         sums = sums[:, :-step] + sums[:, step:]
         sums = sums[:, :, :-step] + sums[:, :, step:]
-    return np.asarray(sums * np.float32(1 / 16))
+    sums *= np.float32(1 / 16)
+    return np.asarray(sums)
 
 
 def doubled(cells: Array) -> Array:

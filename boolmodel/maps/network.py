@@ -84,9 +84,11 @@ class Network:
         for row in range(0, height, 8):  # A few rows of units stay in the processor's cache.
             units = levels.pixels[:, row : row + 8].reshape(n_sharp, -1).T @ hidden
             units.reshape(4, 2, width, -1)[:] += context[row // 2 : row // 2 + 4, None].repeat(2, 2)
-            points[:, row : row + 8] += (output.T @ np.maximum(units, 0).T).reshape(-1, 8, width)
-        odds = np.exp(points - points.max(axis=0))
-        return np.asarray(odds / odds.sum(axis=0))
+            np.maximum(units, 0, out=units)
+            points[:, row : row + 8] += (output.T @ units.T).reshape(-1, 8, width)
+        points -= points.max(axis=0)
+        odds = np.exp(points, out=points)
+        return np.asarray(np.divide(odds, odds.sum(axis=0), out=odds))
 
     def to_record(self) -> dict[str, Any]:
         # The shortest decimals that give the same 32-bit numbers keep the file small.

@@ -307,7 +307,9 @@ class PixelClassifier(Classifier):
         z = with_logarithms(means.reshape(len(means), -1).T)[:, columns]
         far = (self.gaussians_.distances(z) > self.limit_).reshape(means.shape[1:])
         unfamiliar = far.repeat(cell, axis=0).repeat(cell, axis=1)[image] & known
-        labels = self.classes_[shares.argmax(axis=2)] * known
+        labels, highest = np.zeros(known.shape, self.classes_.dtype), shares.max(axis=2)
+        for k in reversed(range(len(self.classes_))):  # argmax is slow along so short an axis.
+            labels[(shares[..., k] == highest) & known] = self.classes_[k]
         return PixelMap(labels, unfamiliar, shares * known[..., None] if probabilities else None)
 
     def _novelty_columns(self) -> list[int]:
