@@ -1,7 +1,8 @@
 """Released models keep their answers.
 
-Each model was saved by the release that its name gives, and the answers are those of 0.2.0. Never
-rewrite these files. If a probability changes, add a format version and a migration.
+Each model was saved in the format version that its name gives. The answers are those of 0.2.0, or
+of 0.3.0 for version 3. Never rewrite these files. If a probability changes, add a format version
+and a migration.
 """
 
 import json
@@ -41,3 +42,10 @@ def test_classes_probabilities_marks_and_votes(name, kind, saved_again, tmp_path
     if kind != "fields":
         probabilities = answers.by_region.probabilities
         assert np.allclose(probabilities, expected["probabilities"], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("learner", ["network", "tree"])
+def test_the_probabilities_of_pixels(learner):
+    [found] = bm.load(RELEASED / f"pixels/version3-{learner}.json").predict_proba([FIELDS[2]])
+    expected = np.load(RELEASED / "pixels/probabilities.npz")[learner]
+    assert np.allclose(found[::7, ::7], expected, rtol=0, atol=1e-3)  # They have 32 bits.
