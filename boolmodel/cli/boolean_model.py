@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boolmodel.cli import options
-from boolmodel.cli.terminal import Commands, add_command
+from boolmodel.cli.terminal import Commands, add_command, naming
 from boolmodel.core.parallel import progress
 from boolmodel.errors import BoolmodelError, check_number, note, raise_all
 from boolmodel.files.binary import BinaryImage, read_binary
@@ -240,11 +240,9 @@ def _fit_file(path: Path, args: argparse.Namespace) -> dict[str, Any]:
     """Fit one file and return the results. Unless JSON is asked for, print them too."""
     image, units = _read_input(path, args)
     binary, mask = image.binary, image.mask
-    try:
+    with naming(path):
         model = fit_boolean_model(binary, mask, scale=args.scale, spacing=units.sides)
         test = model.assess(args.simulations, args.seed) if args.simulations else None
-    except BoolmodelError as error:
-        raise BoolmodelError(f"{path}: {error}") from None
     if test and args.plot:
         write_text(args.plot, stereology.fit_chart(test, path.name))
 
@@ -283,10 +281,8 @@ def measure(args: argparse.Namespace) -> None:
         if too_large and not args.no_curves:
             note(f"{path} has over {MAX_CURVE_PIXELS:,} voxels; crop it to get its curves")
         with_curves = not (args.no_curves or too_large)
-        try:
+        with naming(path):
             summary = summarise(binary, mask, units, with_curves=with_curves, reach=args.reach)
-        except BoolmodelError as error:
-            raise BoolmodelError(f"{path}: {error}") from None
         summaries[str(path)] = summary
         pictures[str(path)] = stereology.thumbnail(binary, mask, units)
         phase = {} if args.phase is None else {"phase": args.phase}

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from boolmodel.classifier.arguments import as_dataset
 from boolmodel.classifier.extract import with_pixel_sizes
 from boolmodel.classifier.model import TextureClassifier
 from boolmodel.cli import options
-from boolmodel.cli.terminal import Commands, add_command, workers
+from boolmodel.cli.terminal import Commands, add_command, naming, workers
 from boolmodel.core.arrays import first_best
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.parallel import progress
@@ -109,7 +109,7 @@ class _Phases:
         image, _ = load_sample(frame, self.channel, self.model.page)
         [frame] = with_pixel_sizes(Dataset((frame,)))
         labels, unfamiliar, overlay, *array = paths
-        with atomic(array[0]) if array else nullcontext() as file, _naming(frame):
+        with atomic(array[0]) if array else nullcontext() as file, naming(frame.place):
             found = phase_map(self.model, image, frame.pixel_size, executor, file)
         if not found.labels.all():
             note("pixels without a value have the label 0; give `measure` the labels as --mask too")
@@ -151,7 +151,7 @@ class _Windows:
         if extractor.pixel_size:
             [frame] = with_pixel_sizes(Dataset((frame,)))
         how: dict[str, Any] = {"pixel_size": frame.pixel_size, "executor": executor}
-        with _naming(frame):
+        with naming(frame.place):
             found = class_map(self.classifier, image, args.size, args.stride, **how)
         windows, array, *pictures = paths
         line = f"windows of {found.size} px: {_write_windows(windows, found, self.classes)}"
@@ -166,15 +166,6 @@ class _Windows:
         dice, auc = found.scores(truth, self.classes.index(args.label))
         self.rows.append((frame.name, dice, auc))
         return f"{line}; Dice {decimal(dice)}, AUC {decimal(auc)}"
-
-
-@contextmanager
-def _naming(frame: Sample) -> Iterator[None]:
-    """Put the frame's place before any error in the block."""
-    try:
-        yield
-    except BoolmodelError as error:
-        raise BoolmodelError(f"{frame.place}: {error}") from None
 
 
 def _check_options(args: argparse.Namespace, classes: list[str]) -> None:

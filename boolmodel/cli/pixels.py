@@ -156,7 +156,8 @@ def _read(
         pixels.update(dict(zip(found.tolist(), counts.tolist(), strict=True)))
         occurs.update(found.tolist())
     share = percent(1 - pixels[0] / pixels.total())
-    lines = [f"Read {len(images):,} images from {dataset.place}, with {share} annotated"]
+    count = "1 image" if len(images) == 1 else f"{len(images):,} images"
+    lines = [f"Read {count} from {dataset.place}, with {share} annotated"]
     for value, name in legend.names.items():
         mark = f"colour {legend.colours[value]}, " if value in legend.colours else ""
         amount = f"{pixels[value]:,} pixels, in {occurs[value]:,} of the images"

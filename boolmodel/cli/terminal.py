@@ -98,3 +98,12 @@ def counter() -> Reporter:
             draw()
 
     return count
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the place, such as a file's name, before any error in the block."""
+    try:
+        yield
+    except BoolmodelError as error:
+        raise BoolmodelError(f"{place}: {error}") from None

@@ -56,6 +56,8 @@ def annotated_samples(path: Path, dataset: Dataset, encoding: str = "utf-8") -> 
     sheet, locate = read_sheet(path, encoding), locator(path.parent)
     names = [plain(name) for name in sheet.names]
     columns = [names.index(name) for name in ("base_folder", "annotation") if name in names]
+    if any(sample.mask for sample in dataset):
+        note(f"{path}: column 'mask' is not used; every annotated pixel counts")
     problems: Problems = {}
     texts = scan(sheet, [], columns, problems).texts
     samples, faults = [], []

@@ -92,10 +92,14 @@ def read_binary(
 
 
 def _label_values(path: Path, pixels: Array, channel: str | None, page: int | None) -> Array:
-    """The values of a label image. If it has a palette, they are its indices."""
+    """The values of a label image. They are those in the file, whatever colours show them."""
     if channel is None and page is None:
         with open_stack(path) as stack:
             picture = stack.read(stack.pages[0][0])
+        if picture.lossy:
+            raise BoolmodelError(f"{path} is compressed like a JPEG, which alters labels; use PNG")
+        if picture.stored is not None:
+            return picture.stored[..., 0]
         if picture.palette is not None:
             return picture.pixels[..., 0]
     if pixels.ndim == 3:
@@ -167,7 +171,10 @@ def _black_and_white(binary: Array, pixels: Array, path: Path) -> Bools:
     is_grey = (brightness > white / 4) & (brightness < white * 3 / 4)
     if binary.dtype != bool or is_grey.mean() > 0.2:
         raise _not_binary(path)
-    if np.any((brightness > 0) & (brightness < white)):
+    shades = brightness[(brightness > 0) & (brightness < white)]
+    if shades.size:
+        if shades.max() < white / 4:  # Soft edges have bright shades too, so these are labels.
+            raise _not_binary(path)
         note(f"{path} has grey pixels; those over half as bright as the brightest count as white")
     return binary
 

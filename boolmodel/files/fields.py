@@ -14,7 +14,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array
 from boolmodel.core.dataset import Sample
-from boolmodel.errors import BoolmodelError, raise_all
+from boolmodel.errors import BoolmodelError, note, raise_all
 from boolmodel.files.folders import list_images, masks_in, only_mask
 from boolmodel.files.images import write_image
 from boolmodel.files.inputs import check_exists, read_input
@@ -54,6 +54,8 @@ def read_fields(
         if dataset.table is not None:
             problems.append(f"{path} lists no images: a manifest needs the column 'image'")
             continue
+        if path.is_file() and any(sample.mask for sample in dataset.samples):
+            note(f"{path}: column 'mask' is not used; each image is taken whole")
         for sample in dataset.samples:
             if sample.problem:
                 problems.append(sample.problem)

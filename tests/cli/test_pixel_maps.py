@@ -153,3 +153,32 @@ def test_a_phase_is_measured_as_its_binary_image(run, kind):
         assert b == a | {"file": file, "phase": 2}
         assert "no pixel of the value 9" in run("measure", file, "--phase", 9, "-o", "t.csv")[2]
         assert run("fit", file, "--phase", 2, "--threshold", 1)[0] == 2
+
+
+@pytest.mark.parametrize("thin", [1, 255])
+def test_labels_of_0_1_and_255_are_not_taken_for_black_and_white(run, thin):
+    labels = np.zeros((64, 64), np.uint8)
+    labels[19:41, 19:41], labels[20:40, 20:40] = thin, 256 - thin
+    write_image("labels.png", labels)
+    code, _, err = run("measure", "labels.png", "-o", "t.csv")
+    assert code == 2
+    assert "--phase" in err
+
+
+def test_a_phase_is_the_value_in_the_file(run):
+    labels = np.ones((64, 64), np.uint8)
+    labels[16:48, 16:48] = 2
+    # Pillow inverts the values when it writes a TIFF in which 0 is white.
+    Image.fromarray(255 - labels).save("inverted.tif", tiffinfo={262: 0})
+    assert "25.0% covered" in run("measure", "inverted.tif", "--phase", 2, "-o", "t.csv")[1]
+    Image.fromarray(labels).save("lossy.jpg")
+    assert "alters labels" in run("measure", "lossy.jpg", "--phase", 2, "-o", "j.csv")[2]
+
+
+def test_an_unused_mask_is_pointed_out(run):
+    write_image("strokes.png", np.tile(np.uint8([3, 7, 7]).repeat(64), (96, 1)))
+    Path("m.csv").write_text("image,annotation,mask\na.png,strokes.png,strokes.png\n")
+    for words in ("evaluate", "m.csv", "--model", "model.json"), ("map", "model.json", "m.csv"):
+        code, _, err = run(*words)
+        assert code == 0
+        assert "column 'mask' is not used" in err
