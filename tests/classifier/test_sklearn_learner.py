@@ -1,7 +1,6 @@
 """A scikit-learn classifier is compared with scikit-learn's own scoring, on the same folds."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import sklearn
 from sklearn.compose import make_column_transformer
@@ -17,6 +16,8 @@ from sklearn.svm import SVC
 import boolmodel as bm
 from boolmodel.core.estimator import clone
 from boolmodel.errors import Note
+
+pd = pytest.importorskip("pandas")
 
 FOLDS = np.arange(120) % 3
 

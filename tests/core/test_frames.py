@@ -4,12 +4,12 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 
 import boolmodel as bm
 from boolmodel.core.frames import as_table
+
+pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
 
 FIRST, SECOND = datetime(2024, 1, 1), datetime(2024, 2, 1)
 

@@ -182,6 +182,7 @@ def test_transparent_entries_of_a_palette_are_outside(saved):
 
 
 def test_a_mask_is_never_told_to_choose_a_page():
+    pytest.importorskip("tifffile")
     first = Image.fromarray(WHITE)
     first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[first])
     with pytest.raises(BoolmodelError, match="has 2 pages: save the one that you need"):

@@ -62,6 +62,7 @@ def test_the_table_and_the_curves_are_those_of_python(run):
 
 
 def test_stacks_thresholds_pages_and_channels_give_the_same(run):
+    pytest.importorskip("tifffile")
     grey = (np.random.default_rng(0).integers(100, 900, VOLUME.shape) + 2000 * VOLUME).astype("u2")
     write_stack("grey.tif", grey)
     write_stack("dark.tif", ~VOLUME * np.uint8(255))
