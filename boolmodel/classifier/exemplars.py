@@ -15,9 +15,8 @@ import numpy as np
 from boolmodel.classifier.arguments import as_dataset, labelled
 from boolmodel.classifier.explanation import Example
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.profile import percentiles
 from boolmodel.classifier.wording import importances
-from boolmodel.core.arrays import Floats
+from boolmodel.core.arrays import Floats, percentiles
 from boolmodel.core.dataset import Dataset, Sample
 from boolmodel.core.frames import as_table
 from boolmodel.errors import BoolmodelError, raise_all

@@ -19,7 +19,7 @@ from boolmodel.classifier.novelty import (
 )
 from boolmodel.classifier.predict import field_numbers
 from boolmodel.classifier.shift import ShiftDetector
-from boolmodel.core.arrays import Bools, Floats, Ints
+from boolmodel.core.arrays import Bools, Floats, Ints, percentiles
 from boolmodel.core.dataset import PIXEL_SIZES, Appearance, Dataset, Sample
 from boolmodel.core.predictions import Cause, Doubt
 from boolmodel.core.records import Numbers, Texts, field, read, require, with_nulls
@@ -320,10 +320,3 @@ class Spread:
         values = Numbers(("classes", "p"), nulls=True)
         parts = read(record, features=Texts("p"), low=values, median=values, high=values)
         return cls(parts["features"], np.array([parts[name] for name in Quantiles._fields]))
-
-
-def percentiles(values: Floats, percents: Sequence[int]) -> Floats:
-    """The percentiles of each column, rounded down to a value in it; NaN if it has no value."""
-    in_order = np.sort(values, axis=0)  # NaN sorts last
-    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
-    return np.take_along_axis(in_order, np.outer(percents, last) // 100, axis=0)

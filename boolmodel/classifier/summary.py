@@ -17,9 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boolmodel.classifier.model import TextureClassifier
-from boolmodel.classifier.profile import percentiles
 from boolmodel.classifier.wording import features_of, in_units, listed
-from boolmodel.core.arrays import EPSILON, Floats
+from boolmodel.core.arrays import EPSILON, Floats, percentiles
 from boolmodel.core.learner import Learner
 from boolmodel.table import Table
 from boolmodel.texture.descriptor import Feature

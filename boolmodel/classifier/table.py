@@ -23,7 +23,7 @@ from boolmodel.classifier.tuning import (
     without,
 )
 from boolmodel.core import registry
-from boolmodel.core.arrays import Array, Floats, Ints, to_python
+from boolmodel.core.arrays import Array, Floats, Ints, percentiles, to_python
 from boolmodel.core.dataset import DEFAULT_SETTINGS, Augmented, Dataset, Sample, Settings
 from boolmodel.core.estimator import Classifier, clone
 from boolmodel.core.frames import as_table, given_names, groups_in
@@ -427,9 +427,6 @@ def _medians(table: Table, classes: Ints, n_classes: int) -> Floats:
     """(classes, attributes) medians of the known values, the lower of two middle ones."""
     medians = np.full((n_classes, len(table.attributes)), np.nan)
     for k in np.unique(classes):
-        in_order = table.values[classes == k]
-        in_order.sort(axis=0)  # NaN sorts last
-        middle = (np.count_nonzero(~np.isnan(in_order), axis=0) - 1) // 2
-        medians[k] = in_order[middle, np.arange(len(middle))]
+        [medians[k]] = percentiles(table.values[classes == k], [50])
     medians[:, [attribute.values is not None for attribute in table.attributes]] = np.nan
     return medians

@@ -1,5 +1,6 @@
-"""Short names for the array types in signatures, and the rules for division by 0 and for ties."""
+"""Short names for the array types, and the rules for division by 0, ties and percentiles."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,6 +30,13 @@ def first_best(scores: Floats, axis: int = -1) -> Ints:
     """
     best: Ints = np.argmax(scores >= scores.max(axis=axis, keepdims=True) - EPSILON, axis=axis)
     return best
+
+
+def percentiles(values: Floats, percents: Sequence[int]) -> Floats:
+    """The percentiles of each column, rounded down to a value in it; NaN if it has no value."""
+    in_order = np.sort(values, axis=0)  # NaN sorts last
+    last = np.maximum(np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
+    return np.take_along_axis(in_order, np.outer(percents, last) // 100, axis=0)
 
 
 def to_python(value: Any) -> Any:

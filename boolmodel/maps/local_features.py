@@ -22,6 +22,7 @@ import numpy as np
 
 from boolmodel.core.arrays import Array, Bools, Ints
 from boolmodel.texture.descriptor import Feature
+from boolmodel.texture.minkowski_curves import GRAINS
 from boolmodel.texture.scale_space import HUES, TOP, curvature_difference, next_scale, slope
 
 CELLS, WINDOWS = (1, 4, 8, 16), (1, 8, 24, 56)
@@ -38,7 +39,6 @@ DIRECTIONS = {"across": (0, 1), "down": (1, 0), "falling": (1, 1), "rising": (1,
 RUNS = {"across": "vertical", "down": "horizontal", "falling": "rising", "rising": "falling"}
 """How the edges and lines run that a difference in each direction crosses."""
 
-GRAINS = {1: "finest", 2: "fine", 4: "medium", 8: "coarse", 16: "very coarse"}
 FLOOR = 0.1  # is added to a magnitude before its logarithm is taken, since it may be 0
 
 _RIM = 8  # mirrored pixels around the image, so that every difference has both its ends
